@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(lambent VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Inline C++ kernels, compiled at run time for GPUs and CPUs")
+
+option(LAMBENT_DEVELOPER "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL)
+    if(NOT CMAKE_BUILD_TYPE)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+    endif()
+    set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+    set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+    set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+# The baseline of every target here: -ffp-contract=off, because host code is the reference for kernels' bits.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>")
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Library.cmake)
+include(cmake/Install.cmake)
+
+if(LAMBENT_DEVELOPER)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

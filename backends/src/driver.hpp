@@ -1,0 +1,92 @@
+#pragma once
+
+#include "backends/src/compiler.hpp"
+#include "jit/src/source.hpp"
+
+#include <lambent/device_info.hpp>
+
+#include <chrono>
+#include <memory>
+
+namespace lambent::backends {
+
+/// A byte of device memory.
+struct Pointer {
+    void* memory = nullptr; ///< What Driver::allocate returned.
+    std::int64_t offset = 0;
+};
+
+/// A kernel that is loaded on a device. It outlives every launch of it, and several streams may use it at once.
+class Program {
+public:
+    virtual ~Program() = default;
+};
+
+/// One launch, within the device's limits and never empty. The spans last only for the call.
+struct Launch {
+    const Program* program = nullptr;
+    /// The items along each axis, slowest first; or for a Grid the blocks along x, y and z. The rest are 1.
+    std::array<std::int64_t, jit::max_rank> size{1, 1, 1, 1, 1, 1};
+    std::span<const std::uint64_t> parameters; ///< One for each of Kernel::parameters, zero-extended.
+    std::span<const Pointer> buffers;          ///< One for each of Kernel::buffers; null unless it is global.
+    const jit::Source* source = nullptr;       ///< For messages. It lives as long as the program.
+};
+
+/// A point in a stream. Safe from any thread.
+class Marker {
+public:
+    virtual ~Marker() = default;
+    virtual bool done() = 0;
+    virtual void wait() = 0;
+    /// Device time from a marker of the same device to this one. Both are done.
+    virtual std::chrono::nanoseconds since(Marker& earlier) = 0;
+};
+
+/// Work that runs in order. A call may return before its work is done, so the runtime keeps all memory alive until
+/// then, the host's too. The runtime never makes two calls on one stream at once, except for `finish`.
+class Stream {
+public:
+    virtual ~Stream() = default;
+
+    virtual void launch(const Launch& launch) = 0;
+    virtual void zero(Pointer to, std::int64_t bytes) = 0;
+    virtual void copy(Pointer to, Pointer from, std::int64_t bytes) = 0; ///< The ranges are apart.
+    virtual void upload(Pointer to, const void* from, std::int64_t bytes) = 0;
+    virtual void download(void* to, Pointer from, std::int64_t bytes) = 0;
+
+    virtual std::shared_ptr<Marker> record() = 0;
+    /// Later work waits for a marker of the same device.
+    virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
+
+    /// Waits for the work so far, while other threads may add more. Throws, once, what that work raised.
+    virtual void finish() = 0;
+};
+
+/// One device. It is safe from any thread, and is never destroyed. Failures are DeviceErrors.
+class Driver {
+public:
+    virtual ~Driver() = default;
+
+    virtual const DeviceInfo& info() const = 0;
+    virtual const Compiler& compiler() const = 0;
+
+    /// Turns the compiler's output into machine code, where that takes the vendor's driver. The cache keeps the result.
+    virtual Binary assemble(Binary binary, const jit::Kernel& /*kernel*/) { return binary; }
+    /// Throws DeviceError if the driver refuses the binary, and LaunchError if the kernel passes a limit of the device.
+    virtual std::unique_ptr<Program> load(const Binary& binary, const jit::Kernel& kernel) = 0;
+
+    /// Memory aligned to at least 64 bytes, or null if there is too little. No queued work uses what is released.
+    virtual void* allocate(std::int64_t bytes) = 0;
+    virtual void release(void* memory, std::int64_t bytes) noexcept = 0;
+    virtual std::int64_t free_bytes() = 0;
+    /// Whether `allocate` returns addresses that the host can use.
+    virtual bool is_host_memory() const = 0;
+
+    /// Host memory that this device copies from and to at full speed, or null. Aligned like `allocate`'s.
+    virtual void* allocate_pinned(std::int64_t bytes) = 0;
+    virtual void release_pinned(void* memory, std::int64_t bytes) noexcept = 0;
+
+    virtual std::unique_ptr<Stream> make_stream() = 0;
+};
+
+} // namespace lambent::backends

@@ -1,0 +1,24 @@
+set(lambent_layers jit dsl backends runtime algorithms)
+
+add_library(lambent SHARED)
+add_library(lambent::lambent ALIAS lambent)
+
+foreach(layer IN LISTS lambent_layers)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/src/*.cpp)
+    target_sources(lambent PRIVATE ${sources})
+    target_include_directories(lambent PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${layer}/include>)
+endforeach()
+
+target_compile_features(lambent PUBLIC cxx_std_20)
+target_include_directories(lambent PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(lambent SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_compile_options(lambent PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
+target_link_libraries(lambent PUBLIC Boost::headers PRIVATE ${lambent_llvm_libraries} TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})
+
+# LLVM is linked in and hidden, because OpenCL drivers bring their own LLVM into the process. The library is never
+# unloaded (nodelete), because its threads and exit handlers outlive any dlclose.
+target_link_options(lambent PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined
+                    LINKER:-Bsymbolic-functions LINKER:-z,nodelete
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(lambent PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)

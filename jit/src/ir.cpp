@@ -1,0 +1,38 @@
+#include "jit/src/ir.hpp"
+
+#include <algorithm>
+
+namespace lambent::jit {
+
+std::string symbol_name(const Kernel& kernel) {
+    constexpr std::size_t longest = 64;
+    std::string symbol = "lambent_";
+    for (const char c : kernel.name.empty() ? std::string("kernel") : kernel.name.substr(0, longest)) {
+        const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+        symbol += plain ? c : '_';
+    }
+    return symbol;
+}
+
+bool uses(const Kernel& kernel, Op op) {
+    return std::ranges::any_of(kernel.code, [op](const Instruction& instruction) { return instruction.op == op; });
+}
+
+std::vector<bool> written_buffers(const Kernel& kernel) {
+    std::vector<bool> written(kernel.buffers.size());
+    for (const Instruction& instruction : kernel.code) {
+        const OpInfo& op = info(instruction.op);
+        if (op.typing == Typing::memory && op.effect == Effect::writes) written[instruction.access.buffer] = true;
+    }
+    return written;
+}
+
+std::int64_t bytes_in(const Kernel& kernel, Space space) {
+    std::int64_t total = 0;
+    for (const Buffer& buffer : kernel.buffers) {
+        if (buffer.space == space) total += (buffer.bytes + 15) / 16 * 16;
+    }
+    return total;
+}
+
+} // namespace lambent::jit

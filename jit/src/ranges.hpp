@@ -1,0 +1,20 @@
+#pragma once
+
+#include "jit/src/ir.hpp"
+
+namespace lambent::jit {
+
+/// What is known of an integer value in every item of every launch.
+struct Range {
+    // The whole of int64 means that nothing is known, which is also how a u64 that may pass 2^63 appears.
+    std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
+    std::int64_t highest = std::numeric_limits<std::int64_t>::max();
+    int zero_bits = 0; ///< This many low bits are zero.
+
+    bool within(std::int64_t low, std::int64_t high) const { return low <= lowest && highest <= high; }
+};
+
+/// A range for each value, from the launch facts, the constants and the bounds of counted loops.
+std::vector<Range> find_ranges(const Kernel& kernel);
+
+} // namespace lambent::jit
