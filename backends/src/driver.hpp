@@ -54,6 +54,11 @@ public:
     virtual void upload(Pointer to, const void* from, std::int64_t bytes) = 0;
     virtual void download(void* to, Pointer from, std::int64_t bytes) = 0;
 
+    /// From here on the bytes count as never written, for a device that finds reads of such memory.
+    virtual void forget(Pointer /*at*/, std::int64_t /*bytes*/) {}
+    /// From here on they count as written, by something other than this stream: the host, through a mapping.
+    virtual void touch(Pointer /*at*/, std::int64_t /*bytes*/) {}
+
     virtual std::shared_ptr<Marker> record() = 0;
     /// Later work waits for a marker of the same device.
     virtual void wait(const std::shared_ptr<Marker>& marker) = 0;

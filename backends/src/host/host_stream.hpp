@@ -1,0 +1,41 @@
+#pragma once
+
+#include "backends/src/driver.hpp"
+#include "backends/src/host/work_queue.hpp"
+
+namespace lambent::backends {
+
+/// The host's own address for a byte of a HostDriver's memory.
+inline std::byte* address_of(Pointer pointer) { return static_cast<std::byte*>(pointer.memory) + pointer.offset; }
+
+/// The stream of a HostDriver.
+class HostStream : public Stream {
+public:
+    HostStream() = default;
+    ~HostStream() override { queue_->close(); }
+    HostStream(const HostStream&) = delete;
+    HostStream& operator=(const HostStream&) = delete;
+
+    void launch(const Launch& launch) override;
+    void zero(Pointer to, std::int64_t bytes) override;
+    void copy(Pointer to, Pointer from, std::int64_t bytes) override;
+    void upload(Pointer to, const void* from, std::int64_t bytes) override;
+    void download(void* to, Pointer from, std::int64_t bytes) override;
+    std::shared_ptr<Marker> record() override;
+    void wait(const std::shared_ptr<Marker>& marker) override;
+    void finish() override { queue_->finish(); }
+
+protected:
+    /// Adds a task to the stream. A brief one runs at once if the stream is idle.
+    template <class Task>
+    void submit(bool brief, Task task) {
+        if (!brief || !queue_->run_if_idle(task)) queue_->push(std::move(task));
+    }
+
+private:
+    void transfer(void* to, const void* from, std::int64_t bytes);
+
+    std::shared_ptr<WorkQueue> queue_ = std::make_shared<WorkQueue>();
+};
+
+} // namespace lambent::backends
