@@ -1,0 +1,55 @@
+#pragma once
+
+// How values and control flow differ across a packet: neighbouring items or threads that run together, one to a lane.
+// Lanes that part at a branch meet again at the end of its region, and each claim is about the lanes that are active.
+
+#include "jit/src/ir.hpp"
+#include "jit/src/ranges.hpp"
+
+namespace lambent::jit {
+
+/// How one value differs from lane to lane.
+struct Shape {
+    enum class Kind : std::uint8_t {
+        strided, ///< Lane `n` holds `base + n * stride`, wrapping. The operation, applied to bases, gives the base.
+        likely,  ///< Strided in most packets, as a clamped or periodic index is. Only a test at run time can tell.
+        varying,
+    };
+
+    Kind kind = Kind::varying;
+    std::int64_t stride = 0; ///< Zero unless the value is an integer.
+    int zero_bits = 0;       ///< This many low bits of a strided value's base are zero.
+
+    static constexpr Shape uniform(int zeros = 0) { return {Kind::strided, 0, zeros}; }
+
+    bool is_strided() const { return kind == Kind::strided; }
+    bool is_uniform() const { return is_strided() && stride == 0; }
+    friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+/// How the lanes that enter one region get out of it.
+struct Flow {
+    bool diverges = false; ///< They may reach its end by different edges, or at different times.
+    bool loses = false;    ///< Some may go on past its end, by `leave` or `exit`, while others remain.
+};
+
+/// Which items or threads share a packet. They are always of one block.
+struct Packing {
+    int width = 1;                      ///< A power of two. Results also hold for aligned parts of such a packet.
+    std::array<Shape, max_rank> axes{}; ///< Of `item_index` or `thread_index`, by axis.
+    bool is_warp = false;               ///< The packet is a whole warp, so a vote is the same in every lane.
+
+    /// Packets of `width` neighbours along one axis, which start at multiples of `width`.
+    static Packing along(int axis, int width);
+};
+
+/// The result of the analysis. Both are indexed by Value.
+struct Lanes {
+    std::vector<Shape> shapes;
+    std::vector<Flow> flows; ///< For the instructions that begin regions.
+};
+
+/// `ranges` is what find_ranges gave for this kernel.
+Lanes find_lanes(const Kernel& kernel, std::span<const Range> ranges, const Packing& packing);
+
+} // namespace lambent::jit
