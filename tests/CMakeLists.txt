@@ -24,3 +24,5 @@ function(lambent_suite folder)
         add_test(NAME ${name} COMMAND test_${name})
     endif()
 endfunction()
+
+lambent_suite(jit)
