@@ -26,3 +26,5 @@ function(lambent_suite folder)
 endfunction()
 
 lambent_suite(jit)
+lambent_suite(backends/check)
+lambent_suite(backends/host)

@@ -1,9 +1,13 @@
 #include "backends/src/backend.hpp"
 
+#include "backends/src/check/check.hpp"
+
 namespace lambent::backends {
 
 std::span<const Backend> all_backends() {
-    static const std::vector<Backend> backends{};
+    static const std::vector<Backend> backends{
+        {"check", check::discover, check::make_compiler},
+    };
     return backends;
 }
 

@@ -26,6 +26,8 @@ struct Source {
     std::string name;        ///< The user's name for the kernel, or empty.
     std::vector<Site> sites; ///< Site 0 is the launch itself.
     std::vector<Message> messages;
+    /// It only moves raw bytes, as a strided copy does, so `check` lets it carry padding and unwritten memory along.
+    bool copies_bytes = false;
 };
 
 /// "blur.cpp:31"

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backends/src/check/allocations.hpp"
+#include "backends/src/check/plan.hpp"
+#include "backends/src/driver.hpp"
+
+namespace lambent::backends::check {
+
+/// Runs a launch on one fixed schedule, and throws a KernelError for the first mistake. Items, blocks, warps and lanes
+/// each go in order, and a thread runs until it ends or has to wait for others.
+void interpret(const Plan& plan, const Launch& launch, Allocations& allocations);
+
+} // namespace lambent::backends::check
