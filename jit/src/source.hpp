@@ -18,6 +18,7 @@ struct Message {
     std::uint32_t site = 0;
     std::string text{};        ///< The format, or the claim that failed.
     std::vector<Type> types{}; ///< Of its values. For bounds: an index and an extent for each axis.
+    std::vector<int> groups{}; ///< For a print: how many values each argument has.
 };
 
 /// What ties a kernel to the program that traced it. It stays out of binaries and keys, so that moving a line

@@ -1,0 +1,88 @@
+#pragma once
+
+// The compiled core of tracing. Every call here throws TraceError unless this thread is tracing a kernel.
+
+#include <lambent/detail/op.hpp>
+#include <lambent/half.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace lambent::detail {
+
+/// A line of the user's program. As a defaulted argument, it is the caller's.
+struct Location {
+    constexpr Location(const char* file_name = __builtin_FILE(), std::int64_t line_number = __builtin_LINE())
+        : file(file_name), line(line_number) {}
+
+    const char* file;
+    std::int64_t line;
+};
+
+/// The type of a traced number.
+struct Scalar {
+    Type type = Type::none;
+    Format format = Format::plain;
+
+    friend constexpr bool operator==(Scalar, Scalar) = default;
+};
+
+/// A variable or an element of memory: the step that declared it, and the trace that the step belongs to.
+struct Place {
+    std::uint32_t step = 0;
+    std::uint32_t trace = 0;
+};
+
+/// Where an operand comes from. Host numbers may become parameters, the named ones before the literals; a fixed one is
+/// always compiled in.
+enum class Origin : std::uint8_t { place, named, literal, fixed };
+
+struct Operand {
+    std::uint64_t bits = 0; ///< The number, or the Place.
+    Scalar type{};
+    Origin origin = Origin::fixed;
+};
+
+/// Steps recorded from now on belong to this line.
+void locate(Location location);
+
+/// A new variable, with `value` converted to its type.
+Place declare(Scalar type, Operand value);
+void assign(Place target, Operand value);
+
+/// An operation on operands converted to `type`. The result has that type too, or is a boolean for a comparison. The
+/// condition of a `select` is converted to a boolean instead, and the operand of a `bit_cast` not at all.
+Place compute(Op op, Scalar type, Operand a);
+Place compute(Op op, Scalar type, Operand a, Operand b);
+Place compute(Op op, Scalar type, Operand a, Operand b, Operand c);
+
+/// The place `index` among `count` places of one type, chosen when the kernel runs.
+Place pick(Operand index, const Place* places, std::size_t count);
+
+/// Room for the Var that a reference to an element refers to. It lasts until the trace ends.
+void* allocate_reference(std::size_t bytes);
+
+/// While it lives, Lambent's own code is recording: its numbers are fixed, and its steps belong to the user's line.
+class LibraryScope {
+public:
+    LibraryScope();
+    explicit LibraryScope(Location location);
+    ~LibraryScope();
+    LibraryScope(const LibraryScope&) = delete;
+    LibraryScope& operator=(const LibraryScope&) = delete;
+};
+
+/// Inside a LibraryScope, a call back into the user's code.
+class UserScope {
+public:
+    UserScope();
+    ~UserScope();
+    UserScope(const UserScope&) = delete;
+    UserScope& operator=(const UserScope&) = delete;
+
+private:
+    int library_depth_;
+    std::uint32_t site_;
+};
+
+} // namespace lambent::detail

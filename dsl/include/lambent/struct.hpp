@@ -1,0 +1,154 @@
+#pragma once
+
+#include <lambent/detail/members.hpp>
+
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
+
+#include <cstddef>
+#include <new>
+
+namespace lambent {
+namespace detail {
+
+/// An index, with the line that it stands on.
+struct Subscript {
+    template <IntegerOperand A>
+    Subscript(A&& index, Location where = {}) : value(operand(std::forward<A>(index))), location(where) {}
+
+    Operand value;
+    Location location;
+};
+
+/// The value of a host index. Throws TraceError unless it is below `count`.
+std::size_t host_index(Operand index, std::size_t count);
+
+/// A Var<T> that lasts as long as the trace, for a reference to refer to.
+template <class T>
+Var<T>& unbound_reference() {
+    return *::new (allocate_reference(sizeof(Var<T>))) Var<T>(Unbound{});
+}
+
+template <class T>
+Var<typename Members<T>::Element>& pick_element(const Var<T>& whole, Subscript index) {
+    using Element = typename Members<T>::Element;
+    constexpr std::size_t count = Members<T>::count;
+    locate(index.location);
+    Var<Element>& result = unbound_reference<Element>();
+    const auto pick_leaf = [&](std::size_t offset, auto& leaf) {
+        Place places[count];
+        for (std::size_t k = 0; k < count; ++k) {
+            const auto find = [&](std::size_t candidate, const auto& other) {
+                if (candidate == offset) places[k] = Inside::of(other);
+            };
+            each_leaf(find, 0, Members<T>::at(whole, k));
+        }
+        Inside::of(leaf) = pick(index.value, places, count);
+    };
+    each_leaf(pick_leaf, 0, result);
+    return result;
+}
+
+} // namespace detail
+
+/// A Vec, a fixed array or a LAMBENT_STRUCT on the device. Its members are Vars with the host type's names.
+template <detail::Compound T>
+class Var<T> : public detail::Members<T>::Base {
+    using LambentBase = typename detail::Members<T>::Base;
+
+public:
+    explicit Var(detail::Unbound unbound) : LambentBase(unbound) {}
+
+    Var() : Var(detail::Unbound{}) {
+        const auto zero = []<class Leaf>(std::size_t, Leaf& leaf) {
+            if constexpr (detail::NumberOperand<Leaf>) detail::initialize(leaf, Leaf());
+        };
+        detail::each_leaf(zero, 0, *this);
+    }
+
+    Var(const Var& other) : Var(detail::Unbound{}) { detail::initialize(*this, other); }
+    Var(const T& host) : Var(detail::Unbound{}) { detail::initialize(*this, host); }
+
+    /// A Vec of other numbers.
+    template <detail::VecOperand A>
+        requires(!std::is_same_v<detail::PlainOf<A>, T> && detail::vec_size<detail::PlainOf<A>> == detail::vec_size<T>)
+    Var(const A& other) : Var(detail::Unbound{}) {
+        detail::initialize(*this, other);
+    }
+
+    /// One value for each member, in order. Members after the last value are zero.
+    template <class A, class... Rest>
+    explicit(sizeof...(Rest) == 0) Var(A&& first, Rest&&... rest)
+        requires(sizeof...(Rest) > 0 || !(std::is_same_v<detail::PlainOf<A>, T> ||
+                                          std::is_same_v<detail::PlainOf<A>, detail::Unbound> || detail::VecOperand<T>))
+        : Var() {
+        detail::Members<T>::fill(*this, std::forward<A>(first), std::forward<Rest>(rest)...);
+    }
+
+    Var& operator=(const Var& other) & {
+        // Every load comes before the first store, in case the two overlap.
+        const Var value(other);
+        const auto store = []<class Leaf>(std::size_t, Leaf& leaf, const Leaf& source) {
+            if constexpr (detail::NumberOperand<Leaf>)
+                detail::assign(detail::Inside::of(leaf), detail::operand(source));
+            else
+                leaf = source;
+        };
+        detail::each_leaf(store, 0, *this, value);
+        return *this;
+    }
+
+    template <class = void>
+    void operator=(const Var& /*unused*/) const& { // NOLINT(misc-unconventional-assign-operator)
+        static_assert(detail::never<T>, "lambent: cannot store to a const Var or to an element of a const view");
+    }
+
+    /// A component or element, by a host index or a traced one.
+    auto& operator[](detail::Subscript index)
+        requires detail::Sequence<T>
+    {
+        if (index.value.origin == detail::Origin::place) return detail::pick_element(*this, index);
+        return detail::Members<T>::at(*this, detail::host_index(index.value, detail::Members<T>::count));
+    }
+
+    const auto& operator[](detail::Subscript index) const
+        requires detail::Sequence<T>
+    {
+        return const_cast<Var&>(*this)[index];
+    }
+
+    LAMBENT_DETAIL_NO_ADDRESS
+};
+
+} // namespace lambent
+
+#define LAMBENT_DETAIL_EACH(macro, ...) BOOST_PP_SEQ_FOR_EACH(macro, , BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+#define LAMBENT_DETAIL_DECLARE(unused, nothing, name) ::lambent::detail::TracedOf<decltype(LambentHost::name)> name;
+#define LAMBENT_DETAIL_UNBIND(unused, nothing, name) , name(::lambent::detail::Unbound{})
+#define LAMBENT_DETAIL_BRACES(unused, nothing, name)                                                                   \
+    , {}
+#define LAMBENT_DETAIL_DESCRIBE(unused, nothing, name)                                                                 \
+    , ::lambent::detail::Member {                                                                                      \
+        [](auto& lambent_whole) -> auto& { return lambent_whole.name; }, offsetof(LambentHost, name)                   \
+    }
+
+/// Lets kernels use a struct. It stands in the struct's own namespace, and lists all its members (at most 64) in order.
+/// They may be numbers, Vecs, fixed arrays, other such structs and, for an argument of a Kernel, Arrays.
+#define LAMBENT_STRUCT(Type, ...)                                                                                      \
+    [[maybe_unused]] inline auto lambent_describe(const Type*, std::type_identity<Type>) {                             \
+        using LambentHost = Type;                                                                                      \
+        static_assert(                                                                                                 \
+            ![]<class Host>(Host*) {                                                                                   \
+                return std::is_aggregate_v<Host> &&                                                                    \
+                       requires { Host{{} LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_BRACES, __VA_ARGS__)}; };                 \
+            }(static_cast<LambentHost*>(nullptr)),                                                                     \
+            "lambent: LAMBENT_STRUCT must list every member of " #Type);                                               \
+        struct LambentMembers : ::lambent::detail::Unbound {                                                           \
+            explicit LambentMembers(::lambent::detail::Unbound)                                                        \
+                : ::lambent::detail::Unbound() LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_UNBIND, __VA_ARGS__) {}              \
+            LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_DECLARE, __VA_ARGS__)                                                   \
+        };                                                                                                             \
+        return ::lambent::detail::describe(                                                                            \
+            std::type_identity<LambentMembers> {} LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_DESCRIBE, __VA_ARGS__));          \
+    }                                                                                                                  \
+    static_assert(true)
