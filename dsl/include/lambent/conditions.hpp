@@ -68,6 +68,20 @@ Var<T> branch(Condition condition, const First& first, const Second& second) {
     return result;
 }
 
+template <class A, class B>
+Var<PlainOf<A>> select_members(Condition condition, const A& a, const B& b) {
+    const Var<bool> choice(declare(scalar_of<bool>(), condition.value));
+    Var<PlainOf<A>> result{Unbound{}};
+    const auto choose = []<class Leaf>(const Var<bool>& which, Leaf& leaf, auto& p, auto& q) {
+        if constexpr (NumberOperand<Leaf>)
+            Inside::of(leaf) = compute(Op::select, scalar_of<PlainOf<Leaf>>(), operand(which), operand(p), operand(q));
+        else
+            initialize(leaf, select(which, p, q));
+    };
+    each_leaf([&](std::size_t, auto& leaf, auto& p, auto& q) { choose(choice, leaf, p, q); }, 0, result, a, b);
+    return result;
+}
+
 } // namespace detail
 
 /// The right side's loads happen only if the left side is true. A write there needs a lambda around it.
@@ -107,13 +121,7 @@ constexpr auto select(C&& condition, A&& a, B&& b) {
     } else if constexpr (detail::Traced<C> || detail::Traced<A> || detail::Traced<B>) {
         static_assert(std::is_same_v<detail::PlainOf<A>, detail::PlainOf<B>>,
                       "lambent: select needs two of one struct");
-        const Var<bool> choice = condition;
-        Var<detail::PlainOf<A>> result{detail::Unbound{}};
-        const auto choose = [&](std::size_t, auto& leaf, auto& p, auto& q) {
-            detail::initialize(leaf, select(choice, p, q));
-        };
-        detail::each_leaf(choose, 0, result, a, b);
-        return result;
+        return detail::select_members(std::forward<C>(condition), a, b);
     } else {
         return condition ? a : b;
     }
