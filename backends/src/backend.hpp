@@ -19,6 +19,8 @@ struct Backend {
     Discovery (*discover)();
     /// The compiler whose `target()` is given. Throws Error if it is not one of this back end's.
     std::unique_ptr<Compiler> (*compiler)(std::string_view target);
+    /// A driver that works in the user's own context, if this back end has such a thing.
+    std::unique_ptr<Driver> (*adopt)(void* context, void* device) = nullptr;
 };
 
 /// Every back end, in the order in which devices are listed.

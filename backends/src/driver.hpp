@@ -6,6 +6,7 @@
 #include <lambent/device_info.hpp>
 
 #include <chrono>
+#include <functional>
 #include <memory>
 
 namespace lambent::backends {
@@ -42,8 +43,17 @@ public:
     virtual std::chrono::nanoseconds since(Marker& earlier) = 0;
 };
 
+/// Work that a driver has captured, in order to run it again at little cost. It outlives every replay of it.
+class Replay {
+public:
+    virtual ~Replay() = default;
+};
+
+class Driver;
+
 /// Work that runs in order. A call may return before its work is done, so the runtime keeps all memory alive until
-/// then, the host's too. The runtime never makes two calls on one stream at once, except for `finish`.
+/// then, the host's too. The runtime never makes two calls on one stream at once, except for `finish`
+/// and `raise`.
 class Stream {
 public:
     virtual ~Stream() = default;
@@ -53,6 +63,12 @@ public:
     virtual void copy(Pointer to, Pointer from, std::int64_t bytes) = 0; ///< The ranges are apart.
     virtual void upload(Pointer to, const void* from, std::int64_t bytes) = 0;
     virtual void download(void* to, Pointer from, std::int64_t bytes) = 0;
+    /// Copies straight from another device's memory and returns true, or does nothing and returns false.
+    virtual bool copy_from_peer(Pointer /*to*/, Driver& /*peer*/, Pointer /*from*/, std::int64_t /*bytes*/) {
+        return false;
+    }
+    /// Runs what this device's Driver::capture returned.
+    virtual void replay(const Replay& /*work*/) {}
 
     /// From here on the bytes count as never written, for a device that finds reads of such memory.
     virtual void forget(Pointer /*at*/, std::int64_t /*bytes*/) {}
@@ -65,6 +81,11 @@ public:
 
     /// Waits for the work so far, while other threads may add more. Throws, once, what that work raised.
     virtual void finish() = 0;
+    /// As `finish`, but only for work that is already done: it does not wait.
+    virtual void raise() {}
+
+    /// The vendor's own handle, such as a CUstream or a cl_command_queue, if there is one.
+    virtual void* native() { return nullptr; }
 };
 
 /// One device. It is safe from any thread, and is never destroyed. Failures are DeviceErrors.
@@ -92,6 +113,21 @@ public:
     virtual void release_pinned(void* memory, std::int64_t bytes) noexcept = 0;
 
     virtual std::unique_ptr<Stream> make_stream() = 0;
+
+    /// Calls `work` with a stream that runs nothing, and keeps the launches, zeroes and copies that it is given, all
+    /// of whose host memory is pinned. Null if the driver has no better way than to repeat those calls.
+    virtual std::unique_ptr<Replay> capture(const std::function<void(Stream&)>& /*work*/) { return nullptr; }
+
+    /// Whether Pointer::memory is an address, which can be compared with others, and not a handle such as a cl_mem.
+    virtual bool has_addresses() const { return is_host_memory(); }
+    /// The vendor's own handles, such as a cl_context and a cl_device_id, if there are any.
+    virtual void* native_context() { return nullptr; }
+    virtual void* native_device() { return nullptr; }
+    /// A stream that adds to the user's own and does not destroy it; null if this back end has no such thing.
+    virtual std::unique_ptr<Stream> wrap_stream(void* /*native*/) { return nullptr; }
+    /// Checks that the user's own `memory` can serve as a Pointer::memory with this many bytes. The result, if not
+    /// null, keeps it alive.
+    virtual std::shared_ptr<void> wrap_memory(void* /*memory*/, std::int64_t /*bytes*/) { return nullptr; }
 };
 
 } // namespace lambent::backends

@@ -24,6 +24,7 @@ public:
     std::shared_ptr<Marker> record() override;
     void wait(const std::shared_ptr<Marker>& marker) override;
     void finish() override { queue_->finish(); }
+    void raise() override { queue_->raise(); }
 
 protected:
     /// Adds a task to the stream. A brief one runs at once if the stream is idle.

@@ -66,6 +66,11 @@ void WorkQueue::finish() {
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
+void WorkQueue::raise() {
+    const std::unique_lock lock = acquire();
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
 void WorkQueue::close() noexcept {
     if (is_orphaned()) return;
     std::unique_lock lock(mutex_);

@@ -35,6 +35,8 @@ public:
 
     /// Waits for the tasks so far, and throws the first exception that any has raised since the last call.
     void finish();
+    /// Throws that exception without waiting.
+    void raise();
 
     /// Waits for all tasks, and lets the worker go.
     void close() noexcept;
