@@ -26,5 +26,6 @@ function(lambent_suite folder)
 endfunction()
 
 lambent_suite(jit)
+target_compile_definitions(test_jit PRIVATE LAMBENT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 lambent_suite(backends/check)
 lambent_suite(backends/host)

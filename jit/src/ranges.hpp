@@ -4,17 +4,19 @@
 
 namespace lambent::jit {
 
-/// What is known of an integer value in every item of every launch.
+/// What is known of an integer or boolean value, in every item that reaches its instruction, in every launch.
 struct Range {
     // The whole of int64 means that nothing is known, which is also how a u64 that may pass 2^63 appears.
     std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
     std::int64_t highest = std::numeric_limits<std::int64_t>::max();
-    int zero_bits = 0; ///< This many low bits are zero.
+    int zero_bits = 0;  ///< This many low bits are zero.
+    bool exact = false; ///< It is a sum, difference, product or conversion of integers that does not wrap.
 
     bool within(std::int64_t low, std::int64_t high) const { return low <= lowest && highest <= high; }
+    bool is_natural() const { return lowest >= 0; }
 };
 
-/// A range for each value, from the launch facts, the constants and the bounds of counted loops.
+/// A range for each value, from the launch facts, the constants, and the tests that guard branches and loops.
 std::vector<Range> find_ranges(const Kernel& kernel);
 
 } // namespace lambent::jit

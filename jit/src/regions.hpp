@@ -24,5 +24,6 @@ private:
 };
 
 constexpr bool begins_region(Op op) { return op == Op::begin_if || op == Op::begin_loop || op == Op::begin_block; }
+constexpr bool is_terminator(Op op) { return op == Op::leave || op == Op::exit; }
 
 } // namespace lambent::jit

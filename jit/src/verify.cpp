@@ -16,7 +16,6 @@ namespace {
 constexpr bool is_number(Type type) { return size_of(type) >= 4; }
 constexpr bool is_wide_integer(Type type) { return is_number(type) && is_integer(type); }
 constexpr bool is_index(Type type) { return type == Type::i32 || type == Type::i64; }
-constexpr bool is_terminator(Op op) { return op == Op::leave || op == Op::exit; }
 
 class Verifier {
 public:

@@ -14,6 +14,36 @@ void lower(Kernel& kernel, Source& source, bool check_bounds);
 /// Makes lowered code faster without changing a bit of its results. `check` runs kernels without it.
 void optimize(Kernel& kernel);
 
+/// Folds constants, applies identities, merges equal instructions, decides branches, and dissolves the regions that
+/// nothing leaves or repeats. Where one arm of an `if` escapes, the result is `if (c) { escape }` and then the other.
+void simplify(Kernel& kernel);
+
+/// Bypasses the phis that can give only one value, such as that of a variable which a loop never changes.
+void remove_trivial_phis(Kernel& kernel);
+
+/// Turns an `if` that only computes a little into selects.
+void flatten_branches(Kernel& kernel);
+
+/// Writes out the rounds of short innermost loops whose bounds are constants. Returns whether there were any.
+bool unroll_loops(Kernel& kernel);
+
+/// Uses find_ranges to decide comparisons, drop clamps, divide without signs, and prove alignment and no overflow.
+void apply_ranges(Kernel& kernel);
+
+/// Moves the constant terms of indices into Access::offset, so that neighbouring accesses share one index. What is
+/// left of an index may point outside the buffer.
+void split_offsets(Kernel& kernel);
+
+/// Computes in 32 bits wherever that changes nothing. Every index into a small buffer becomes an i32.
+void narrow_integers(Kernel& kernel);
+
+/// Moves effect-free instructions out of the loops that do not change their operands, and those without operands to
+/// the start of the kernel.
+void hoist_invariants(Kernel& kernel);
+
+/// Replaces a load with the value that an earlier load or store showed to be there.
+void reuse_loads(Kernel& kernel);
+
 /// Drops instructions, slots and regions that nothing needs.
 void remove_dead_code(Kernel& kernel);
 
