@@ -1,11 +1,13 @@
 #include "backends/src/backend.hpp"
 
 #include "backends/src/check/check.hpp"
+#include "backends/src/cpu/cpu.hpp"
 
 namespace lambent::backends {
 
 std::span<const Backend> all_backends() {
     static const std::vector<Backend> backends{
+        {"cpu", cpu::discover, cpu::make_compiler},
         {"check", check::discover, check::make_compiler},
     };
     return backends;

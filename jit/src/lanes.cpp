@@ -254,6 +254,8 @@ Packing Packing::along(int axis, int width) {
 }
 
 Lanes find_lanes(const Kernel& kernel, std::span<const Range> ranges, const Packing& packing) {
+    const std::size_t count = kernel.code.size();
+    if (packing.width == 1) return {std::vector(count, Shape::uniform()), std::vector<Flow>(count)};
     return Analysis(kernel, ranges, packing).run();
 }
 

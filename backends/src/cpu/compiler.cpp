@@ -1,0 +1,73 @@
+#include "backends/src/cpu/compiler.hpp"
+
+#include "backends/src/cpu/entry.hpp"
+#include "backends/src/cpu/function.hpp"
+#include "jit/src/evaluate.hpp"
+#include "jit/src/llvm/codegen.hpp"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace lambent::backends::cpu {
+namespace {
+
+/// The code is vector code already, and Lambent's own passes have simplified it. These clean up after the emitter.
+constexpr std::string_view usual_passes = "function(early-cse,simplifycfg,loop-mssa(licm),adce)";
+
+/// Past this many instructions, optimising would take LLVM many seconds.
+constexpr std::size_t huge_kernel = 20'000;
+
+/// The code generator takes more than linear time in the length of a basic block.
+constexpr int longest_block = 400;
+
+void split_long_blocks(llvm::Function& function) {
+    for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) {
+        // From the end, so that each instruction moves once.
+        for (auto count = std::distance(block.getFirstNonPHIIt(), block.end()); count > longest_block * 3 / 2;
+             count -= longest_block - 1) {
+            const auto first = std::prev(block.end(), longest_block);
+            if (llvm::isa<llvm::AllocaInst>(*first)) break;
+            llvm::BlockAddress::get(block.splitBasicBlock(first)); // no pass merges a block whose address is taken
+        }
+    }
+}
+
+/// A kernel as an LLVM module that is ready for the code generator.
+struct Translation {
+    Translation(const jit::Kernel& kernel, const Target& target) : plan(kernel, target), module("kernel", context) {
+        const jit::StandardFloatMode mode;
+        const bool huge = kernel.code.size() > huge_kernel;
+        const bool is_x86 = target.triple.starts_with("x86_64");
+        machine = jit::make_target_machine(target.triple, is_x86 ? "x86-64" : target.processor, target.features,
+                                           huge ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
+        jit::set_target(module, *machine);
+        llvm::Function& function = emit_function(module, kernel, plan, target);
+        jit::verify_module(module);
+        if (!huge) jit::run_passes(module, *machine, usual_passes);
+        split_long_blocks(function);
+    }
+
+    Plan plan;
+    llvm::LLVMContext context;
+    llvm::Module module;
+    std::unique_ptr<llvm::TargetMachine> machine;
+};
+
+} // namespace
+
+Binary CpuCompiler::compile(const jit::Kernel& kernel) const {
+    Translation translation(kernel, target_);
+    const Plan& plan = translation.plan;
+    return {.code = jit::emit_code(translation.module, *translation.machine, llvm::CodeGenFileType::ObjectFile),
+            .figures = {{figure::lanes, plan.width}, {figure::scratch_bytes, plan.scratch_bytes}}};
+}
+
+std::string CpuCompiler::list(const jit::Kernel& kernel, Listing listing) const {
+    Translation translation(kernel, target_);
+    if (listing == Listing::llvm) return jit::print_module(translation.module);
+    return jit::emit_code(translation.module, *translation.machine, llvm::CodeGenFileType::AssemblyFile);
+}
+
+} // namespace lambent::backends::cpu

@@ -1,0 +1,186 @@
+#include "backends/src/cpu/cpu.hpp"
+
+#include "backends/src/cpu/compiler.hpp"
+#include "backends/src/cpu/loader.hpp"
+#include "backends/src/cpu/tiling.hpp"
+#include "backends/src/host/host_driver.hpp"
+#include "jit/src/evaluate.hpp"
+
+#include <lambent/error.hpp>
+
+#include <fmt/format.h>
+#include <llvm/Config/llvm-config.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <optional>
+
+namespace lambent::backends::cpu {
+namespace {
+
+// Work is counted in operations on one item, of which a core does some ten in a nanosecond.
+constexpr std::int64_t brief_work = 150'000; ///< Less than this is done before another thread could have woken.
+constexpr std::int64_t tile_work = 50'000;   ///< Enough to hide what a tile costs to start.
+constexpr std::int64_t tiles_per_thread = 64;
+
+/// The work of one item or block, or nothing if it has a loop.
+std::optional<std::int64_t> work_of(const jit::Kernel& kernel) {
+    std::int64_t work = 1;
+    for (const jit::Instruction& instruction : kernel.code) {
+        const jit::OpInfo& op = jit::info(instruction.op);
+        if (instruction.op == jit::Op::begin_loop) return std::nullopt;
+        if (op.typing == jit::Typing::memory) {
+            work += instruction.op == jit::Op::load || instruction.op == jit::Op::store ? 2 : 50;
+        } else if (op.operand_count > 0) {
+            work += op.typing == jit::Typing::inexact ? 15 : 1;
+        }
+    }
+    return work * kernel.block_threads();
+}
+
+/// A thread's scratch memory. Up to a limit, it stays with the thread for later launches.
+class Scratch {
+public:
+    explicit Scratch(std::int64_t bytes) {
+        constexpr std::int64_t most_kept = std::int64_t{4} << 20;
+        if (bytes == 0) return;
+        thread_local Block kept;
+        Block& block = bytes <= most_kept ? kept : own_;
+        if (block.bytes < bytes) {
+            block = {Memory(static_cast<std::byte*>(std::aligned_alloc(cache_line, bytes))), bytes};
+            if (!block.memory) {
+                block.bytes = 0;
+                throw OutOfMemory(fmt::format("a launch on cpu needs {} bytes of shared and local memory for each "
+                                              "running block, and the system refused them",
+                                              bytes));
+            }
+        }
+        first_ = block.memory.get();
+    }
+
+    std::byte* first() const { return first_; }
+
+private:
+    struct Free {
+        void operator()(std::byte* memory) const { std::free(memory); }
+    };
+    using Memory = std::unique_ptr<std::byte, Free>;
+    struct Block {
+        Memory memory{};
+        std::int64_t bytes = 0;
+    };
+
+    Block own_;
+    std::byte* first_ = nullptr;
+};
+
+std::int64_t figure_of(const Binary& binary, const char* name) {
+    const auto found = binary.figures.find(name);
+    if (found == binary.figures.end()) {
+        throw DeviceError(fmt::format("cannot load a kernel on cpu: its binary lacks the figure \"{}\"", name));
+    }
+    return found->second;
+}
+
+class CpuProgram final : public HostProgram {
+public:
+    CpuProgram(const Binary& binary, const jit::Kernel& kernel)
+        : code_(binary.code), rank_(kernel.rank), step_(kernel.is_grid() ? 1 : figure_of(binary, figure::lanes)),
+          scratch_bytes_(figure_of(binary, figure::scratch_bytes)), work_(work_of(kernel)) {}
+
+    bool is_brief(const Launch& launch) const override {
+        return work_ && count_of(whole(launch)) * static_cast<double>(*work_) <= brief_work;
+    }
+
+    // A thread finishes each block that it starts before it takes another, so a block may wait for one that has
+    // started.
+    void run(const Launch& launch) const override {
+        const Box all = whole(launch);
+        const auto run_boxes = [&](std::int64_t first, std::int64_t last, const auto& box_of) {
+            const jit::StandardFloatMode mode;
+            const Scratch scratch(scratch_bytes_);
+            for (std::int64_t number = first; number < last; ++number) {
+                const Box box = box_of(number);
+                code_.entry()(&box, launch.size.data(), launch.parameters.data(), launch.buffers.data(),
+                              scratch.first());
+            }
+        };
+        if (is_brief(launch)) return run_boxes(0, 1, [&](std::int64_t) { return all; });
+
+        constexpr double most_grain = 1e15;
+        const double share = count_of(all) / (tbb::this_task_arena::max_concurrency() * double{tiles_per_thread});
+        const Tiling tiling(
+            all, step_,
+            std::max(static_cast<std::int64_t>(std::min(share, most_grain)), work_ ? tile_work / *work_ : 1));
+        const auto tile = [&](std::int64_t number) { return tiling[number]; };
+        if (tiling.count() == 1) return run_boxes(0, 1, tile);
+        tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, tiling.count()),
+                          [&](const auto& range) { run_boxes(range.begin(), range.end(), tile); });
+    }
+
+private:
+    Box whole(const Launch& launch) const {
+        Box box{.end = launch.size};
+        std::reverse(box.end.begin(), box.end.begin() + rank_);
+        return box;
+    }
+
+    /// A row counts as whole packets. The blocks of a Grid can outnumber any integer.
+    double count_of(const Box& box) const {
+        auto count = static_cast<double>(std::max(box.end[0], step_));
+        for (int axis = 1; axis < jit::max_rank; ++axis) count *= static_cast<double>(box.end[axis]);
+        return count;
+    }
+
+    LoadedCode code_;
+    int rank_;
+    std::int64_t step_;
+    std::int64_t scratch_bytes_;
+    std::optional<std::int64_t> work_;
+};
+
+std::string model_name(const Target& target) {
+    std::ifstream table("/proc/cpuinfo");
+    for (std::string line; std::getline(table, line);) {
+        const std::size_t colon = line.find(": ");
+        if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+    }
+    return target.processor;
+}
+
+class CpuDriver final : public HostDriver {
+public:
+    CpuDriver() : compiler_(Target::of_host()), info_(host_info()) {
+        info_.model = model_name(compiler_.processor());
+        info_.driver = fmt::format("LLVM {}, {}", LLVM_VERSION_STRING, compiler_.processor().vectors_name());
+        info_.compute_units = tbb::this_task_arena::max_concurrency();
+    }
+
+    const DeviceInfo& info() const override { return info_; }
+    const Compiler& compiler() const override { return compiler_; }
+
+    std::unique_ptr<Program> load(const Binary& binary, const jit::Kernel& kernel) override {
+        return std::make_unique<CpuProgram>(binary, kernel);
+    }
+
+private:
+    CpuCompiler compiler_;
+    DeviceInfo info_;
+};
+
+} // namespace
+
+Discovery discover() {
+    Discovery found;
+    found.drivers.push_back(std::make_unique<CpuDriver>());
+    return found;
+}
+
+std::unique_ptr<Compiler> make_compiler(std::string_view target) {
+    return std::make_unique<CpuCompiler>(Target::parse(target));
+}
+
+} // namespace lambent::backends::cpu

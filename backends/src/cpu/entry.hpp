@@ -1,0 +1,35 @@
+#pragma once
+
+// What the compiler and the driver agree on: how a compiled kernel is called, and what it calls.
+
+#include "backends/src/driver.hpp"
+
+namespace lambent::backends::cpu {
+
+/// Some of a launch's items or blocks; never empty. Here the fastest axis comes first for both kinds of launch.
+/// For an extent, `begin[0]` is a multiple of the packet's width.
+struct Box {
+    std::array<std::int64_t, jit::max_rank> begin{};
+    std::array<std::int64_t, jit::max_rank> end{};
+};
+
+/// Runs a box on the calling thread. The next three arguments are Launch's own. `scratch` is this thread's alone.
+using Entry = void (*)(const Box* box, const std::int64_t* size, const std::uint64_t* parameters,
+                       const Pointer* buffers, std::byte* scratch);
+
+inline constexpr std::string_view entry_symbol = "lambent_kernel";
+
+inline constexpr std::int64_t cache_line = 64;
+
+/// The names of a Binary's figures.
+namespace figure {
+inline constexpr const char* lanes = "lanes";                 ///< The items or threads in a packet.
+inline constexpr const char* scratch_bytes = "scratch_bytes"; ///< `scratch` starts on a cache line.
+} // namespace figure
+
+/// The symbol by which compiled code calls the jit::Evaluator of a math function.
+inline std::string evaluator_symbol(jit::Op op, jit::Type type) {
+    return "lambent_" + std::string(jit::info(op).name) + "_" + std::string(jit::name_of(type));
+}
+
+} // namespace lambent::backends::cpu

@@ -1,0 +1,122 @@
+#include "backends/src/cpu/operations.hpp"
+
+#include "backends/src/cpu/math.hpp"
+#include "jit/src/llvm/arithmetic.hpp"
+
+#include <algorithm>
+
+namespace lambent::backends::cpu {
+namespace {
+
+using jit::Op;
+using jit::Type;
+using Operands = llvm::SmallVector<llvm::Value*, 3>;
+
+/// The operation on lane 0 of its operands.
+llvm::Value* compute_base(Packet& packet, jit::Value value) {
+    jit::Instruction instruction = packet.kernel[value];
+    Operands operands;
+    for (const jit::Value input : instruction.inputs()) operands.push_back(packet.held(input));
+    instruction.no_overflow &= packet.shape(value).is_uniform() || packet.is_full();
+    return jit::emit_arithmetic(packet.code, instruction, packet.kernel[instruction.operands[0]].type, operands);
+}
+
+/// Vector units have no integer division, but a double holds the quotient of two 32-bit numbers closely enough.
+llvm::Value* divide_through_doubles(Packet& packet, const jit::Instruction& instruction, const Operands& operands) {
+    llvm::IRBuilder<>& code = packet.code;
+    const llvm::IRBuilderBase::FastMathFlagGuard guard(code);
+    code.clearFastMathFlags();
+    const bool sign = jit::is_signed(instruction.type);
+    llvm::Type* integers = operands[0]->getType();
+    const auto real = [&](llvm::Value* number) {
+        return code.CreateCast(sign ? llvm::Instruction::SIToFP : llvm::Instruction::UIToFP, number,
+                               packet.vector_type(Type::f64));
+    };
+    llvm::Value* one = llvm::ConstantInt::get(integers, 1);
+    llvm::Value* special =
+        sign ? code.CreateICmpULE(code.CreateAdd(operands[1], one), one) : code.CreateIsNull(operands[1]);
+    llvm::Value* dividend = real(operands[0]);
+    llvm::Value* exact = code.CreateFDiv(dividend, real(code.CreateSelect(special, one, operands[1])));
+    llvm::Value* usual = sign ? code.CreateFPToSI(exact, integers) : code.CreateFPToUI(exact, integers);
+    // For the divisors 0 and -1, the quotient is the product.
+    llvm::Value* quotient = code.CreateSelect(special, code.CreateMul(operands[0], operands[1]), usual);
+    return instruction.op == Op::divide ? quotient : code.CreateSub(operands[0], code.CreateMul(quotient, operands[1]));
+}
+
+llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
+    jit::Instruction instruction = packet.kernel[value];
+    instruction.no_overflow = false; // the promise does not cover inactive lanes
+    const jit::Value first = instruction.operands[0];
+    Type from = packet.kernel[first].type;
+
+    const bool compares = jit::info(instruction.op).typing == jit::Typing::compare;
+    const bool narrows = (compares || instruction.op == Op::cast) && jit::is_integer(from) && jit::size_of(from) == 8 &&
+                         std::ranges::all_of(instruction.inputs(), [&](jit::Value v) { return packet.is_narrow(v); });
+    if (narrows) from = Type::i32;
+
+    Operands operands;
+    for (const jit::Value input : instruction.inputs()) {
+        const bool is_test =
+            operands.empty() && (instruction.op == Op::select || instruction.op == Op::cast) && from == Type::boolean;
+        if (is_test) {
+            operands.push_back(packet.shape(input).is_uniform() ? packet.held(input)
+                                                                : packet.to_flags(packet.held(input)));
+        } else {
+            operands.push_back(narrows ? packet.narrow_vector(input) : packet.vector(input));
+        }
+    }
+    if ((instruction.op == Op::divide || instruction.op == Op::modulo) && jit::is_integer(from) &&
+        jit::size_of(from) == 4 && !llvm::isa<llvm::Constant>(operands[1])) {
+        return divide_through_doubles(packet, instruction, operands);
+    }
+    llvm::Value* result = jit::emit_arithmetic(packet.code, instruction, from, operands);
+    return instruction.type == Type::boolean ? packet.to_mask(result) : result;
+}
+
+/// The lane from which each lane takes its value, given the operand of a shuffle.
+llvm::Value* source_lanes(Packet& packet, Op op, llvm::Value* operand) {
+    llvm::IRBuilder<>& code = packet.code;
+    llvm::Value* own = packet.ramp(code.getInt32(0), 1);
+    llvm::Value* source = operand;
+    if (op == Op::shuffle_xor) source = code.CreateXor(own, operand);
+    if (op == Op::shuffle_up) source = code.CreateSub(own, operand);
+    if (op == Op::shuffle_down) source = code.CreateAdd(own, operand);
+    return code.CreateSelect(code.CreateICmpULT(source, packet.splat(code.getInt32(packet.width))), source, own);
+}
+
+} // namespace
+
+llvm::Value* emit_computation(Packet& packet, jit::Value value) {
+    if (jit::needs_math_library(packet.kernel[value].op)) return emit_math(packet, value);
+    return packet.shape(value).is_strided() ? compute_base(packet, value) : compute_lanes(packet, value);
+}
+
+llvm::Value* emit_warp_operation(Packet& packet, jit::Value value) {
+    llvm::IRBuilder<>& code = packet.code;
+    const jit::Instruction& instruction = packet.kernel[value];
+    llvm::Value* offered = packet.vector(instruction.operands[0]);
+    if (instruction.op == Op::ballot) {
+        llvm::Value* votes = packet.active(offered);
+        return votes == packet.all_lanes() ? code.getInt32(~0U >> (jit::warp_size - packet.width))
+                                           : packet.to_bits(votes);
+    }
+    if (packet.shape(value).is_uniform()) {
+        return code.CreateExtractElement(offered,
+                                         code.CreateAnd(packet.held(instruction.operands[1]), packet.width - 1));
+    }
+    llvm::Value* sources = source_lanes(packet, instruction.op, packet.vector(instruction.operands[1]));
+    if (auto* known = llvm::dyn_cast<llvm::Constant>(sources)) return code.CreateShuffleVector(offered, offered, known);
+
+    llvm::Value* spilled = packet.spill(offered, 0);
+    llvm::Type* element = packet.scalar_type(instruction.type);
+    if (packet.target.has_fast_gather()) {
+        return code.CreateMaskedGather(offered->getType(), code.CreateGEP(element, spilled, sources),
+                                       llvm::Align(jit::size_of(instruction.type)));
+    }
+    llvm::Value* lanes = packet.spill(sources, 1);
+    return packet.for_each_lane(element, [&](llvm::Value* lane) {
+        return packet.load_lane(element, spilled, packet.load_lane(code.getInt32Ty(), lanes, lane));
+    });
+}
+
+} // namespace lambent::backends::cpu
