@@ -37,6 +37,18 @@ public:
     void feed(std::uint32_t slot, Value value) { emit(Op::feed, Type::none, {value}, slot); }
     Value phi(std::uint32_t slot, Type type) { return emit(Op::phi, type, {}, slot); }
 
+    /// What `then()` emits and gives where the condition holds, and `otherwise` elsewhere.
+    template <class Then>
+    Value branch(Value condition, Value otherwise, Then then) {
+        const std::uint32_t slot = new_slot();
+        emit(Op::begin_if, Type::none, {condition});
+        feed(slot, then());
+        emit(Op::begin_else);
+        feed(slot, otherwise);
+        emit(Op::end);
+        return phi(slot, type_of(otherwise));
+    }
+
 private:
     Kernel* kernel_;
     std::uint32_t site_ = 0;

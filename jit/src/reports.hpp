@@ -44,13 +44,16 @@ struct Reports {
     bool prints_were_lost = false;      ///< The print area was full.
 };
 
+/// The length of a record with values of these types.
+std::int64_t record_words(std::span<const Type> types);
+
 /// How many words from the start `decode_reports` needs, given the header.
 std::int64_t used_report_words(std::span<const std::uint32_t> header);
 
 /// Reads the buffer. A launch's serial is its position in `launches`.
 Reports decode_reports(std::span<const std::uint32_t> words, std::span<const ReportingLaunch> launches);
 
-/// Throws Error, saying why, unless the format of a print fits its values.
-void check_format(const Message& message);
+/// Why the format of a print does not fit its values, if it does not.
+std::optional<std::string> format_problem(const Message& message);
 
 } // namespace lambent::jit

@@ -43,7 +43,8 @@ private:
     void allow_effects();
     Place close(Operand right);
 
-    Place left_;
+    std::size_t depth_ = 0;
+    std::uint32_t left_ = 0;
     bool is_and_;
     bool open_ = true;
 };

@@ -29,7 +29,7 @@ public:
     void next();
 
 private:
-    std::size_t first_step_;
+    std::size_t depth_ = 0;
     int pass_ = 0;
 };
 
@@ -48,9 +48,17 @@ public:
     void end_body();
     void end();
 
+    /// The parts of `begin` and `end` that any loop needs.
+    bool enter();
+    void finish();
+
 private:
     Location location_;
+    std::size_t depth_ = 0;
+    std::size_t departures_ = 0;
+    std::uint32_t first_step_ = 0;
     int passes_ = 0;
+    bool always_ = false;
     bool entered_ = false;
     bool open_ = false;
 };
@@ -66,9 +74,9 @@ public:
 
 private:
     LoopScope loop_;
-    Scalar type_;
-    Place begin_, end_, step_, counter_;
-    bool unit_step_;
+    Scalar type_, wide_;
+    // Steps of the trace. A loop that counts by one has no `step_`, `flip_` or `runs_`.
+    std::uint32_t begin_ = 0, end_ = 0, step_ = 0, flip_ = 0, runs_ = 0, counter_ = 0;
 };
 
 /// What `range` returns.
@@ -117,6 +125,7 @@ public:
     void close(const Operand* values);
 
 private:
+    std::size_t depth_ = 0;
     bool open_ = true;
 };
 

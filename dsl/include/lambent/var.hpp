@@ -160,6 +160,12 @@ Var<T> fixed(T value) {
     return Var<T>(declare(scalar_of<T>(), {operand(value).bits, scalar_of<T>(), Origin::fixed}));
 }
 
+/// A number that is a parameter from the first launch on, even inside a LibraryScope.
+template <Number T>
+Var<T> parameter(T value) {
+    return Var<T>(declare(scalar_of<T>(), {operand(value).bits, scalar_of<T>(), Origin::varying}));
+}
+
 /// A new variable, on the current line.
 template <class T, class A>
 Var<T> converted(A&& value) {

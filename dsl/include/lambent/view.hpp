@@ -50,8 +50,7 @@ enum class Scratch : std::uint8_t { shared, local, local_uninitialized };
 ViewData view_of_array(const Strided& array, Location location);
 ViewData view_of_scratch(Scratch kind, const Size* extents, int rank, std::size_t element_bytes, std::size_t alignment,
                          Location location);
-ViewData view_of_table(const void* elements, std::size_t count, std::size_t element_bytes, std::size_t alignment,
-                       Location location);
+ViewData view_of_table(const void* elements, std::size_t count, std::size_t element_bytes, Location location);
 
 ViewData copy_view(const ViewData& view) noexcept;
 void assign_view(ViewData& target, const ViewData& view, Location location);
@@ -261,7 +260,7 @@ View<T, 1 + sizeof...(Rest)> local(Uninitialized /*unused*/, detail::LocatedSize
 template <class Range>
 auto constant(const Range& host, detail::Location location = {}) {
     using T = std::remove_cvref_t<decltype(*std::data(host))>;
-    return View<const T>(detail::view_of_table(std::data(host), std::size(host), sizeof(T), alignof(T), location));
+    return View<const T>(detail::view_of_table(std::data(host), std::size(host), sizeof(T), location));
 }
 
 } // namespace lambent

@@ -19,6 +19,9 @@ Var<bool> warp_all(detail::Condition condition, detail::Location location = {});
 
 namespace detail {
 
+/// Throws TraceError, which names `what`, in a launch over an extent.
+void require_grid(const char* what, Location location);
+
 /// True only if no thread can have exited yet. It is a constant by the time that the kernel is compiled.
 Var<bool> all_live();
 
@@ -46,7 +49,7 @@ Var<bool> shuffle_is_defined(Op op, const Var<int>& amount);
 
 template <class A, class B>
 Var<PlainOf<A>> shuffle_or_own(Op op, A&& value, B&& by, Location location) {
-    locate(location);
+    require_grid("a shuffle", location);
     Var<PlainOf<A>> own{Unbound{}};
     initialize(own, std::forward<A>(value));
     const Var<int> amount = converted<int>(std::forward<B>(by));
@@ -94,7 +97,7 @@ Var<T> combine(F& op, Var<T> a, Var<T> b) {
 /// The start of a reduction or scan. Its value is no longer a product, which each lane would fuse differently.
 template <class T, class A>
 Var<T> contribution(A&& value, Location location) {
-    locate(location);
+    require_grid("a reduction or scan across threads", location);
     Var<T> own{Unbound{}};
     initialize(own, std::forward<A>(value));
     return select(fixed(true), own, own);

@@ -34,8 +34,8 @@ struct Place {
 };
 
 /// Where an operand comes from. Host numbers may become parameters, the named ones before the literals; a fixed one is
-/// always compiled in.
-enum class Origin : std::uint8_t { place, named, literal, fixed };
+/// always compiled in, and a varying one never.
+enum class Origin : std::uint8_t { place, named, literal, fixed, varying };
 
 struct Operand {
     std::uint64_t bits = 0; ///< The number, or the Place.

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "dsl/src/tape.hpp"
+#include "jit/src/source.hpp"
+
+namespace lambent::dsl {
+
+/// What a kernel may assume of one array. There are few, so that a kernel has only a handful of variants.
+struct ArrayFacts {
+    bool aligned = false;      ///< Its first element is aligned to full_alignment.
+    bool aligned_rows = false; ///< Each stride but the last is a multiple of full_alignment bytes.
+    bool unit_stride = false;  ///< The last stride is 1.
+    bool small = false;        ///< As in jit::Buffer; and no extent or stride passes small_limit.
+    bool aliased = false;      ///< As in jit::Buffer.
+
+    friend bool operator==(const ArrayFacts&, const ArrayFacts&) = default;
+};
+
+/// What a kernel may assume of a launch.
+struct LaunchFacts {
+    std::array<int, 3> block{1, 1, 1};
+    bool small_extent = false;
+    std::vector<ArrayFacts> arrays;
+
+    friend bool operator==(const LaunchFacts&, const LaunchFacts&) = default;
+};
+
+/// Where a parameter's value comes from at each launch.
+struct Binding {
+    enum class From : std::uint8_t { launch_extent, serial, number, extent, stride, misalignment };
+
+    From from = From::number;
+    std::uint32_t axis = 0;
+    std::uint32_t index = 0; ///< Of the number or the array.
+};
+
+struct BuildOptions {
+    std::string name;
+    Math math = Math::standard;
+    bool check_bounds = false;
+};
+
+/// A kernel before jit::lower. A global buffer's source is 1 + its array's index; the tables follow the arrays.
+struct Built {
+    jit::Kernel kernel;
+    jit::Source source;
+    std::vector<Binding> bindings; ///< By Parameter::source.
+};
+
+/// Turns a tape into SSA. `promoted` says which host numbers are parameters, and which tables are global buffers.
+Built build(const Tape& tape, const std::vector<bool>& promoted, const LaunchFacts& facts, const BuildOptions& options);
+
+} // namespace lambent::dsl
