@@ -1,0 +1,46 @@
+#pragma once
+
+// Passes that rewrite what a target lacks into what it has. They keep every bit of a kernel's results, and the
+// numbers of its parameters and buffers: what they add goes at the end of those lists.
+
+#include "jit/src/ir.hpp"
+
+namespace lambent::jit {
+
+/// The most axes that are left after expand_extent.
+inline constexpr int padded_rank = 3;
+
+/// Lets a kernel over an extent run over a larger one, of at most padded_rank axes: the slowest axes become one, and
+/// items outside the true extent exit. Adds a parameter for each true extent, slowest first.
+void expand_extent(Kernel& kernel);
+
+/// Puts all of a block's threads along x, in the order in which they form warps.
+void flatten_block(Kernel& kernel);
+
+/// Makes every thread of a block reach each barrier, even a thread that has exited. With `warps`, the same goes for
+/// each warp operation, even in a branch or loop that only some warps run.
+void unify_control_flow(Kernel& kernel, bool warps);
+
+/// Leaves `shuffle` as the only kind of shuffle.
+void expand_relative_shuffles(Kernel& kernel);
+
+/// Replaces every warp operation with shared memory and barriers. It runs the two passes above itself.
+void expand_warp_operations(Kernel& kernel);
+
+/// Leaves atomic operations only on integers, and only in global and shared memory.
+void expand_atomics(Kernel& kernel);
+
+/// Replaces `from_half`, `to_half` and `to_bfloat16` with operations on their bits.
+void expand_half_conversions(Kernel& kernel);
+
+/// Takes f32 quotients and square roots in f64, for a target that rounds only those correctly.
+void expand_single_rounding(Kernel& kernel);
+
+/// Adds a u32 parameter, which must be zero, and mixes it into each operand of an inexact operation that another
+/// compiler might work out. That compiler can then neither fold the operation nor rewrite it.
+void hide_inexact_operands(Kernel& kernel);
+
+/// Replaces all parameters with a global buffer, which holds the bits of parameter `i` in its `i`th u64.
+void expand_parameters(Kernel& kernel);
+
+} // namespace lambent::jit
