@@ -19,6 +19,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contr
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/OpenCL.cmake)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
 

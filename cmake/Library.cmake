@@ -5,13 +5,14 @@ add_library(lambent::lambent ALIAS lambent)
 
 foreach(layer IN LISTS lambent_layers)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/src/*.cpp)
+    list(FILTER sources EXCLUDE REGEX "/backends/src/opencl/(${lambent_opencl_unbuilt})[^/]*$")
     target_sources(lambent PRIVATE ${sources})
     target_include_directories(lambent PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${layer}/include>)
 endforeach()
 
 target_compile_features(lambent PUBLIC cxx_std_20)
 target_include_directories(lambent PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(lambent SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_include_directories(lambent SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${lambent_opencl_headers})
 target_compile_options(lambent PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_libraries(lambent PUBLIC Boost::headers PRIVATE ${lambent_llvm_libraries} TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})
 

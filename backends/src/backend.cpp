@@ -2,12 +2,14 @@
 
 #include "backends/src/check/check.hpp"
 #include "backends/src/cpu/cpu.hpp"
+#include "backends/src/opencl/opencl.hpp"
 
 namespace lambent::backends {
 
 std::span<const Backend> all_backends() {
     static const std::vector<Backend> backends{
         {"cpu", cpu::discover, cpu::make_compiler},
+        {"opencl", opencl::discover, opencl::make_compiler},
         {"check", check::discover, check::make_compiler},
     };
     return backends;

@@ -1,0 +1,192 @@
+#include "backends/src/opencl/compiler.hpp"
+#include "backends/src/opencl/driver/build.hpp"
+#include "backends/src/opencl/driver/program.hpp"
+#include "backends/src/opencl/driver/stream.hpp"
+#include "backends/src/opencl/opencl.hpp"
+#include "jit/src/evaluate.hpp"
+
+#include <lambent/error.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+
+namespace lambent::backends::opencl {
+namespace {
+
+class OpenclDriver final : public Driver {
+public:
+    explicit OpenclDriver(Properties device) : device_(std::move(device)), compiler_(device_.target) {}
+
+    const DeviceInfo& info() const override { return device_.info; }
+    const Compiler& compiler() const override { return compiler_; }
+
+    Binary assemble(Binary binary, const jit::Kernel& kernel) override {
+        Owned<cl_program> program = build(context(), device_, prepare(kernel, device_.target), binary);
+        binary = device_binary(program.get(), device_, std::move(binary));
+        const std::scoped_lock lock(mutex_);
+        if (assembled_.size() == most_assembled) assembled_.pop_front();
+        assembled_.push_back({binary.code, std::move(program)});
+        return binary;
+    }
+
+    std::unique_ptr<Program> load(const Binary& binary, const jit::Kernel& kernel) override {
+        Prepared prepared = prepare(kernel, device_.target);
+        Owned<cl_program> program = take_assembled(binary);
+        if (!program) program = build(context(), device_, prepared, binary);
+        return std::make_unique<OpenclProgram>(context(), device_, std::move(prepared), std::move(program));
+    }
+
+    void* allocate(std::int64_t bytes) override {
+        // Drivers commit memory only when it is first used, so they would not refuse it here.
+        if (bytes > free_bytes()) return nullptr;
+        Owned<cl_mem> memory = create_buffer(CL_MEM_READ_WRITE, bytes);
+        if (memory) allocated_bytes_ += bytes;
+        return memory.release();
+    }
+
+    void release(void* memory, std::int64_t bytes) noexcept override {
+        Release{}(static_cast<cl_mem>(memory));
+        allocated_bytes_ -= bytes;
+    }
+
+    /// OpenCL cannot say what other programs use. No one allocation can pass the device's own limit.
+    std::int64_t free_bytes() override {
+        return std::clamp<std::int64_t>(device_.info.memory_bytes - allocated_bytes_, 0, device_.largest_allocation);
+    }
+
+    bool is_host_memory() const override { return false; }
+
+    void* allocate_pinned(std::int64_t bytes) override {
+        if (bytes > device_.largest_allocation) return nullptr;
+        Owned<cl_mem> memory = create_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes);
+        if (!memory) return nullptr;
+        const std::scoped_lock lock(mutex_);
+        if (!mapping_queue_) mapping_queue_ = create_queue();
+        cl_int status = CL_SUCCESS;
+        void* address =
+            api().clEnqueueMapBuffer(mapping_queue_.get(), memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                     std::max<std::int64_t>(bytes, 1), 0, nullptr, nullptr, &status);
+        if (is_shortage(status)) return nullptr;
+        check(status, "map pinned memory");
+        pinned_[address] = std::move(memory);
+        return address;
+    }
+
+    void release_pinned(void* memory, std::int64_t /*bytes*/) noexcept override {
+        if (is_forked_child()) return;
+        const std::scoped_lock lock(mutex_);
+        const auto entry = pinned_.extract(memory);
+        api().clEnqueueUnmapMemObject(mapping_queue_.get(), entry.mapped().get(), memory, 0, nullptr, nullptr);
+        api().clFinish(mapping_queue_.get());
+    }
+
+    std::unique_ptr<Stream> make_stream() override { return opencl::make_stream(create_queue()); }
+
+private:
+    /// A program that `assemble` has built, kept so that the `load` that follows need not build it again.
+    struct Assembled {
+        std::string code;
+        Owned<cl_program> program;
+    };
+    static constexpr std::size_t most_assembled = 16;
+
+    static bool is_shortage(cl_int status) {
+        return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
+               status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE || status == CL_MAP_FAILURE;
+    }
+
+    cl_context context() {
+        const Api& functions = api();
+        std::call_once(opened_, [&] {
+            const jit::StandardFloatMode mode; // for the threads that the driver starts
+            const std::array<cl_context_properties, 3> properties{
+                CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device_.platform), 0};
+            context_ = create("open " + describe(device_.target), functions.clCreateContext, properties.data(), 1,
+                              &device_.id, nullptr, nullptr);
+        });
+        return context_.get();
+    }
+
+    Owned<cl_command_queue> create_queue() {
+        return create("make a queue", api().clCreateCommandQueue, context(), device_.id, CL_QUEUE_PROFILING_ENABLE);
+    }
+
+    /// Null if there is too little memory.
+    Owned<cl_mem> create_buffer(cl_mem_flags flags, std::int64_t bytes) {
+        cl_int status = CL_SUCCESS;
+        Owned<cl_mem> memory(
+            api().clCreateBuffer(context(), flags, std::max<std::int64_t>(bytes, 1), nullptr, &status));
+        if (!is_shortage(status)) check(status, "allocate memory");
+        return memory;
+    }
+
+    Owned<cl_program> take_assembled(const Binary& binary) {
+        const std::scoped_lock lock(mutex_);
+        const auto found = std::ranges::find(assembled_, binary.code, &Assembled::code);
+        if (found == assembled_.end()) return nullptr;
+        Owned<cl_program> program = std::move(found->program);
+        assembled_.erase(found);
+        return program;
+    }
+
+    Properties device_;
+    OpenclCompiler compiler_;
+    std::once_flag opened_;
+    Owned<cl_context> context_;
+    std::atomic<std::int64_t> allocated_bytes_ = 0;
+
+    std::mutex mutex_; ///< For the members below.
+    std::deque<Assembled> assembled_;
+    Owned<cl_command_queue> mapping_queue_;
+    std::map<void*, Owned<cl_mem>> pinned_;
+};
+
+/// Calls clGetPlatformIDs or clGetDeviceIDs. `none` is the error by which it says that there are none.
+template <class Id, class Function, class... Arguments>
+std::vector<Id> list(cl_int none, Function function, Arguments... arguments) {
+    cl_uint count = 0;
+    const cl_int status = function(arguments..., 0, nullptr, &count);
+    if (status == none) return {};
+    check(status, "list its devices");
+    std::vector<Id> ids(count);
+    if (count != 0) check(function(arguments..., count, ids.data(), nullptr), "list its devices");
+    return ids;
+}
+
+} // namespace
+
+Discovery discover() {
+    constexpr cl_int no_platform = -1001; // CL_PLATFORM_NOT_FOUND_KHR
+    const Format format = format_setting();
+    const jit::StandardFloatMode mode; // drivers start their threads here, and some change the mode as they load
+    Discovery found{.drivers = {}, .absence = api().absence};
+    if (!found.absence.empty()) return found;
+
+    std::string reason = "no OpenCL driver is installed";
+    std::ptrdiff_t gpus = 0;
+    const auto search = [&](cl_platform_id platform) {
+        reason = "the OpenCL drivers have no device that can compile OpenCL C 1.2";
+        for (cl_device_id id :
+             list<cl_device_id>(CL_DEVICE_NOT_FOUND, api().clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
+            if (!is_usable(id)) continue;
+            auto driver = std::make_unique<OpenclDriver>(query_properties(id, format));
+            const auto place = driver->info().is_gpu ? found.drivers.begin() + gpus++ : found.drivers.end();
+            found.drivers.insert(place, std::move(driver));
+        }
+    };
+    for (cl_platform_id platform : list<cl_platform_id>(no_platform, api().clGetPlatformIDs)) {
+        try {
+            search(platform);
+        } catch (const Error& error) { // one broken driver must not hide the others
+            reason = std::string_view(error.what()).substr(std::string_view("lambent: ").size());
+        }
+    }
+    if (found.drivers.empty()) {
+        found.absence = reason + ". Install your GPU's driver, or one for the CPU (on Debian or Ubuntu: apt install "
+                                 "pocl-opencl-icd)";
+    }
+    return found;
+}
+
+} // namespace lambent::backends::opencl

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "backends/src/driver.hpp"
+#include "backends/src/opencl/driver/device.hpp"
+#include "backends/src/opencl/prepare.hpp"
+
+#include <mutex>
+
+namespace lambent::backends::opencl {
+
+class OpenclProgram final : public Program {
+public:
+    /// Throws LaunchError if the kernel passes a limit of the device.
+    OpenclProgram(cl_context context, const Properties& device, Prepared prepared, Owned<cl_program> program);
+
+    void enqueue(cl_command_queue queue, const Launch& launch) const;
+
+private:
+    using Sizes = std::array<std::size_t, 3>; ///< Along x, y and z.
+
+    /// The buffer of words, if the kernel has one, must last until the launch is in the queue.
+    [[nodiscard]] Owned<cl_mem> set_arguments(const Launch& launch) const;
+    void enqueue_extent(cl_command_queue queue, const Launch& launch) const;
+    void enqueue_range(cl_command_queue queue, const Sizes& first, const Sizes& items, const Sizes& group) const;
+    Sizes choose_group(const Sizes& items) const;
+
+    cl_context context_;
+    const Properties& device_;
+    Prepared prepared_;
+    Owned<cl_program> program_;
+    Owned<cl_kernel> kernel_;
+    std::map<std::uint32_t, Owned<cl_mem>> tables_; ///< By buffer.
+    std::size_t group_items_ = 0;                   ///< For an extent.
+    mutable std::mutex mutex_; ///< A kernel holds its arguments, so one thread may use it at a time.
+};
+
+} // namespace lambent::backends::opencl

@@ -1,0 +1,119 @@
+#include "backends/src/opencl/driver/stream.hpp"
+
+#include "backends/src/opencl/driver/program.hpp"
+
+#include <lambent/error.hpp>
+
+namespace lambent::backends::opencl {
+namespace {
+
+cl_mem memory_of(Pointer pointer) { return static_cast<cl_mem>(pointer.memory); }
+
+class OpenclMarker final : public Marker {
+public:
+    explicit OpenclMarker(cl_command_queue queue) {
+        cl_event event = nullptr;
+        check(api().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "record an event");
+        event_.reset(event);
+        check(api().clFlush(queue), "start queued work"); // or another queue might wait for it for ever
+    }
+
+    cl_event event() const { return event_.get(); }
+
+    bool done() override {
+        const auto state = query<cl_int>(api().clGetEventInfo, event(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+        if (state < 0) check(state, "finish queued work");
+        return state == CL_COMPLETE;
+    }
+
+    void wait() override {
+        cl_event waited = event();
+        check(api().clWaitForEvents(1, &waited), "finish queued work");
+    }
+
+    std::chrono::nanoseconds since(Marker& earlier) override {
+        return std::chrono::nanoseconds(time() - static_cast<OpenclMarker&>(earlier).time());
+    }
+
+private:
+    std::int64_t time() const {
+        cl_ulong nanoseconds = 0;
+        const cl_int status = api().clGetEventProfilingInfo(event(), CL_PROFILING_COMMAND_END, sizeof(nanoseconds),
+                                                            &nanoseconds, nullptr);
+        check(status, "time an event, which takes a queue with CL_QUEUE_PROFILING_ENABLE");
+        return static_cast<std::int64_t>(nanoseconds);
+    }
+
+    Owned<cl_event> event_;
+};
+
+class OpenclStream final : public Stream {
+public:
+    explicit OpenclStream(Owned<cl_command_queue> queue) : queue_(std::move(queue)) {}
+
+    void launch(const Launch& launch) override {
+        static_cast<const OpenclProgram*>(launch.program)->enqueue(queue(), launch);
+        flush();
+    }
+
+    void zero(Pointer to, std::int64_t bytes) override {
+        if (bytes == 0) return;
+        // Drivers fill one pattern at a time, so it is the widest that the offset and the size are multiples of.
+        static constexpr std::array<char, 16> zeros{};
+        const auto bits = static_cast<std::size_t>(to.offset | bytes) | zeros.size();
+        start(api().clEnqueueFillBuffer(queue(), memory_of(to), zeros.data(), bits & -bits, to.offset, bytes, 0,
+                                        nullptr, nullptr),
+              "fill an array");
+    }
+
+    void copy(Pointer to, Pointer from, std::int64_t bytes) override {
+        if (bytes == 0) return;
+        start(api().clEnqueueCopyBuffer(queue(), memory_of(from), memory_of(to), from.offset, to.offset, bytes, 0,
+                                        nullptr, nullptr),
+              "copy an array");
+    }
+
+    void upload(Pointer to, const void* from, std::int64_t bytes) override {
+        if (bytes == 0) return;
+        start(api().clEnqueueWriteBuffer(queue(), memory_of(to), CL_FALSE, to.offset, bytes, from, 0, nullptr, nullptr),
+              "copy to the device");
+    }
+
+    void download(void* to, Pointer from, std::int64_t bytes) override {
+        if (bytes == 0) return;
+        start(
+            api().clEnqueueReadBuffer(queue(), memory_of(from), CL_FALSE, from.offset, bytes, to, 0, nullptr, nullptr),
+            "copy from the device");
+    }
+
+    std::shared_ptr<Marker> record() override { return std::make_shared<OpenclMarker>(queue()); }
+
+    void wait(const std::shared_ptr<Marker>& marker) override {
+        cl_event event = static_cast<OpenclMarker&>(*marker).event();
+        start(api().clEnqueueBarrierWithWaitList(queue(), 1, &event, nullptr), "wait for another queue");
+    }
+
+    // clFinish might also wait for what other threads add meanwhile.
+    void finish() override { OpenclMarker(queue()).wait(); }
+
+private:
+    cl_command_queue queue() const { return queue_.get(); }
+
+    /// A driver may hold a command back until its queue is flushed.
+    void flush() { check(api().clFlush(queue()), "start queued work"); }
+
+    void start(cl_int status, std::string_view action) {
+        check(status, action);
+        flush();
+    }
+
+    Owned<cl_command_queue> queue_;
+};
+
+} // namespace
+
+std::unique_ptr<Stream> make_stream(Owned<cl_command_queue> queue) {
+    return std::make_unique<OpenclStream>(std::move(queue));
+}
+
+} // namespace lambent::backends::opencl

@@ -1,0 +1,14 @@
+#pragma once
+
+// The back end for any OpenCL 1.2 device. A Pointer's `memory` is a `cl_mem`. OpenCL's handles appear here as `void*`.
+
+#include "backends/src/backend.hpp"
+
+namespace lambent::backends::opencl {
+
+/// Loads the ICD loader, and through it every driver. GPUs come first. Throws Error on a bad LAMBENT_OPENCL_FORMAT.
+Discovery discover();
+
+std::unique_ptr<Compiler> make_compiler(std::string_view target);
+
+} // namespace lambent::backends::opencl
