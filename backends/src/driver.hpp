@@ -107,6 +107,8 @@ public:
     virtual std::int64_t free_bytes() = 0;
     /// Whether `allocate` returns addresses that the host can use.
     virtual bool is_host_memory() const = 0;
+    /// Whether its streams have a use for `forget`.
+    virtual bool tracks_writes() const { return false; }
 
     /// Host memory that this device copies from and to at full speed, or null. Aligned like `allocate`'s.
     virtual void* allocate_pinned(std::int64_t bytes) = 0;

@@ -8,6 +8,7 @@ namespace lambent::detail {
 /// What stats() reads.
 struct Counters {
     std::atomic<std::int64_t> traces, compiles, memory_hits, disk_hits, launches;
+    std::atomic<std::int64_t> allocations, live_bytes, peak_bytes;
 };
 
 inline constinit Counters counters{};

@@ -100,6 +100,7 @@ public:
 
     const DeviceInfo& info() const override { return info_; }
     const Compiler& compiler() const override { return compiler_; }
+    bool tracks_writes() const override { return true; }
 
     std::unique_ptr<Program> load(const Binary& /*binary*/, const jit::Kernel& kernel) override {
         return std::make_unique<CheckProgram>(kernel, allocations_);

@@ -1,0 +1,198 @@
+#include "runtime/src/allocation.hpp"
+
+#include "jit/src/settings.hpp"
+#include "runtime/src/counters.hpp"
+#include "runtime/src/device_state.hpp"
+#include "runtime/src/host_call.hpp"
+#include "runtime/src/layout.hpp"
+
+#include <lambent/error.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace lambent::detail {
+namespace {
+
+std::uint64_t address_for(const DeviceState& device, Allocation::Kind kind, const void* memory) {
+    const auto bits = reinterpret_cast<std::uintptr_t>(memory);
+    if (kind == Allocation::Kind::pinned || device.driver->has_addresses()) return bits;
+    // Each handle gets a terabyte of made-up addresses. Should two get the same, they only seem to overlap.
+    return (bits >> 4) % (1U << 22) << 40;
+}
+
+void count_live(std::int64_t bytes) {
+    const std::int64_t live = counters.live_bytes.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+    std::int64_t peak = counters.peak_bytes.load(std::memory_order_relaxed);
+    while (peak < live && !counters.peak_bytes.compare_exchange_weak(peak, live, std::memory_order_relaxed)) {
+    }
+}
+
+/// The memory that `pinned` has handed out, by its address.
+struct PinnedTable {
+    std::mutex mutex;
+    std::map<std::uintptr_t, std::weak_ptr<Allocation>> allocations;
+};
+
+PinnedTable& pinned_table() {
+    static auto* table = new PinnedTable;
+    return *table;
+}
+
+} // namespace
+
+Allocation::Allocation(DeviceState& on_device, Kind of_kind, Block with_block, std::int64_t with_bytes)
+    : device(on_device), kind(of_kind), bytes(with_bytes), address(address_for(device, kind, with_block.memory)),
+      block_(std::move(with_block)) {
+    if (kind == Kind::array) count_live(bytes);
+}
+
+Allocation::~Allocation() {
+    if (in_forked_child) return;
+    switch (kind) {
+    case Kind::array:
+        count_live(-bytes);
+        device.memory.give_back(std::move(block_));
+        break;
+    case Kind::pinned: device.pinned.give_back(std::move(block_)); break;
+    case Kind::owned: block_.uses.complete(); break;
+    case Kind::borrowed: break;
+    }
+}
+
+bool Allocation::is_on_host() const { return kind == Kind::pinned || device.driver->is_host_memory(); }
+
+Point Allocation::claim(Point point, Touch touch) {
+    const std::scoped_lock lock(mutex_);
+    require_unmapped(touch);
+    if (const Point blocker = block_.uses.find_blocker(*point.queue, touch); blocker.queue != nullptr) return blocker;
+    block_.uses.add(point, touch);
+    if (touch.writes) recent_writes_[write_count_++ % recent_writes_.size()] = touch.range;
+    return {};
+}
+
+void Allocation::require_unmapped(Touch touch) const {
+    for (const Mapping& mapping : mappings_) {
+        if (!mapping.touch.conflicts_with(touch)) continue;
+        throw LaunchError(fmt::format("cannot {} an array that the host is {} through {}; let that mapping end first",
+                                      touch.writes ? "write" : "read", mapping.touch.writes ? "writing" : "reading",
+                                      describe(HostCall{"mapped()", mapping.location})));
+    }
+}
+
+void Allocation::add_mapping(const Mapping& mapping) {
+    const std::scoped_lock lock(mutex_);
+    require_unmapped(mapping.touch);
+    mappings_.push_back(mapping);
+}
+
+void Allocation::remove_mapping(const void* identity) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(mappings_, [&](const Mapping& mapping) { return mapping.identity == identity; });
+}
+
+std::uint64_t Allocation::write_count() const {
+    const std::scoped_lock lock(mutex_);
+    return write_count_;
+}
+
+bool Allocation::written_since(ByteRange range, std::uint64_t count) const {
+    const std::scoped_lock lock(mutex_);
+    if (write_count_ - count > recent_writes_.size()) return true;
+    for (; count < write_count_; ++count) {
+        if (recent_writes_[count % recent_writes_.size()].overlaps(range)) return true;
+    }
+    return false;
+}
+
+Strided allocate_bytes(DeviceState& device, Allocation::Kind kind, std::int64_t bytes, HostCall call) {
+    const bool is_pinned = kind == Allocation::Kind::pinned;
+    Block block = (is_pinned ? device.pinned : device.memory).take(bytes);
+    if (block.memory == nullptr && is_pinned) {
+        throw OutOfMemory(fmt::format("{} needs {} of pinned host memory for {}, but the host has too little",
+                                      describe(call), jit::describe_size(bytes), device.name));
+    }
+    if (block.memory == nullptr) {
+        throw OutOfMemory(fmt::format(
+            "{} needs {} on {}, but {} of {} are free", describe(call), jit::describe_size(bytes), device.name,
+            jit::describe_size(device.driver->free_bytes()), jit::describe_size(device.driver->info().memory_bytes)));
+    }
+    return {std::make_shared<Allocation>(device, kind, std::move(block), bytes), byte_layout(0, bytes)};
+}
+
+std::shared_ptr<void> allocate_pinned(Device device, std::int64_t count, std::size_t element_bytes, Location location) {
+    const HostCall call{"pinned()", location};
+    require_host(call);
+    const std::int64_t bytes = byte_count(row_major({&count, 1}, element_bytes, call));
+    const auto allocation = allocate_bytes(state_of(device), Allocation::Kind::pinned, bytes, call).allocation;
+    std::memset(allocation->memory(), 0, bytes);
+
+    const auto unlist = [address = allocation->address](void* /*unused*/) {
+        if (in_forked_child) return;
+        const std::scoped_lock lock(pinned_table().mutex);
+        // The block is back in the pool by now, and may have been listed again.
+        const auto found = pinned_table().allocations.find(address);
+        if (found != pinned_table().allocations.end() && found->second.expired())
+            pinned_table().allocations.erase(found);
+    };
+    allocation->owner = std::shared_ptr<void>(nullptr, unlist);
+    const std::scoped_lock lock(pinned_table().mutex);
+    pinned_table().allocations[allocation->address] = allocation;
+    return {allocation, allocation->memory()};
+}
+
+Strided find_pinned(const void* first, std::int64_t bytes) {
+    const auto address = reinterpret_cast<std::uintptr_t>(first);
+    std::shared_ptr<Allocation> allocation; // If this turns out to be the last owner, it ends after the lock.
+    const std::scoped_lock lock(pinned_table().mutex);
+    const auto next = pinned_table().allocations.upper_bound(address);
+    if (next == pinned_table().allocations.begin()) return {};
+    allocation = std::prev(next)->second.lock();
+    if (!allocation) return {};
+    const auto offset = static_cast<std::int64_t>(address - allocation->address);
+    if (offset + bytes > allocation->bytes) return {};
+    return {allocation, byte_layout(offset, bytes)};
+}
+
+std::byte* host_address(const Strided& array) {
+    return static_cast<std::byte*>(array.allocation->memory()) + array.layout.offset;
+}
+
+DeviceState& device_of(const Allocation& allocation) { return allocation.device; }
+
+Device device_of(const Strided& array) {
+    return Device(array.allocation ? array.allocation->device : preferred_device());
+}
+
+backends::Pointer pointer_of(const Strided& array) {
+    if (!array.allocation) return {};
+    return {array.allocation->memory(), array.layout.offset};
+}
+
+std::uint64_t address_of(const Strided& array) {
+    return array.allocation ? array.allocation->address + static_cast<std::uint64_t>(array.layout.offset) : 0;
+}
+
+bool may_overlap(const Strided& a, const Strided& b) {
+    if (element_count(a.layout) == 0 || element_count(b.layout) == 0) return false;
+    const Allocation& first = *a.allocation;
+    const Allocation& second = *b.allocation;
+    if (&first.device != &second.device && !(first.is_on_host() && second.is_on_host())) return false;
+    const auto distance = static_cast<std::int64_t>(second.address - first.address);
+    const ByteRange other = range_of(b.layout);
+    return range_of(a.layout).overlaps({other.begin + distance, other.end + distance});
+}
+
+std::uint64_t write_count(const Strided& array) {
+    require_own_process();
+    return array.allocation ? array.allocation->write_count() : 0;
+}
+
+bool written_since(const Strided& array, std::uint64_t count) {
+    require_own_process();
+    return element_count(array.layout) != 0 && array.allocation->written_since(range_of(array.layout), count);
+}
+
+} // namespace lambent::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "runtime/src/pool.hpp"
+#include "runtime/src/submit.hpp"
+
+#include <lambent/detail/arrays.hpp>
+
+namespace lambent::detail {
+
+struct Allocation {
+    enum class Kind : std::uint8_t {
+        array,    ///< From the device's pool.
+        pinned,   ///< From its pool of host memory.
+        borrowed, ///< The user's, who sees to its life. Nothing waits at the end.
+        owned,    ///< The user's, until `owner` is dropped or the host frees it. Its work is waited for at the end.
+    };
+
+    /// The host's access to the memory, through `mapped`.
+    struct Mapping {
+        Touch touch;
+        Location location;
+        const void* identity;
+    };
+
+    Allocation(DeviceState& on_device, Kind of_kind, Block with_block, std::int64_t with_bytes);
+    ~Allocation();
+    Allocation(const Allocation&) = delete;
+    Allocation& operator=(const Allocation&) = delete;
+
+    /// Notes that the work at `point` touches this, and returns no queue; or returns other work that has to come first.
+    /// Throws LaunchError if a mapping forbids it.
+    Point claim(Point point, Touch touch);
+
+    /// Throws LaunchError if another mapping forbids it.
+    void add_mapping(const Mapping& mapping);
+    void remove_mapping(const void* identity);
+
+    std::uint64_t write_count() const;
+    bool written_since(ByteRange range, std::uint64_t count) const;
+
+    void* memory() const { return block_.memory; }
+    /// Whether the host can use `memory` as an address.
+    bool is_on_host() const;
+
+    DeviceState& device;
+    const Kind kind;
+    const std::int64_t bytes;
+    const std::uint64_t address; ///< As for `address_of`.
+    std::shared_ptr<void> owner;
+
+private:
+    void require_unmapped(Touch touch) const;
+
+    mutable std::mutex mutex_;
+    Block block_;
+    std::vector<Mapping> mappings_;
+    std::uint64_t write_count_ = 0;
+    std::array<ByteRange, 16> recent_writes_{}; ///< A ring, by the count before each.
+};
+
+/// A row of bytes from a pool: Kind::array or Kind::pinned. Throws OutOfMemory.
+Strided allocate_bytes(DeviceState& device, Allocation::Kind kind, std::int64_t bytes, HostCall call);
+
+/// The pinned bytes at a host address, if `pinned` gave them; or else an array with no allocation.
+Strided find_pinned(const void* first, std::int64_t bytes);
+
+/// The host's address for the first element of an array that is on the host.
+std::byte* host_address(const Strided& array);
+
+} // namespace lambent::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+// What every call from the host checks first, and how its messages start.
+
+#include <lambent/detail/arrays.hpp>
+
+#include <atomic>
+#include <span>
+
+namespace lambent::detail {
+
+/// For a call that cannot know its line.
+inline constexpr Location unknown_location{nullptr, 0};
+
+/// Set in the child of a fork, where the parent's threads, locks and device contexts are of no use.
+inline constinit std::atomic<bool> in_forked_child = false;
+
+/// Arranges for `in_forked_child` to be set.
+void watch_for_forks();
+
+/// Throws DeviceError in the child of a fork. It comes before any lock is taken.
+void require_own_process();
+
+/// Also throws TraceError inside a kernel.
+void require_host(HostCall call);
+
+/// Also throws Error while a Graph is being recorded, when nothing runs.
+void require_can_wait(HostCall call);
+
+/// "slice() at blur.cpp:31"
+std::string describe(HostCall call);
+
+/// "(480, 640)"
+std::string describe_shape(std::span<const std::int64_t> shape);
+std::string describe_shape(const Layout& layout);
+
+} // namespace lambent::detail

@@ -1,0 +1,115 @@
+#include "runtime/src/pool.hpp"
+
+#include "runtime/src/counters.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace lambent::detail {
+namespace {
+
+constexpr std::int64_t mebibyte = std::int64_t{1} << 20;
+/// More than any device has, and safe to round up.
+constexpr std::int64_t impossible_bytes = std::int64_t{1} << 60;
+/// This much may always lie idle.
+constexpr std::int64_t small_bytes = 64 * mebibyte;
+/// With this many busy pinned blocks of one size, the host waits for the oldest instead of running further ahead.
+constexpr std::size_t most_busy_blocks = 32;
+
+/// Sizes are rounded up, by at most an eighth and at most 2 MiB, so that near sizes share blocks.
+std::int64_t size_class(std::int64_t bytes) {
+    const auto magnitude = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+    const std::int64_t step = std::clamp<std::int64_t>(magnitude / 8, 256, 2 * mebibyte);
+    return std::max(step, (bytes + step - 1) / step * step);
+}
+
+} // namespace
+
+Block Pool::take(std::int64_t bytes) {
+    if (bytes > impossible_bytes) return {};
+    const std::int64_t size = size_class(bytes);
+    Block block = reuse(size);
+    if (block.memory == nullptr) block = allocate(size);
+    const std::scoped_lock lock(mutex_);
+    taken_bytes_ += block.bytes;
+    peak_taken_bytes_ = std::max(peak_taken_bytes_, taken_bytes_);
+    return block;
+}
+
+void Pool::give_back(Block block) noexcept {
+    const std::scoped_lock lock(mutex_);
+    const std::int64_t bytes = block.bytes;
+    taken_bytes_ -= bytes;
+    idle_bytes_ += bytes;
+    idle_[bytes].push_back({std::move(block), next_age_++});
+}
+
+Block Pool::reuse(std::int64_t bytes) {
+    std::unique_lock lock(mutex_);
+    const auto found = idle_.find(bytes);
+    if (found == idle_.end() || found->second.empty()) return {};
+    std::vector<Idle>& blocks = found->second;
+    // The newest is the likeliest to be in a cache, and the oldest to be finished with.
+    const auto chosen = kind_ == Kind::device ? blocks.end() - 1 : blocks.begin();
+    const bool must_wait = blocks.size() >= most_busy_blocks || std::ssize(blocks) * bytes >= small_bytes;
+    Idle idle = std::move(*chosen);
+    blocks.erase(chosen);
+    idle_bytes_ -= bytes;
+    if (kind_ == Kind::device) return std::move(idle.block);
+
+    // Asking a queue takes its lock, whose holder may be giving a block back.
+    lock.unlock();
+    if (must_wait || idle.block.uses.done()) {
+        idle.block.uses.complete();
+        return std::move(idle.block);
+    }
+    lock.lock();
+    idle_bytes_ += bytes;
+    blocks.insert(blocks.begin(), std::move(idle));
+    return {};
+}
+
+Block Pool::allocate(std::int64_t bytes) {
+    const auto ask = [&] { return kind_ == Kind::device ? driver_->allocate(bytes) : driver_->allocate_pinned(bytes); };
+    shrink_to(idle_allowance(bytes));
+    void* memory = ask();
+    if (memory == nullptr) {
+        trim();
+        memory = ask();
+    }
+    if (memory == nullptr) return {};
+    count(counters.allocations);
+    return {memory, bytes};
+}
+
+std::int64_t Pool::idle_allowance(std::int64_t wanted_bytes) {
+    // The host promises memory that it lacks, so it has to be asked beforehand.
+    if (driver_->is_host_memory() && wanted_bytes >= small_bytes && wanted_bytes > driver_->free_bytes()) return 0;
+    const std::int64_t most = driver_->info().memory_bytes / 2;
+    const std::scoped_lock lock(mutex_);
+    return std::max(small_bytes, std::min(2 * peak_taken_bytes_, most));
+}
+
+void Pool::shrink_to(std::int64_t idle_bytes) {
+    std::unique_lock lock(mutex_);
+    while (idle_bytes_ > idle_bytes) {
+        std::vector<Idle>* oldest = nullptr;
+        for (auto& [size, blocks] : idle_) {
+            if (!blocks.empty() && (oldest == nullptr || blocks.front().age < oldest->front().age)) oldest = &blocks;
+        }
+        Block block = std::move(oldest->front().block);
+        oldest->erase(oldest->begin());
+        idle_bytes_ -= block.bytes;
+
+        lock.unlock();
+        block.uses.complete();
+        if (kind_ == Kind::device) {
+            driver_->release(block.memory, block.bytes);
+        } else {
+            driver_->release_pinned(block.memory, block.bytes);
+        }
+        lock.lock();
+    }
+}
+
+} // namespace lambent::detail

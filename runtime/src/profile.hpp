@@ -1,0 +1,72 @@
+#pragma once
+
+// LAMBENT_PROFILE=file.json: a Chrome trace of tracing, compiling, copies and kernels, and a table at exit.
+
+#include "backends/src/driver.hpp"
+
+namespace lambent::detail {
+
+class Turn;
+
+/// Reads the setting, and if it is on arranges for the profile to be written at exit.
+bool open_profile();
+
+/// Whether a profile is being taken. The first call starts it.
+inline bool is_profiling() {
+    static const bool profiling = open_profile();
+    return profiling;
+}
+
+/// Collects the times of device work that has been enqueued, waiting for it. Drivers must still be running.
+void resolve_profile();
+
+/// A stage of the host's work, such as "trace" or "compile", that lasts as long as this object.
+class ProfileSpan {
+public:
+    explicit ProfileSpan(const char* stage) : stage_(stage) {
+        if (is_profiling()) begin_ = std::chrono::steady_clock::now();
+    }
+    /// The source outlives the span.
+    ProfileSpan(const char* stage, const jit::Source& kernel) : ProfileSpan(stage) { kernel_ = &kernel; }
+    ~ProfileSpan() {
+        if (is_profiling()) end();
+    }
+    ProfileSpan(const ProfileSpan&) = delete;
+    ProfileSpan& operator=(const ProfileSpan&) = delete;
+
+private:
+    void end() const noexcept;
+
+    const char* stage_;
+    const jit::Source* kernel_ = nullptr;
+    std::chrono::steady_clock::time_point begin_;
+};
+
+/// The device's work for what is enqueued while this object lives.
+class DeviceSpan {
+public:
+    DeviceSpan(const Turn& turn, const jit::Source& kernel) : turn_(&turn), kernel_(&kernel) {
+        if (is_profiling()) begin();
+    }
+    /// Work other than a kernel. With no name it is left out.
+    DeviceSpan(const Turn& turn, const char* name, std::int64_t bytes) : turn_(&turn), name_(name), bytes_(bytes) {
+        if (name != nullptr && is_profiling()) begin();
+    }
+    ~DeviceSpan() {
+        if (begin_) end();
+    }
+    DeviceSpan(const DeviceSpan&) = delete;
+    DeviceSpan& operator=(const DeviceSpan&) = delete;
+
+private:
+    void begin();
+    void end() const noexcept;
+
+    const Turn* turn_;
+    const jit::Source* kernel_ = nullptr;
+    const char* name_ = nullptr;
+    std::int64_t bytes_ = 0;
+    std::shared_ptr<backends::Marker> begin_;
+};
+
+} // namespace lambent::detail
