@@ -1,0 +1,38 @@
+#pragma once
+
+#include "dsl/src/build.hpp"
+
+#include <lambent/device_info.hpp>
+#include <lambent/launch.hpp>
+
+namespace lambent::detail {
+
+using Arrays = std::span<const Strided* const>;
+
+/// The items or threads of a launch. Throws LaunchError, which starts with `who`, if its size is not a possible one.
+std::int64_t count_items(const Domain& domain, const std::string& who);
+
+/// Throws LaunchError if a Grid passes the device's limits.
+void check_grid(const Domain& domain, const DeviceInfo& device, const std::string& device_name, const std::string& who);
+
+/// The stride that a kernel is given: 0 for an axis that has no second element, whose own may be anything.
+inline std::int64_t stride_of(const Layout& layout, std::size_t axis) {
+    return layout.shape[axis] > 1 ? layout.strides[axis] : 0;
+}
+
+/// Finds what a launch lets its kernel assume, with memory that it keeps for the next launch.
+class FactFinder {
+public:
+    const dsl::LaunchFacts& find(const Domain& domain, std::int64_t items, Arrays arrays,
+                                 std::span<const std::uint32_t> written, bool has_fine_units);
+
+private:
+    struct Bytes {
+        std::uint64_t first = 0, end = 0;
+    };
+
+    dsl::LaunchFacts facts_;
+    std::vector<Bytes> ranges_;
+};
+
+} // namespace lambent::detail
