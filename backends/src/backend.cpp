@@ -2,6 +2,7 @@
 
 #include "backends/src/check/check.hpp"
 #include "backends/src/cpu/cpu.hpp"
+#include "backends/src/cuda/cuda.hpp"
 #include "backends/src/opencl/opencl.hpp"
 
 namespace lambent::backends {
@@ -9,6 +10,7 @@ namespace lambent::backends {
 std::span<const Backend> all_backends() {
     static const std::vector<Backend> backends{
         {"cpu", cpu::discover, cpu::make_compiler},
+        {"cuda", cuda::discover, cuda::make_compiler},
         {"opencl", opencl::discover, opencl::make_compiler},
         {"check", check::discover, check::make_compiler},
     };

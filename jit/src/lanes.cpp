@@ -128,6 +128,11 @@ private:
         default: break;
         }
         if (info(instruction.op).effect != Effect::none) return {};
+        if (instruction.op == Op::less || instruction.op == Op::less_equal) {
+            // Both `i < n` and `n <= i` change their answer at n, which may be known to lie between two packets.
+            const int index = instruction.op == Op::less ? 0 : 1;
+            if (never_straddles(shape(instruction, index), shape(instruction, 1 - index))) return Shape::uniform();
+        }
 
         Shape result = is_integer(instruction.type) ? integer_shape(instruction) : Shape{};
         const auto is_uniform = [this](Value operand) { return lanes_.shapes[operand].is_uniform(); };

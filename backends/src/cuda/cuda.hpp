@@ -1,0 +1,15 @@
+#pragma once
+
+#include "backends/src/backend.hpp"
+
+namespace lambent::backends::cuda {
+
+Discovery discover();
+
+/// `target` starts with the device's architecture, as in "sm_90", which may be newer than LLVM.
+std::unique_ptr<Compiler> make_compiler(std::string_view target);
+
+/// The target for a compute capability such as 90, with the math library that this machine has.
+std::string target_for(int capability);
+
+} // namespace lambent::backends::cuda
