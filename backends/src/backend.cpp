@@ -11,7 +11,7 @@ std::span<const Backend> all_backends() {
     static const std::vector<Backend> backends{
         {"cpu", cpu::discover, cpu::make_compiler},
         {"cuda", cuda::discover, cuda::make_compiler},
-        {"opencl", opencl::discover, opencl::make_compiler},
+        {"opencl", opencl::discover, opencl::make_compiler, opencl::adopt},
         {"check", check::discover, check::make_compiler},
     };
     return backends;

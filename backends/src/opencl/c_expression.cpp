@@ -81,47 +81,6 @@ Expression divide(const Kernel& kernel, const Instruction& instruction, const Ex
     return choose(is_special, special, infix(a, symbol, choose(is_special, c_literal(type, 1), b)));
 }
 
-Expression convert(Type to, Type from, std::span<const Expression> operands) {
-    if (to == Type::boolean) return infix(operands[0], "!=", c_literal(from, 0));
-    if (is_real(from) && !is_real(to)) return call(fmt::format("convert_{}_sat", c_type(to)), operands);
-    return cast(c_type(to), operands[0]);
-}
-
-Expression on_integers(const Kernel& kernel, const Instruction& instruction, std::span<const Expression> operands) {
-    const Type type = instruction.type;
-    const Expression& a = operands.front();
-    const Expression& b = operands.back();
-    switch (instruction.op) {
-    case Op::divide:
-    case Op::modulo: return divide(kernel, instruction, a, b);
-    case Op::negate: return negated(type, a);
-    case Op::abs: return is_signed(type) ? choose(infix(a, "<", {"0"}), negated(type, a), a) : a;
-    case Op::bit_and: return infix(a, "&", b);
-    case Op::bit_or: return infix(a, "|", b);
-    case Op::bit_xor: return infix(a, "^", b);
-    case Op::bit_not: return prefix(type == Type::boolean ? "!" : "~", a);
-    case Op::shift_left: return wrapping(instruction, a, "<<", b); // OpenCL takes the count modulo the width
-    case Op::shift_right: return infix(a, ">>", b);
-    case Op::leading_zeros: return call("clz", operands);
-    case Op::trailing_zeros: {
-        const Expression below = infix(prefix("~", a), "&", wrapping(instruction, a, "-", {"1"}));
-        return call("popcount", {&below, 1});
-    }
-    default: return call(info(instruction.op).name, operands);
-    }
-}
-
-Expression on_reals(Op op, std::span<const Expression> operands) {
-    switch (op) {
-    case Op::divide: return infix(operands[0], "/", operands[1]);
-    case Op::negate: return prefix("-", operands[0]);
-    case Op::abs: return call("fabs", operands);
-    case Op::min: return call("fmin", operands); // unlike min and max, these are defined on a NaN
-    case Op::max: return call("fmax", operands);
-    default: return call(info(op).name, operands);
-    }
-}
-
 } // namespace
 
 std::string_view c_type(Type type) {
@@ -158,26 +117,61 @@ bool repeats_operands(const Kernel& kernel, const Instruction& instruction) {
     return op == Op::abs || op == Op::trailing_zeros;
 }
 
+std::string c_function(const Kernel& kernel, const Instruction& instruction) {
+    const Op op = instruction.op;
+    const bool real = is_real(instruction.type);
+    switch (op) {
+    case Op::abs: return real ? "fabs" : "";
+    case Op::min: return real ? "fmin" : "min"; // unlike min and max, these two are defined on a NaN
+    case Op::max: return real ? "fmax" : "max";
+    case Op::leading_zeros: return "clz";
+    case Op::popcount:
+    case Op::trailing_zeros: return "popcount";
+    case Op::cast: {
+        const bool saturates = is_integer(instruction.type) && is_real(kernel[instruction.operands[0]].type);
+        return saturates ? fmt::format("convert_{}_sat", c_type(instruction.type)) : "";
+    }
+    default: return std::string(info(op).typing == Typing::real || info(op).typing == Typing::inexact ? info(op).name : "");
+    }
+}
+
 Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, std::span<const Expression> operands) {
     const Type type = instruction.type;
     const Type from = kernel[instruction.operands[0]].type;
     const Expression& a = operands.front();
     const Expression& b = operands.back();
+    const std::string function = c_function(kernel, instruction);
     switch (instruction.op) {
     case Op::add: return wrapping(instruction, a, "+", b);
     case Op::subtract: return wrapping(instruction, a, "-", b);
     case Op::multiply: return wrapping(instruction, a, "*", b);
+    case Op::divide:
+    case Op::modulo: return is_real(type) ? infix(a, "/", b) : divide(kernel, instruction, a, b);
+    case Op::negate: return negated(type, a);
+    case Op::abs:
+        if (is_real(type)) break;
+        return is_signed(type) ? choose(infix(a, "<", {"0"}), negated(type, a), a) : a;
+    case Op::bit_and: return infix(a, "&", b);
+    case Op::bit_or: return infix(a, "|", b);
+    case Op::bit_xor: return infix(a, "^", b);
+    case Op::bit_not: return prefix(type == Type::boolean ? "!" : "~", a);
+    case Op::shift_left: return wrapping(instruction, a, "<<", b); // OpenCL takes the count modulo the width
+    case Op::shift_right: return infix(a, ">>", b);
+    case Op::trailing_zeros:
+        return call(function, std::array{infix(prefix("~", a), "&", wrapping(instruction, a, "-", {"1"}))});
     case Op::equal: return infix(a, "==", b);
     case Op::not_equal: return infix(a, "!=", b);
     case Op::less: return infix(a, "<", b);
     case Op::less_equal: return infix(a, "<=", b);
     case Op::select: return choose(a, operands[1], b);
-    case Op::cast: return convert(type, from, operands);
+    case Op::cast:
+        if (!function.empty()) break;
+        return type == Type::boolean ? infix(a, "!=", c_literal(from, 0)) : cast(c_type(type), a);
     case Op::bit_cast:
-        return is_real(type) || is_real(from) ? call(fmt::format("as_{}", c_type(type)), operands)
-                                              : cast(c_type(type), a);
-    default: return is_real(type) ? on_reals(instruction.op, operands) : on_integers(kernel, instruction, operands);
+        return is_real(type) || is_real(from) ? call(fmt::format("as_{}", c_type(type)), operands) : cast(c_type(type), a);
+    default: break;
     }
+    return call(function, operands);
 }
 
 } // namespace lambent::backends::opencl

@@ -18,6 +18,9 @@ std::string_view c_type(jit::Type type);
 /// A number with exactly these bits and, from 32 bits up, exactly this type.
 Expression c_literal(jit::Type type, std::uint64_t bits);
 
+/// The built-in function that c_arithmetic calls for an instruction, or an empty string.
+std::string c_function(const jit::Kernel& kernel, const jit::Instruction& instruction);
+
 /// Whether c_arithmetic writes out an operand of this operation more than once.
 bool repeats_operands(const jit::Kernel& kernel, const jit::Instruction& instruction);
 

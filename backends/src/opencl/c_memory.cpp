@@ -57,14 +57,14 @@ std::string distance(const Expression& index, std::int64_t scale, std::int64_t o
     return offset == 0 ? scaled : fmt::format("{} {} {}L", scaled, offset < 0 ? '-' : '+', std::abs(offset));
 }
 
+} // namespace
+
 std::string atomic_function(Op op, Type type) {
     std::string_view action = info(op).name.substr(std::string_view("atomic_").size());
     if (op == Op::atomic_exchange) action = "xchg";
     if (op == Op::atomic_compare_exchange) action = "cmpxchg";
     return fmt::format("{}_{}", size_of(type) == 8 ? "atom" : "atomic", action);
 }
-
-} // namespace
 
 CMemory::CMemory(const Prepared& prepared)
     : prepared_(prepared), kernel_(prepared.kernel), parameter_names_(kernel_.parameters.size()) {

@@ -5,6 +5,9 @@
 
 namespace lambent::backends::opencl {
 
+/// The built-in function for an atomic operation that gives the old value.
+std::string atomic_function(jit::Op op, jit::Type type);
+
 /// A kernel's arguments and buffers in OpenCL C. A buffer that is always accessed as one type is an array of that
 /// type; any other is an array of bytes.
 class CMemory {

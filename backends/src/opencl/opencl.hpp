@@ -11,4 +11,7 @@ Discovery discover();
 
 std::unique_ptr<Compiler> make_compiler(std::string_view target);
 
+/// A driver for one device of the user's own `cl_context`, which it keeps alive.
+std::unique_ptr<Driver> adopt(void* context, void* device);
+
 } // namespace lambent::backends::opencl

@@ -42,8 +42,9 @@ void expand_cooperation(Prepared& prepared, const Target& target) {
     if (has_warps && !target.sub_groups) {
         expand_warp_operations(kernel);
     } else {
-        unify_control_flow(kernel, false);
+        unify_control_flow(kernel, target.pocl ? Unify::barriers : Unify::exits);
     }
+    if (target.pocl) isolate_branches(kernel);
     if (prepared.uses_sub_groups) {
         expand_relative_shuffles(kernel);
         flatten_block(kernel); // a sub-group need not run on from one row of a work-group to the next

@@ -17,14 +17,23 @@ void expand_extent(Kernel& kernel);
 /// Puts all of a block's threads along x, in the order in which they form warps.
 void flatten_block(Kernel& kernel);
 
-/// Makes every thread of a block reach each barrier, even a thread that has exited. With `warps`, the same goes for
-/// each warp operation, even in a branch or loop that only some warps run.
-void unify_control_flow(Kernel& kernel, bool warps);
+/// How much unify_control_flow does. Each includes the one before.
+enum class Unify : std::uint8_t {
+    exits,    ///< Every thread of a block reaches each barrier, even a thread that has exited.
+    barriers, ///< They all take the same way through each region that holds one.
+    warps,    ///< The same goes for warp operations, even in a branch or loop that only some warps run.
+};
+
+void unify_control_flow(Kernel& kernel, Unify extent);
+
+/// Adds barriers until each stretch of code in which threads may part has one way in and one way out, for a compiler
+/// that turns each stretch into a loop over the threads. It needs Unify::barriers first.
+void isolate_branches(Kernel& kernel);
 
 /// Leaves `shuffle` as the only kind of shuffle.
 void expand_relative_shuffles(Kernel& kernel);
 
-/// Replaces every warp operation with shared memory and barriers. It runs the two passes above itself.
+/// Replaces every warp operation with shared memory and barriers. It runs unify_control_flow itself.
 void expand_warp_operations(Kernel& kernel);
 
 /// Leaves atomic operations only on integers, and only in global and shared memory.

@@ -109,7 +109,7 @@ void expand_relative_shuffles(Kernel& kernel) {
 }
 
 void expand_warp_operations(Kernel& kernel) {
-    unify_control_flow(kernel, true);
+    unify_control_flow(kernel, Unify::warps);
     expand_relative_shuffles(kernel);
 
     Rewriter out(kernel);

@@ -34,7 +34,7 @@ struct Plan {
     bool is_flattened(Value region) const { return region != no_value && roles[region] == Role::boundary; }
 };
 
-Plan make_plan(const Kernel& kernel, const Regions& regions, bool warps) {
+Plan make_plan(const Kernel& kernel, const Regions& regions, Unify extent) {
     const auto size = static_cast<Value>(kernel.code.size());
     Plan plan{.roles = std::vector<Role>(size, Role::plain), .owners = slot_regions(kernel, regions)};
 
@@ -42,7 +42,7 @@ Plan make_plan(const Kernel& kernel, const Regions& regions, bool warps) {
     for (Value value = size; value-- > 0;) {
         const Op op = kernel[value].op;
         const bool on_warp = op == Op::warp_barrier || info(op).effect == Effect::gathers;
-        if (op == Op::barrier || (warps && on_warp)) meets[value] = true;
+        if (op == Op::barrier || (extent == Unify::warps && on_warp)) meets[value] = true;
         if (!meets[value]) continue;
         plan.horizon = std::max(plan.horizon, begins_region(op) ? regions.end(value) : value);
         if (regions.parent(value) != no_value) meets[regions.parent(value)] = true;
@@ -51,7 +51,7 @@ Plan make_plan(const Kernel& kernel, const Regions& regions, bool warps) {
     const Divergence divergence = find_divergence(kernel, regions);
     Value thinned_from = divergence.first_exit < plan.horizon ? divergence.first_exit : size;
     // Without exits or warp operations, the language's own rule has every thread reach each barrier.
-    if (!warps && thinned_from == size) return plan;
+    if (extent == Unify::exits && thinned_from == size) return plan;
     while (thinned_from < size && thinned_from > 0 && kernel[thinned_from - 1].op == Op::feed) --thinned_from;
 
     for (Value value = 0; value < size; ++value) {
@@ -249,9 +249,9 @@ private:
 
 } // namespace
 
-void unify_control_flow(Kernel& kernel, bool warps) {
+void unify_control_flow(Kernel& kernel, Unify extent) {
     const Regions regions(kernel.code);
-    const Plan plan = make_plan(kernel, regions, warps);
+    const Plan plan = make_plan(kernel, regions, extent);
     if (std::ranges::count(plan.roles, Role::boundary) > 0) Flattener(kernel, regions, plan).run();
 }
 

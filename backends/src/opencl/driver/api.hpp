@@ -14,7 +14,7 @@
 // clang-format off
 #define LAMBENT_OPENCL_FUNCTIONS(X)                                                                                    \
     X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetDeviceIDs) X(clGetDeviceInfo)                                      \
-    X(clCreateContext) X(clRetainContext) X(clReleaseContext)                                                          \
+    X(clCreateContext) X(clRetainContext) X(clReleaseContext) X(clGetContextInfo)                                      \
     X(clCreateCommandQueue) X(clRetainCommandQueue) X(clReleaseCommandQueue) X(clGetCommandQueueInfo)                  \
     X(clFlush) X(clFinish)                                                                                             \
     X(clCreateBuffer) X(clRetainMemObject) X(clReleaseMemObject) X(clGetMemObjectInfo)                                 \

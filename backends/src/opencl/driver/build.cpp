@@ -1,5 +1,6 @@
 #include "backends/src/opencl/driver/build.hpp"
 
+#include "backends/src/opencl/c_declarations.hpp"
 #include "backends/src/opencl/c_source.hpp"
 #include "jit/src/evaluate.hpp"
 #include "jit/src/source.hpp"
@@ -40,6 +41,19 @@ Owned<cl_program> create_program(cl_context context, const Properties& device, c
     return create("read SPIR-V", api().clCreateProgramWithIL, context, code, size);
 }
 
+cl_int compile(cl_program program, const Properties& device, const std::string& options) {
+    return api().clBuildProgram(program, 1, &device.id, options.c_str(), nullptr, nullptr);
+}
+
+/// PoCL spends most of a small build on reading the declarations of all built-in functions. Defining that header's
+/// guard skips them. The result is null if this PoCL cannot do without them, or the kernel has a fault of its own.
+Owned<cl_program> build_lean(cl_context context, const Properties& device, const Prepared& prepared, Binary binary) {
+    binary.code.insert(0, c_declarations(prepared.kernel));
+    Owned<cl_program> program = create_program(context, device, binary);
+    if (compile(program.get(), device, build_options(device, prepared) + " -D_OPENCL_H_") != CL_SUCCESS) program.reset();
+    return program;
+}
+
 /// The start of the log, with each line indented and safe to show.
 std::string build_log(cl_program program, const Properties& device) {
     constexpr std::size_t longest = 2000;
@@ -57,9 +71,12 @@ std::string build_log(cl_program program, const Properties& device) {
 
 Owned<cl_program> build(cl_context context, const Properties& device, const Prepared& prepared, const Binary& binary) {
     const jit::StandardFloatMode mode; // the driver's compiler folds constants on this thread
+    const bool is_source = !device.target.spirv && !binary.figures.contains(built_figure);
+    if (device.target.pocl && is_source && !needs_newer_c(prepared, device.target)) {
+        if (Owned<cl_program> program = build_lean(context, device, prepared, binary)) return program;
+    }
     Owned<cl_program> program = create_program(context, device, binary);
-    const std::string options = build_options(device, prepared);
-    const cl_int status = api().clBuildProgram(program.get(), 1, &device.id, options.c_str(), nullptr, nullptr);
+    const cl_int status = compile(program.get(), device, build_options(device, prepared));
     if (status != CL_SUCCESS) {
         throw DeviceError(fmt::format("{} could not build {}: {}{}", describe(device.target), describe(prepared.kernel),
                                       describe_status(status), build_log(program.get(), device)));

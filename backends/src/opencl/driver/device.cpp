@@ -1,15 +1,12 @@
 #include "backends/src/opencl/driver/device.hpp"
 
-#include "jit/src/source.hpp"
-
-#include <lambent/error.hpp>
+#include "jit/src/ir.hpp"
+#include "jit/src/settings.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
-#include <cstdlib>
 
 namespace lambent::backends::opencl {
 namespace {
@@ -82,6 +79,7 @@ void find_target(Properties& found, const Answers& device, Format format) {
     target.sub_groups = (target.spirv ? target.spirv_1_4 : !found.newer_c.empty()) && has_fitting_sub_groups(device);
     target.scoped_fence = has_scoped_fence(device);
     target.ptx = device.has("cl_nv_compiler_options");
+    target.pocl = query_text(api().clGetPlatformInfo, found.platform, CL_PLATFORM_NAME) == "Portable Computing Language";
     target.argument_bytes = static_cast<std::int64_t>(device.get<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE));
     target.shared_bytes = static_cast<std::int64_t>(device.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE));
 }
@@ -124,16 +122,12 @@ std::vector<std::string> find_deviations(const Target& target, const Answers& de
 } // namespace
 
 Format format_setting() {
-    const char* const setting = std::getenv("LAMBENT_OPENCL_FORMAT");
-    std::string word;
-    for (const char letter : std::string_view(setting == nullptr ? "" : setting)) {
-        const auto code = static_cast<unsigned char>(letter);
-        if (std::isspace(code) == 0) word += code >= 'A' && code <= 'Z' ? static_cast<char>(code - 'A' + 'a') : letter;
-    }
+    constexpr const char* name = "LAMBENT_OPENCL_FORMAT";
+    const std::string word = jit::word_setting(name);
     if (word.empty()) return Format::automatic;
     if (word == "c") return Format::c;
     if (word == "spirv" || word == "spir-v") return Format::spirv;
-    throw Error(fmt::format(R"(LAMBENT_OPENCL_FORMAT takes "c" or "spirv", not "{}")", jit::printable(setting)));
+    jit::reject_setting(name, "c or spirv");
 }
 
 bool is_usable(cl_device_id device) {

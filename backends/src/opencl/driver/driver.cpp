@@ -7,6 +7,8 @@
 
 #include <lambent/error.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <deque>
@@ -16,7 +18,9 @@ namespace {
 
 class OpenclDriver final : public Driver {
 public:
-    explicit OpenclDriver(Properties device) : device_(std::move(device)), compiler_(device_.target) {}
+    /// Without a context, it makes its own when it first needs one.
+    explicit OpenclDriver(Properties device, Owned<cl_context> context = nullptr)
+        : device_(std::move(device)), compiler_(device_.target), context_(std::move(context)) {}
 
     const DeviceInfo& info() const override { return device_.info; }
     const Compiler& compiler() const override { return compiler_; }
@@ -83,6 +87,33 @@ public:
 
     std::unique_ptr<Stream> make_stream() override { return opencl::make_stream(create_queue()); }
 
+    void* native_context() override { return context(); }
+    void* native_device() override { return device_.id; }
+
+    std::unique_ptr<Stream> wrap_stream(void* native) override {
+        auto* const queue = static_cast<cl_command_queue>(native);
+        const auto ask = api().clGetCommandQueueInfo;
+        require(queue != nullptr, "queue", "it is null");
+        require(query<cl_context>(ask, queue, CL_QUEUE_CONTEXT) == context(), "queue", foreign);
+        require(query<cl_device_id>(ask, queue, CL_QUEUE_DEVICE) == device_.id, "queue", "it belongs to another device");
+        require((query<cl_bitfield>(ask, queue, CL_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
+                "queue", "it runs its commands out of order");
+        check(api().clRetainCommandQueue(queue), "keep a queue");
+        return opencl::make_stream(Owned<cl_command_queue>(queue));
+    }
+
+    std::shared_ptr<void> wrap_memory(void* native, std::int64_t bytes) override {
+        auto* const memory = static_cast<cl_mem>(native);
+        const auto ask = api().clGetMemObjectInfo;
+        require(memory != nullptr, "buffer", "it is null");
+        require(query<cl_mem_object_type>(ask, memory, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER, "buffer", "it is an image or a pipe");
+        require(query<cl_context>(ask, memory, CL_MEM_CONTEXT) == context(), "buffer", foreign);
+        const auto size = static_cast<std::int64_t>(query<std::size_t>(ask, memory, CL_MEM_SIZE));
+        require(bytes <= size, "buffer", fmt::format("the array needs {} bytes, and it has {}", bytes, size));
+        check(api().clRetainMemObject(memory), "keep a buffer");
+        return Owned<cl_mem>(memory);
+    }
+
 private:
     /// A program that `assemble` has built, kept so that the `load` that follows need not build it again.
     struct Assembled {
@@ -90,6 +121,11 @@ private:
         Owned<cl_program> program;
     };
     static constexpr std::size_t most_assembled = 16;
+    static constexpr std::string_view foreign = "it belongs to another context";
+
+    void require(bool holds, std::string_view thing, std::string_view otherwise) const {
+        if (!holds) throw Error(fmt::format("cannot wrap a {} for {}: {}", thing, describe(device_.target), otherwise));
+    }
 
     static bool is_shortage(cl_int status) {
         return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
@@ -99,6 +135,7 @@ private:
     cl_context context() {
         const Api& functions = api();
         std::call_once(opened_, [&] {
+            if (context_) return;
             const jit::StandardFloatMode mode; // for the threads that the driver starts
             const std::array<cl_context_properties, 3> properties{
                 CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device_.platform), 0};
@@ -187,6 +224,20 @@ Discovery discover() {
                                  "pocl-opencl-icd)";
     }
     return found;
+}
+
+std::unique_ptr<Driver> adopt(void* native_context, void* native_device) {
+    auto* const context = static_cast<cl_context>(native_context);
+    auto* const device = static_cast<cl_device_id>(native_device);
+    if (!api().absence.empty()) throw DeviceError(api().absence);
+    if (context == nullptr || device == nullptr) throw Error("cannot use an OpenCL context or device that is null");
+    if (std::ranges::count(query_list<cl_device_id>(api().clGetContextInfo, context, CL_CONTEXT_DEVICES), device) == 0) {
+        throw Error("cannot use an OpenCL context with a device that is not one of its own");
+    }
+    if (!is_usable(device)) throw DeviceError("cannot use an OpenCL device that does not compile OpenCL C 1.2");
+    Properties properties = query_properties(device, format_setting());
+    check(api().clRetainContext(context), "keep a context");
+    return std::make_unique<OpenclDriver>(std::move(properties), Owned<cl_context>(context));
 }
 
 } // namespace lambent::backends::opencl

@@ -96,6 +96,8 @@ public:
     // clFinish might also wait for what other threads add meanwhile.
     void finish() override { OpenclMarker(queue()).wait(); }
 
+    void* native() override { return queue(); }
+
 private:
     cl_command_queue queue() const { return queue_.get(); }
 

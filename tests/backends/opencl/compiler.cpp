@@ -1,0 +1,171 @@
+// What the compiler makes, which takes no device.
+
+#include "backends/src/opencl/compiler.hpp"
+
+#include "backends/src/opencl/opencl.hpp"
+#include "backends/src/opencl/spirv.hpp"
+#include "jit/src/text.hpp"
+#include "tests/backends/opencl/runner.hpp"
+
+#include <lambent/error.hpp>
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+using namespace lambent;
+using namespace lambent::backends;
+using namespace lambent::backends::opencl;
+using namespace lambent::testing;
+using jit::Type;
+
+namespace {
+
+const Target least{.device = "Plain"};
+
+const char* const row_sums = R"(
+kernel "row \22sums\22 */" math=standard rank=1 small_extent
+parameter 0 i32
+buffer 0 global alignment=16
+buffer 1 global alignment=16
+%row = item_index i32 axis=0
+%width = parameter i32 index=0
+%none = constant i32 0
+%zero = constant f32 0
+feed %none slot=0
+feed %zero slot=1
+%loop = begin_loop
+%column = phi i32 slot=0
+%sum = phi f32 slot=1
+%done = less_equal bool %width %column
+begin_if %done
+feed %sum slot=2
+leave %loop
+end
+%start = multiply i32 %row %width no_overflow
+%index = add i32 %start %column no_overflow
+%value = load f32 %index buffer=0 scale=4 alignment=4
+%more = add f32 %sum %value
+%one = constant i32 1
+%next = add i32 %column %one
+feed %next slot=0
+feed %more slot=1
+end
+%total = phi f32 slot=2
+%tenth = constant f32 0.1
+%power = pow f32 %total %tenth
+store %row %power buffer=1 scale=4 alignment=4
+)";
+
+/// Whether spirv-val accepts a module. It prints what it objects to.
+bool is_valid(const std::string& module, std::string_view environment) {
+    FILE* validator = popen(fmt::format("spirv-val --target-env {} -", environment).c_str(),
+                            "w"); // NOLINT(bugprone-command-processor)
+    REQUIRE(validator != nullptr);
+    const bool written = std::fwrite(module.data(), 1, module.size(), validator) == module.size();
+    return pclose(validator) == 0 && written;
+}
+
+} // namespace
+
+TEST_CASE("OpenCL C reads like the kernel") {
+    CHECK(OpenclCompiler(least).list(jit::parse(row_sums), Listing::assembly) ==
+          R"(#pragma OPENCL FP_CONTRACT OFF
+
+__kernel void lambent_row__sums____(
+        __global const uchar* restrict memory0,
+        __global uchar* restrict memory1,
+        const int number0,
+        const uint hidden_zero,
+        const int extent0,
+        const long offset0,
+        const long offset1) {
+    __global const float* array0 = (__global const float*)(memory0 + offset0);
+    __global float* array1 = (__global float*)(memory1 + offset1);
+
+    const int v0 = (int)get_global_id(0);
+    if (extent0 <= v0) {
+        return;
+    }
+    int s0 = 0;
+    float s1 = 0.0f;
+    float s2;
+    for (;;) {
+        const int v1 = s0;
+        const float v2 = s1;
+        if (number0 <= v1) {
+            s2 = v2;
+            break;
+        }
+        const float v3 = array0[(v0 * number0) + v1];
+        s0 = (int)((uint)v1 + 1);
+        s1 = v2 + v3;
+    }
+    const float v4 = pow(as_float(as_uint(s2) ^ hidden_zero), as_float(as_uint(0.1f) ^ hidden_zero));
+    array1[v0] = v4;
+}
+)");
+}
+
+TEST_CASE("a target's text makes the same compiler again") {
+    const std::string text = "spirv doubles ptx argument_bytes=4352 shared_bytes=49152 device=An odd device=1";
+    CHECK(make_compiler(text)->target() == text);
+    CHECK_THROWS_WITH_AS(make_compiler("sm_90"),
+                         "lambent: the opencl back end has targets such as "
+                         "\"argument_bytes=1024 shared_bytes=32768 device=NAME\", not \"sm_90\"",
+                         Error);
+}
+
+TEST_CASE("what cannot be expanded is an error that names the device and the feature") {
+    CHECK_THROWS_WITH_AS(
+        OpenclCompiler(least).compile(every_operation(Type::f64).kernel),
+        "lambent: a kernel uses double, which the OpenCL device \"Plain\" lacks (it has no cl_khr_fp64)", DeviceError);
+    CHECK_THROWS_WITH_AS(OpenclCompiler({.device = "Plain", .doubles = true}).compile(every_atomic().kernel),
+                         "lambent: a kernel uses 64-bit atomics, which the OpenCL device \"Plain\" lacks (it has no "
+                         "cl_khr_int64_extended_atomics)",
+                         DeviceError);
+}
+
+TEST_CASE("a kernel past a device's limits is an error that gives the limit") {
+    CHECK_NOTHROW(OpenclCompiler(least).compile(many_arguments(1, 126).kernel));
+    CHECK_THROWS_WITH_AS(OpenclCompiler(least).compile(many_arguments(1, 600).kernel),
+                         "lambent: the kernel \"many\" uses 601 arrays, but the OpenCL device \"Plain\" takes at most "
+                         "127 in one kernel",
+                         LaunchError);
+    const jit::Kernel full = jit::parse(R"(
+        kernel "" math=standard block=64,1,1
+        buffer 0 shared alignment=16 bytes=32768
+        %thread = thread_index i32 axis=0
+        %first = shuffle i32 %thread %thread
+        store %thread %first buffer=0 scale=4 alignment=4)");
+    CHECK_THROWS_WITH_AS(
+        OpenclCompiler(least).compile(full),
+        "lambent: a kernel needs 33280 bytes of shared memory, 512 of them for its warp operations and "
+        "barriers, but the OpenCL device \"Plain\" has 32768",
+        LaunchError);
+}
+
+TEST_CASE("SPIR-V passes spirv-val" * doctest::test_suite("spirv") * doctest::skip(!can_make_spirv())) {
+    std::vector<jit::Kernel> kernels{jit::parse(row_sums), jit::parse(row_sums), every_atomic().kernel,
+                                     many_arguments(200, 3).kernel, number_items({1, 2, 3, 4, 5}, false).kernel};
+    kernels[1].math = Math::fast;
+    for (const Type type : {Type::i32, Type::u64, Type::f32, Type::f64})
+        kernels.push_back(every_operation(type).kernel);
+    for (unsigned seed = 1; seed < 5; ++seed) kernels.push_back(random_cooperation(seed, true).kernel);
+
+    for (const bool recent : {false, true}) {
+        const OpenclCompiler compiler({.device = "",
+                                       .spirv = true,
+                                       .spirv_1_4 = recent,
+                                       .doubles = true,
+                                       .wide_atomics = true,
+                                       .sub_groups = recent});
+        for (const jit::Kernel& kernel : kernels) {
+            CHECK(is_valid(compiler.compile(kernel).code, recent ? "spv1.4" : "spv1.0"));
+        }
+        CHECK(compiler.list(kernels[0], Listing::assembly).find("ContractionOff") != std::string::npos);
+        CHECK(compiler.list(kernels[1], Listing::assembly).find("ContractionOff") == std::string::npos);
+    }
+}

@@ -1,0 +1,108 @@
+// The shared expansions, judged by `check`, which also finds any race or divergent barrier that they bring in.
+
+#include "jit/src/passes/expand.hpp"
+#include "jit/src/passes/expand_support.hpp"
+#include "jit/src/text.hpp"
+#include "tests/backends/opencl/runner.hpp"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <bit>
+
+using namespace lambent;
+using namespace lambent::jit;
+using namespace lambent::testing;
+
+namespace {
+
+/// The job after the pass, which must not change its results.
+template <class Pass>
+Job expanded(Job job, Pass pass) {
+    const std::vector<Bytes> expected = run(check_driver(), job);
+    pass(job.kernel);
+    CHECK((run(check_driver(), job) == expected));
+    return job;
+}
+
+std::ptrdiff_t count(const Kernel& kernel, Op op) { return std::ranges::count(kernel.code, op, &Instruction::op); }
+
+/// Makes each exit a jump to the end, so that `check` reports any barrier that a thread does not reach.
+void forbid_exits(Kernel& kernel) {
+    Rewriter out(kernel);
+    const Value body = out.emit(Op::begin_block);
+    for (Value value = 0; value < out.old().size(); ++value) {
+        if (out.old()[value].op == Op::exit) {
+            out.emit(Op::leave, Type::none, {body});
+        } else {
+            out.keep(value);
+        }
+    }
+    out.emit(Op::end);
+}
+
+} // namespace
+
+TEST_CASE("warp operations become barriers that every thread reaches") {
+    for (unsigned seed = 0; seed < 200; ++seed) {
+        CAPTURE(seed);
+        const Job job = expanded(random_cooperation(seed, true), [](Kernel& kernel) {
+            expand_warp_operations(kernel);
+            forbid_exits(kernel);
+        });
+        CHECK(count(job.kernel, Op::shuffle) + count(job.kernel, Op::ballot) + count(job.kernel, Op::warp_barrier) ==
+              0);
+    }
+}
+
+TEST_CASE("threads that have exited still reach each barrier") {
+    for (unsigned seed = 0; seed < 100; ++seed) {
+        CAPTURE(seed);
+        expanded(random_cooperation(seed, false), [](Kernel& kernel) {
+            unify_control_flow(kernel, Unify::exits);
+            forbid_exits(kernel);
+        });
+    }
+}
+
+TEST_CASE("a flattened block keeps its indices and its warps") {
+    const Job job = expanded(random_cooperation(2, true), flatten_block);
+    CHECK(job.kernel.block == std::array{96, 1, 1});
+}
+
+TEST_CASE("a kernel whose threads never part is left alone") {
+    Kernel kernel = every_atomic().kernel;
+    const std::string before = print(kernel);
+    unify_control_flow(kernel, Unify::warps);
+    CHECK(print(kernel) == before);
+}
+
+TEST_CASE("atomics on reals and on local memory are expanded") { expanded(every_atomic(), expand_atomics); }
+
+TEST_CASE("quotients and square roots of floats are the same when taken in double") {
+    expanded(every_operation(Type::f32), expand_single_rounding);
+}
+
+TEST_CASE("every half, and the floats around each, convert on their bits") {
+    constexpr std::int64_t halves = 0x7c00;
+    Job job = over_extent({halves});
+    Builder out(job.kernel);
+    const Value item = out.emit(Op::item_index, Type::i64);
+    const auto single = [&](std::int64_t step) {
+        return out.emit(Op::from_half, Type::f32, {out.cast(Type::u16, compute_with(out, Op::add, item, step))});
+    };
+    const Value tie = reinterpret(out, Type::u32, scale(out, out.compute(Op::add, {single(0), single(1)}), 0.5));
+    Access where = add_global(job, Bytes(halves * 32), Type::f32);
+    where.scale = 32;
+    out.access(Op::store, Type::f32, where, {item, single(0x8000)});
+    for (const int step : {-1, 0, 1}) {
+        const Value near =
+            reinterpret(out, Type::f32, compute_with(out, Op::min, compute_with(out, Op::add, tie, step), 0x7f800000));
+        for (const Op op : {Op::to_half, Op::to_bfloat16}) {
+            where.offset += 4;
+            out.access(Op::store, Type::u16, where, {item, out.emit(op, Type::u16, {near})});
+        }
+    }
+    CHECK(count(expanded(job, expand_half_conversions).kernel, Op::to_half) == 0);
+    expanded(every_operation(Type::f32), expand_half_conversions);
+}
