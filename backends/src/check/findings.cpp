@@ -49,6 +49,13 @@ KernelError Findings::overflow(const jit::Instruction& instruction, std::uint64_
                                    who(where)));
 }
 
+KernelError Findings::endless_loop(const Stamp& where) const {
+    return KernelError(
+        fmt::format("endless loop {}\n  {} goes round it and nothing changes\n  a thread can wait for its "
+                    "own block only at a barrier, and for another block only if that has started",
+                    place(where.site), who(where)));
+}
+
 KernelError Findings::divergence(jit::Op op, const Stamp& waiting, const Stamp& absent, Absence absence) const {
     std::string instead = "goes past it to the end of the kernel; to leave early, use $exit";
     if (absence == Absence::elsewhere) instead = "waits at " + line(absent.site);

@@ -17,6 +17,7 @@ public:
     KernelError stray(jit::Space space, std::int64_t byte, const Conflict& access) const;
     KernelError overflow(const jit::Instruction& instruction, std::uint64_t a, std::uint64_t b,
                          const Stamp& where) const;
+    KernelError endless_loop(const Stamp& where) const;
 
     /// Where a live thread is, when it should be with one that waits.
     enum class Absence : std::uint8_t { elsewhere, other_iteration, finished };

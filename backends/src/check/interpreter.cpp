@@ -17,6 +17,9 @@ constexpr std::uint64_t undefined_bits = 0xdead'beef'dead'beef;
 /// How many loop iterations a held finding waits for a better one. A wrong value could keep a loop going for ever.
 constexpr std::int64_t patience = std::int64_t{1} << 22;
 
+/// How often a loop is examined, to see whether one more iteration changes anything.
+constexpr std::uint64_t watch_period = 4096;
+
 template <class T>
 bool overflows(Op op, T a, T b) {
     if (op == Op::add) return __builtin_add_overflow(a, b, &a);
@@ -66,6 +69,13 @@ private:
         std::array<std::int64_t, 3> index{};
 
         bool waits() const { return at->kind == Kind::meet; }
+    };
+
+    /// How things will stand after the next iteration of a loop, if it changes nothing.
+    struct Watch {
+        const Step* repeat = nullptr;
+        std::uint64_t changes = 0;
+        std::vector<std::uint64_t> registers;
     };
 
     int thread_count() const { return static_cast<int>(threads_.size()); }
@@ -190,9 +200,23 @@ private:
         }
     }
 
+    /// Nothing else runs meanwhile, so an iteration that leaves registers and memory as they were repeats for ever.
+    void watch_loop(const Step& repeat, const std::uint64_t* values) {
+        const std::span now(values, plan_.register_count());
+        if (values[repeat.result] % watch_period == 0) {
+            watch_ = {&repeat, memory_.changes(), {now.begin(), now.end()}};
+            ++watch_.registers[repeat.result];
+        } else if (watch_.repeat == &repeat && watch_.changes == memory_.changes() &&
+                   std::ranges::equal(now, watch_.registers)) {
+            memory_.throw_held_finding();
+            throw findings_.endless_loop(ordering_.now(kernel_[repeat.result].site));
+        }
+    }
+
     /// Runs one thread, and returns the step at which it ends or waits.
     const Step* execute(const Step* next, std::uint64_t* values) {
         const Step* const steps = plan_.steps.data();
+        watch_.repeat = nullptr;
         while (true) {
             const Step& step = *next++;
             const auto [a, b, c] = step.operands;
@@ -211,7 +235,9 @@ private:
             case Kind::begin_loop: values[step.result] = 0; break;
             case Kind::repeat:
                 if (memory_.has_held_finding() && ++waited_ > patience) memory_.throw_held_finding();
-                ++values[step.result];
+                if (++values[step.result] >= watch_period && values[step.result] % watch_period < 2) {
+                    watch_loop(step, values);
+                }
                 next = steps + step.target;
                 break;
             case Kind::meet:
@@ -232,6 +258,7 @@ private:
     std::vector<std::uint64_t> registers_;
     std::array<std::int64_t, coordinate_count> coordinates_{};
     std::int64_t waited_ = 0;
+    Watch watch_;
 };
 
 } // namespace

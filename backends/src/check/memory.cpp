@@ -122,6 +122,7 @@ void Memory::access(const Step& step, std::uint64_t* registers) {
 
     Allocation* allocation = binding.allocation;
     const std::int64_t offset = allocation != nullptr ? address - allocation->first : 0;
+    if (allocation == nullptr) ++changes_; // its owner may write to it at any time
     if (reads) {
         const bool matters = plan_->used[step.result] || (writes && instruction.op != Op::atomic_exchange);
         if (!origins_.empty()) {
@@ -136,6 +137,7 @@ void Memory::access(const Step& step, std::uint64_t* registers) {
         const std::uint64_t value =
             reads ? step.evaluate(old, registers[operand], registers[second_operand]) : registers[operand];
         copy_value(address, &value, size);
+        if (value != old) ++changes_;
         if (allocation == nullptr) return;
         if (!origins_.empty() && origins_[operand].first != nullptr) {
             allocation->written.copy(offset, origins_[operand].first->written, origins_[operand].second, size);

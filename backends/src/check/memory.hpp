@@ -20,6 +20,9 @@ public:
 
     void forget(std::uint32_t buffer);
 
+    /// Grows whenever memory may have changed.
+    std::uint64_t changes() const { return changes_; }
+
     /// A read of unwritten memory is held back for a while. If the write comes after all, from another thread, then
     /// the race is the better explanation.
     bool has_held_finding() const { return held_.has_value(); }
@@ -54,6 +57,7 @@ private:
     /// Only in a kernel that copies raw bytes: for each load, where it last read.
     std::vector<std::pair<const Allocation*, std::int64_t>> origins_;
     std::optional<KernelError> held_;
+    std::uint64_t changes_ = 0;
     int frame_ = 0;
 };
 

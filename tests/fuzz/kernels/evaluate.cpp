@@ -1,0 +1,350 @@
+// The program on plain C++ numbers. The threads of a block take each statement together, which is one of the schedules
+// that the language allows and is unlike that of `check`.
+
+#include "program.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+namespace fuzz {
+namespace {
+
+constexpr int warp_size = 32;
+constexpr int turn_limit = 64;
+
+/// A number, with what a sum needs to know in order to fuse with it.
+struct Value : Number {
+    enum class Product : std::uint8_t { no, yes, perhaps };
+
+    Value(Number number = {}) : Number(number) {}
+
+    /// After it has passed through a variable that may be assigned to.
+    Value merged() const {
+        Value result = *this;
+        if (product == Product::yes) result.product = Product::perhaps;
+        return result;
+    }
+
+    Product product = Product::no;
+    Number left, right;
+};
+
+struct Thread {
+    enum class State : std::uint8_t { running, broke, continued, returned, exited };
+
+    int number = 0; ///< In its block.
+    State state = State::running;
+    std::vector<Value> variables;
+    std::vector<Bytes> locals; ///< For each storage.
+    Value returned{};
+};
+
+using Threads = std::vector<Thread*>;
+using State = Thread::State;
+
+std::int64_t component(std::int64_t number, const std::array<std::int64_t, 3>& shape, int axis) {
+    for (int faster = 0; faster < axis; ++faster) number /= shape[faster];
+    return number % shape[axis];
+}
+
+Number updated(Intrinsic atomic, Number old, Number value, Number second) {
+    switch (atomic) {
+    case Intrinsic::atomic_add: return apply(Operation::add, old, value);
+    case Intrinsic::atomic_min: return apply(Operation::min, old, value);
+    case Intrinsic::atomic_max: return apply(Operation::max, old, value);
+    case Intrinsic::atomic_and: return apply(Operation::bit_and, old, value);
+    case Intrinsic::atomic_or: return apply(Operation::bit_or, old, value);
+    case Intrinsic::atomic_xor: return apply(Operation::bit_xor, old, value);
+    case Intrinsic::atomic_compare_exchange: return old.bits == value.bits ? second : old;
+    case Intrinsic::atomic_load: return old;
+    default: return value;
+    }
+}
+
+/// What each thread of a block brings to a collective operation; nothing if it is absent.
+using Offers = std::vector<std::optional<Number>>;
+
+std::optional<Number> sum_of(const std::optional<Number>& a, const std::optional<Number>& b) {
+    if (a && b) return apply(Operation::add, *a, *b);
+    return a ? a : b;
+}
+
+std::optional<Number> tree_sum(const Offers& offers, int first, int count) {
+    if (count == 1) return offers[first];
+    return sum_of(tree_sum(offers, first, count / 2), tree_sum(offers, first + (count / 2), count / 2));
+}
+
+Number collect(Intrinsic intrinsic, const Offers& offers, int thread, int amount) {
+    const int lane = thread % warp_size;
+    const int first = thread - lane;
+    const auto from = [&](int source) {
+        return source >= 0 && source < warp_size ? offers[first + source].value_or(*offers[thread]) : *offers[thread];
+    };
+    const auto votes = [&](bool wanted) {
+        std::uint32_t bits = 0;
+        for (int k = 0; k < warp_size; ++k)
+            bits |= offers[first + k] && offers[first + k]->as<bool>() == wanted ? 1U << k : 0;
+        return bits;
+    };
+    const auto sum_before = [&](int end, int group) {
+        std::optional<Number> total;
+        for (int k = 0; k < end; k += group) total = sum_of(total, tree_sum(offers, k, group));
+        return total.value_or(Number(offers[thread]->type, 0));
+    };
+    if (intrinsic != Intrinsic::shuffle && (amount < 0 || amount >= warp_size))
+        throw Invalid("a distance beyond a warp");
+    switch (intrinsic) {
+    case Intrinsic::shuffle: return from(amount & (warp_size - 1));
+    case Intrinsic::shuffle_up: return from(lane - amount);
+    case Intrinsic::shuffle_down: return from(lane + amount);
+    case Intrinsic::shuffle_xor: return from(lane ^ amount);
+    case Intrinsic::ballot: return Number(votes(true));
+    case Intrinsic::warp_any: return Number(votes(true) != 0);
+    case Intrinsic::warp_all: return Number(votes(false) == 0);
+    case Intrinsic::warp_sum: return *tree_sum(offers, first, warp_size);
+    case Intrinsic::block_sum: return sum_before(static_cast<int>(offers.size()), warp_size);
+    case Intrinsic::block_inclusive_scan: return sum_before(thread + 1, 1);
+    case Intrinsic::block_exclusive_scan: return sum_before(thread, 1);
+    default: return **std::ranges::find_if(offers, [](const auto& offer) { return offer.has_value(); });
+    }
+}
+
+class Evaluator {
+public:
+    explicit Evaluator(const Program& program) : program_(program) {
+        for (const Storage& storage : program.storages) memory_.push_back(storage.bytes);
+    }
+
+    Evaluation run() {
+        std::vector<Thread> threads(program_.block_threads());
+        for (block_ = 0; block_ < program_.items() / program_.block_threads(); ++block_) {
+            Threads all;
+            for (Thread& thread : threads) {
+                thread.number = static_cast<int>(all.size());
+                thread.state = State::running;
+                thread.variables.resize(program_.variable_count);
+                thread.locals.resize(program_.storages.size());
+                all.push_back(&thread);
+            }
+            run(program_.body, all);
+        }
+        const std::vector<bool> used = used_arrays(program_);
+        for (std::size_t storage = 0; storage < used.size(); ++storage) {
+            if (!used[storage]) memory_[storage].clear();
+        }
+        return {std::move(memory_), is_certain_};
+    }
+
+private:
+    Number coordinate(Coordinate which, int axis, const Thread& thread) const {
+        const std::int64_t in_block = component(thread.number, program_.threads, axis);
+        const std::int64_t block = component(block_, program_.size, axis);
+        switch (which) {
+        case Coordinate::item:
+            return Number(component(block_, {program_.size[2], program_.size[1], program_.size[0]}, 2 - axis));
+        case Coordinate::thread_idx: return Number(int(in_block));
+        case Coordinate::block_idx: return Number(int(block));
+        case Coordinate::block_dim: return Number(int(program_.threads[axis]));
+        case Coordinate::grid_dim: return Number(int(program_.size[axis]));
+        case Coordinate::global_idx: return Number((block * program_.threads[axis]) + in_block);
+        default: return Number(thread.number % warp_size);
+        }
+    }
+
+    std::uint8_t* locate(const Expression& element, Thread& thread) {
+        const bool first = element.alternative < 0 || holds(element.operands.back(), thread);
+        const Window& window = program_.windows[first ? element.number : element.alternative];
+        std::int64_t position = 0;
+        for (int axis = 0; axis < window.rank(); ++axis) {
+            const auto index = value_of<std::int64_t>(value(element.operands[window.cut_of(axis)], thread));
+            const Cut& cut = window.cuts[axis];
+            if (index < 0 || index >= cut.count) throw Invalid("an index out of bounds");
+            position = (position * cut.length) + cut.first + (index * cut.step);
+        }
+        const bool is_local = program_.storages[window.storage].space == Space::local;
+        return &(is_local ? thread.locals : memory_)[window.storage].at(position * size_of(window.type));
+    }
+
+    bool holds(const Expression& condition, Thread& thread) { return value_of<bool>(value(condition, thread)); }
+
+    Value operate(const Expression& expression, Thread& thread) {
+        std::array<Value, 3> operands;
+        for (std::size_t k = 0; k < expression.operands.size(); ++k)
+            operands[k] = value(expression.operands[k], thread);
+        const auto& [a, b, c] = operands;
+        const Operation operation = expression.operation;
+        const Type type = expression.type;
+        Value result = apply(operation, a, b, c);
+        if (!program_.fuses || type < Type::f32) return result;
+
+        if (operation == Operation::multiply) {
+            result.product = Value::Product::yes;
+            result.left = convert(a, type);
+            result.right = convert(b, type);
+        }
+        if (operation != Operation::add && operation != Operation::subtract) return result;
+        const auto is_product = [&](const Value& operand) {
+            if (operand.type == type && operand.product == Value::Product::perhaps) is_certain_ = false;
+            return operand.type == type && operand.product == Value::Product::yes;
+        };
+        const auto with_sign = [&](Number x) { return operation == Operation::add ? x : apply(Operation::negate, x); };
+        if (is_product(a)) return apply(Operation::fma, a.left, a.right, with_sign(convert(b, type)));
+        if (is_product(b)) return apply(Operation::fma, with_sign(b.left), b.right, convert(a, type));
+        return result;
+    }
+
+    Value value(const Expression& expression, Thread& thread) {
+        using Kind = Expression::Kind;
+        const auto operand = [&](int k) { return value(expression.operands[k], thread); };
+        const auto test = [&](int k) { return holds(expression.operands[k], thread); };
+        switch (expression.kind) {
+        case Kind::constant: return Number(expression.type, expression.bits);
+        case Kind::variable: return thread.variables[expression.number];
+        case Kind::coordinate: return coordinate(Coordinate(expression.number), expression.axis, thread);
+        case Kind::extent: return Number(program_.windows[expression.number].extent(expression.axis));
+        case Kind::element: return read_number(expression.type, locate(expression, thread));
+        case Kind::operation: return operate(expression, thread);
+        case Kind::cast:
+            if (expression.operands[0].type == expression.type) return operand(0);
+            return convert(operand(0), expression.type);
+        case Kind::bit_cast: {
+            const Value source = operand(0);
+            if (is_nan(source)) throw Invalid("the bits of a NaN");
+            return Number(expression.type, source.bits);
+        }
+        case Kind::select: return Number(expression.type, operand(test(0) ? 1 : 2).bits);
+        case Kind::lazy_select: return operand(test(0) ? 1 : 2).merged();
+        case Kind::both: return Number(test(0) && test(1));
+        case Kind::either: return Number(test(0) || test(1));
+        case Kind::logical_not: return Number(!test(0));
+        }
+        throw std::logic_error("no such expression");
+    }
+
+    static void wake(const Threads& threads, State from) {
+        for (Thread* thread : threads) {
+            if (thread->state == from) thread->state = State::running;
+        }
+    }
+
+    void run(const Block& block, Threads threads) {
+        for (const Statement& statement : block) {
+            std::erase_if(threads, [](const Thread* thread) { return thread->state != State::running; });
+            if (threads.empty()) return;
+            run(statement, threads);
+        }
+    }
+
+    void run(const Statement& statement, const Threads& threads) {
+        using Kind = Statement::Kind;
+        switch (statement.kind) {
+        case Kind::collective: return run_collective(statement, threads);
+        case Kind::range:
+        case Kind::repeat: return run_loop(statement, threads);
+        case Kind::branch: {
+            std::array<Threads, 2> sides;
+            for (Thread* thread : threads) sides[holds(statement.values[0], *thread) ? 0 : 1].push_back(thread);
+            run(statement.body, sides[0]);
+            return run(statement.otherwise, sides[1]);
+        }
+        case Kind::call:
+            run(statement.body, threads);
+            for (Thread* thread : threads) {
+                if (thread->state == State::running) thread->returned = value(statement.values[0], *thread);
+                thread->variables[statement.number] = thread->returned.merged();
+            }
+            return wake(threads, State::returned);
+        default:
+            for (Thread* thread : threads) run_alone(statement, *thread);
+        }
+    }
+
+    void run_alone(const Statement& statement, Thread& thread) {
+        using Kind = Statement::Kind;
+        const auto operand = [&](std::size_t k) -> Value {
+            return k < statement.values.size() ? value(statement.values[k], thread) : Value(Number(statement.type, 0));
+        };
+        const auto store = [&](Number number) {
+            std::memcpy(locate(statement.values[0], thread), &number.bits, size_of(number.type));
+        };
+        switch (statement.kind) {
+        case Kind::let: thread.variables[statement.number] = operand(0); break;
+        case Kind::declare: thread.variables[statement.number] = operand(0).merged(); break;
+        case Kind::atomic:
+            thread.variables[statement.number] = operand(0);
+            store(updated(statement.intrinsic, operand(0), operand(1), operand(2)));
+            break;
+        case Kind::local: {
+            const int storage = program_.windows[statement.number].storage;
+            thread.locals[storage].assign(memory_[storage].size(), 0);
+            break;
+        }
+        case Kind::assign:
+            if (statement.values[0].kind == Expression::Kind::element) return store(operand(1));
+            thread.variables[statement.values[0].number] = operand(1).merged();
+            break;
+        case Kind::break_loop: thread.state = State::broke; break;
+        case Kind::continue_loop: thread.state = State::continued; break;
+        case Kind::return_early:
+            thread.returned = operand(0);
+            thread.state = State::returned;
+            break;
+        case Kind::exit: thread.state = State::exited; break;
+        default: break;
+        }
+    }
+
+    void run_collective(const Statement& statement, const Threads& threads) {
+        Offers offers((program_.block_threads() + warp_size - 1) / warp_size * warp_size);
+        for (Thread* thread : threads) offers[thread->number] = value(statement.values[0], *thread);
+        for (Thread* thread : threads) {
+            const int amount = statement.values.size() > 1 ? value(statement.values[1], *thread).as<int>() : 0;
+            thread->variables[statement.number] = collect(statement.intrinsic, offers, thread->number, amount);
+        }
+    }
+
+    /// The counter of a `range` never wraps round.
+    struct Progression {
+        __int128_t begin = 0, end = 0, step = 1;
+    };
+
+    void run_loop(const Statement& loop, const Threads& threads) {
+        std::vector<Progression> progressions(program_.block_threads());
+        const bool is_range = loop.kind == Statement::Kind::range;
+        for (Thread* thread : is_range ? threads : Threads{}) {
+            const auto bound = [&](int k) -> __int128_t {
+                const Number number = value(loop.values[k], *thread);
+                return is_signed(number.type) ? __int128_t{value_of<std::int64_t>(number)} : number.bits;
+            };
+            progressions[thread->number] = {bound(0), bound(1), bound(2)};
+            if (bound(2) == 0) throw Invalid("a step of zero");
+        }
+        Threads inside = threads;
+        for (int turn = 0; !inside.empty(); ++turn) {
+            if (turn > turn_limit) throw Invalid("a long loop");
+            std::erase_if(inside, [&](Thread* thread) {
+                if (thread->state != State::running) return true;
+                const auto [begin, end, step] = progressions[thread->number];
+                const __int128_t counter = begin + (turn * step);
+                thread->variables[loop.number] = convert(Number(std::uint64_t(counter)), loop.type);
+                if (!is_range) return !holds(loop.values[0], *thread);
+                return step > 0 ? counter >= end : counter <= end;
+            });
+            run(loop.body, inside);
+            wake(inside, State::continued);
+        }
+        wake(threads, State::broke);
+    }
+
+    const Program& program_;
+    Contents memory_;
+    std::int64_t block_ = 0; ///< An item of an extent is a block of one thread.
+    bool is_certain_ = true;
+};
+
+} // namespace
+
+Evaluation evaluate(const Program& program) { return Evaluator(program).run(); }
+
+} // namespace fuzz

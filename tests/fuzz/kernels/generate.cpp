@@ -1,0 +1,353 @@
+// The statements of a random program.
+
+#include "scene.hpp"
+
+#include <algorithm>
+
+namespace fuzz {
+namespace {
+
+using Kind = Statement::Kind;
+using Use = Memory::Use;
+
+/// Where a statement stands.
+struct Context {
+    Spread spread = Spread::block;
+    /// The threads that must leave the innermost loop or call together; empty where none may be left.
+    std::optional<Spread> loop{}, call{};
+    Type result = Type::i32; ///< Of that call.
+    int depth = 0;
+    int loops = 0;
+    bool memory_is_open = false;
+};
+
+class Generator : Scene {
+public:
+    using Scene::Scene;
+
+    Program run() {
+        remaining_ = dice.pick({2, 3, 4, 6, 8, 10, 14, 20});
+        exits_ = dice.chance(35);
+        for (int count = dice.between(1, 2); count > 0; --count) declare(program.body, true);
+        while (remaining_ > 0) statement(program.body, {});
+
+        for (const Memory& memory : std::vector(memories)) {
+            if (memory.use != Use::owned || space_of(memory) == Space::global) continue;
+            show(program.body, element(memory, Spread::thread, 0));
+        }
+        for (const Variable& known : variables) show(program.body, known.name);
+        return std::move(program);
+    }
+
+private:
+    Spread any_spread() {
+        return dice.pick({Spread::block, Spread::warp, Spread::thread, Spread::thread, Spread::thread});
+    }
+    Expression value(Type type, Spread spread = Spread::thread) { return expression(type, spread, dice.between(1, 3)); }
+
+    /// Stores a value in an array of its own.
+    void show(Block& block, const Expression& shown, bool approximate = false) {
+        const Memory memory = make_owned(Space::global, shown.type, false);
+        program.storages[window_of(memory).storage].approximate = approximate;
+        block.push_back({.kind = Kind::assign, .values = {slot_of(memory, 0), shown}});
+    }
+
+    /// Adds a statement that declares a variable, and gives the variable.
+    Expression add(Block& block, Statement statement) {
+        statement.number = program.variable_count++;
+        block.push_back(std::move(statement));
+        return variable(block.back().number, block.back().type);
+    }
+
+    void statement(Block& block, const Context& context) {
+        --remaining_;
+        while (!try_statement(block, context)) {
+        }
+    }
+
+    bool try_statement(Block& block, const Context& context) {
+        const bool may_nest = context.depth < 4 && remaining_ > 0;
+        int roll = dice.below(is_grid() ? 124 : 100);
+        const auto takes = [&](int share) { return (roll -= share) < 0; };
+        if (takes(8)) return declare(block, dice.chance(50));
+        if (takes(20)) return assign(block, context);
+        if (takes(14)) return store(block);
+        if (takes(18)) return may_nest && branch(block, context);
+        if (takes(13)) return may_nest && context.loops < 2 && loop(block, context);
+        if (takes(14)) return jump(block, context);
+        if (takes(3)) return may_nest && call(block, context);
+        if (takes(6)) return atomic(block);
+        if (takes(4)) return rarity(block);
+        if (takes(12)) return context.spread < Spread::thread && collective(block, context);
+        return context.spread < Spread::thread && !context.memory_is_open && share(block, context);
+    }
+
+    /// A block of statements. `finish` adds to it while its variables are still in scope.
+    Block nested(Context context, const std::function<void(Block&)>& finish = {}) {
+        const auto sizes = std::array{variables.size(), indices.size(), memories.size()};
+        ++context.depth;
+        Block block;
+        for (int count = dice.between(1, 4); block.empty() || (count > 0 && remaining_ > 0); --count) {
+            statement(block, context);
+        }
+        if (variables.size() > sizes[0] && !assign(block, context, variables.back().name))
+            show(block, variables.back().name);
+        if (finish) finish(block);
+        variables.resize(sizes[0]);
+        indices.resize(sizes[1]);
+        memories.resize(sizes[2]);
+        return block;
+    }
+
+    bool declare(Block& block, bool is_mutable) {
+        const Spread spread = dice.chance(50) ? Spread::thread : any_spread();
+        Statement declaration{.kind = is_mutable ? Kind::declare : Kind::let, .type = any_type()};
+        // A variable that starts out the same in every thread need not stay so.
+        const Spread initial = is_mutable && dice.chance(40) ? Spread::block : spread;
+        if (!is_mutable || dice.chance(80)) declaration.values = {value(declaration.type, initial)};
+        variables.push_back({add(block, std::move(declaration)), spread, is_mutable});
+        return true;
+    }
+
+    bool assign(Block& block, const Context& context, const std::optional<Expression>& term = {}) {
+        const Variable target = dice.pick(variables);
+        if (!target.is_mutable || target.spread < (term ? Spread::thread : context.spread)) return false;
+        if (term && term->number == target.name.number) return false;
+        const Type type = target.name.type;
+        Expression source = term ? cast(type, *term) : value(type, dice.chance(20) ? Spread::block : target.spread);
+        if (term || dice.chance(50)) source = cast(type, operation(Operation::add, {target.name, source}));
+        block.push_back({.kind = Kind::assign, .values = {target.name, source}});
+        return true;
+    }
+
+    bool store(Block& block) {
+        const Memory* memory = find_memory([](const Memory& candidate) { return candidate.use == Use::owned; });
+        if (memory == nullptr) return false;
+        if (dice.chance(15) && slot_count(*memory) <= 4) {
+            for (std::int64_t slot = 0; slot < slot_count(*memory); ++slot) {
+                block.push_back(
+                    {.kind = Kind::assign,
+                     .values = {slot_of(*memory, slot), expression(window_of(*memory).type, Spread::thread, 1)}});
+            }
+            return true;
+        }
+        const Expression target = element(*memory, Spread::thread, 2);
+        Expression source = value(target.type);
+        if (dice.chance(35)) source = cast(target.type, operation(Operation::add, {target, source}));
+        block.push_back({.kind = Kind::assign, .values = {target, source}});
+        return true;
+    }
+
+    bool branch(Block& block, Context context) {
+        const Spread spread = any_spread();
+        Statement choice{.kind = Kind::branch, .values = {condition(spread, 2)}};
+        context.spread = std::max(context.spread, spread);
+        choice.body = nested(context, [&](Block& body) {
+            if (dice.chance(25)) leave(body, context);
+        });
+        if (dice.chance(40)) choice.otherwise = nested(context);
+        block.push_back(std::move(choice));
+        return true;
+    }
+
+    /// The bounds of a `range`, at most a few steps apart.
+    std::vector<Expression> bounds(Type type, Spread spread, bool from_zero) {
+        const Expression distance =
+            dice.chance(35) ? fixed(Type::i32, dice.between(1, 5)) : below(6, Type::i32, spread, 2);
+        if (from_zero) return {fixed(type, 0), cast(type, distance), fixed(type, 1)};
+        const Expression begin = expression(type, spread, 1);
+        const bool down = is_signed(type) && dice.chance(35);
+        const Expression end = operation(down ? Operation::subtract : Operation::add, {begin, cast(type, distance)});
+        Expression step = dice.chance(70) ? fixed(Type::i32, dice.between(1, 3))
+                                          : operation(Operation::add, below(3, Type::i32, spread, 1), 1);
+        if (down)
+            step = step.operands.empty() ? fixed(Type::i32, -std::int64_t(step.bits))
+                                         : operation(Operation::negate, {step});
+        return {begin, cast(type, end), cast(type, step)};
+    }
+
+    bool loop(Block& block, Context context) {
+        const Spread spread = any_spread();
+        // Threads may also part company inside a loop whose bounds they agree on.
+        context.spread = std::max({context.spread, spread, dice.chance(35) ? Spread::thread : Spread::block});
+        context.loop = context.spread;
+        ++context.loops;
+
+        Statement result{.kind = dice.chance(70) ? Kind::range : Kind::repeat, .number = program.variable_count++};
+        if (result.kind == Kind::range)
+            result.type = dice.pick({Type::i32, Type::i32, Type::i64, Type::u32, Type::u64, Type::i8});
+        const Expression counter = variable(result.number, result.type);
+        const bool from_zero = result.kind == Kind::repeat || dice.chance(60);
+        if (result.kind == Kind::range) result.values = bounds(result.type, spread, from_zero);
+        variables.push_back({counter, context.spread});
+        if (from_zero) indices.push_back({counter, 5, context.spread});
+        if (result.kind == Kind::repeat) {
+            const Expression fuel = operation(Operation::less, counter, dice.between(1, 5));
+            result.values = {{Expression::Kind::both, Type::boolean, {fuel, condition(context.spread, 1)}}};
+        }
+        result.body = nested(context, [&](Block& body) {
+            if (dice.chance(5)) leave(body, context);
+        });
+        variables.pop_back();
+        if (from_zero) indices.pop_back();
+        block.push_back(std::move(result));
+        return true;
+    }
+
+    bool leave(Block& block, const Context& context) {
+        if (context.loop >= context.spread && jumps_ < jump_limit && dice.chance(75)) {
+            block.push_back({.kind = dice.chance(55) ? Kind::break_loop : Kind::continue_loop, .number = jumps_++});
+        } else if (context.call >= context.spread) {
+            block.push_back({.kind = Kind::return_early, .values = {value(context.result, *context.call)}});
+        } else if (exits_ && dice.chance(50)) {
+            block.push_back({.kind = Kind::exit});
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    bool jump(Block& block, Context context) {
+        const Spread spread = any_spread();
+        context.spread = std::max(context.spread, spread);
+        Block body;
+        if (!leave(body, context)) return false;
+        block.push_back({.kind = Kind::branch, .values = {condition(spread, 1)}, .body = std::move(body)});
+        return true;
+    }
+
+    bool call(Block& block, Context context) {
+        context.spread = std::max(context.spread, any_spread());
+        context.loop.reset();
+        context.call = context.spread;
+        context.result = any_type();
+        Statement helper{.kind = Kind::call, .type = context.result};
+        helper.body = nested(context, [&](Block& body) {
+            jump(body, context);
+            helper.values = {value(context.result, context.spread)};
+        });
+        variables.push_back({add(block, std::move(helper)), context.spread});
+        return true;
+    }
+
+    bool has_atomics(const Memory& memory) const {
+        const Type type = program.windows[memory.windows.back()].type;
+        return type >= Type::i32 && type <= Type::u64 && space_of(memory) != Space::local;
+    }
+
+    bool atomic(Block& block) {
+        const Memory* memory = find_memory([&](const Memory& candidate) {
+            return candidate.use == Use::counters || (candidate.use == Use::owned && has_atomics(candidate));
+        });
+        if (memory != nullptr) update(block, *memory);
+        return memory != nullptr;
+    }
+
+    void update(Block& block, const Memory& memory) {
+        const bool is_owned = memory.use == Use::owned;
+        const Expression target = element(memory, any_spread(), 2);
+        Statement result{.kind = Kind::atomic, .values = {target}, .type = target.type, .intrinsic = memory.update};
+        if (is_owned) result.intrinsic = Intrinsic(dice.between(0, int(Intrinsic::atomic_store)));
+        if (result.intrinsic == Intrinsic::atomic_compare_exchange && dice.chance(50)) result.values.push_back(target);
+        const int count = result.intrinsic == Intrinsic::atomic_load               ? 1
+                          : result.intrinsic == Intrinsic::atomic_compare_exchange ? 3
+                                                                                   : 2;
+        while (std::ssize(result.values) < count) result.values.push_back(value(target.type, any_spread()));
+        const bool gives = is_owned && result.intrinsic != Intrinsic::atomic_store;
+        const Expression old = add(block, std::move(result));
+        if (gives) variables.push_back({old});
+    }
+
+    /// Threads draw numbers from a counter in any order, but their sum is fixed.
+    void draw_tickets(Block& block) {
+        const Type type = atomic_type();
+        const Memory next = make_plain(Use::counters, Space::global, type, {dice.between(1, 3)});
+        const Memory total = make_plain(Use::counters, Space::global, type, {1});
+        const Expression ticket = add(
+            block, {.kind = Kind::atomic, .values = {element(next, any_spread(), 1), fixed(type, 3)}, .type = type});
+        add(block, {.kind = Kind::atomic, .values = {slot_of(total, 0), ticket}, .type = type});
+    }
+
+    bool rarity(Block& block) {
+        const int kind = dice.below(10);
+        if (kind < 5) {
+            const Type type = any_type();
+            memories.push_back(make_plain(Use::owned, Space::local, type, {dice.between(1, 9)}));
+            block.push_back({.kind = Kind::local, .number = memories.back().windows.front()});
+            block.push_back(
+                {.kind = Kind::assign, .values = {element(memories.back(), Spread::thread, 2), value(type)}});
+        } else if (kind < 8) {
+            show(block, transcendental(dice.pick({Type::f32, Type::f64})), true);
+        } else if (kind < 9) {
+            draw_tickets(block);
+        } else {
+            block.push_back({.kind = Kind::fence});
+        }
+        return true;
+    }
+
+    bool collective(Block& block, const Context& context) {
+        const auto last =
+            context.spread == Spread::block && dice.chance(40) ? Intrinsic::block_first : Intrinsic::warp_sum;
+        const auto intrinsic = Intrinsic(dice.between(int(Intrinsic::shuffle), int(last)));
+        Statement result{.kind = Kind::collective, .type = any_type(), .intrinsic = intrinsic};
+        Spread spread = Spread::thread;
+        if (intrinsic <= Intrinsic::shuffle_xor) {
+            result.values = {value(result.type), intrinsic == Intrinsic::shuffle && dice.chance(50)
+                                                     ? value(Type::i32, any_spread())
+                                                     : below(32, Type::i32, any_spread(), 1)};
+        } else if (intrinsic <= Intrinsic::warp_all) {
+            result.type = intrinsic == Intrinsic::ballot ? Type::u32 : Type::boolean;
+            result.values = {condition(Spread::thread, 1)};
+            spread = Spread::warp;
+        } else {
+            const bool is_total = intrinsic == Intrinsic::warp_sum || intrinsic == Intrinsic::block_sum;
+            result.type = is_total ? dice.pick({Type::i32, Type::f32, Type::u64}) : Type::i32;
+            result.values = {value(result.type)};
+            if (is_total || intrinsic == Intrinsic::block_first) {
+                spread = intrinsic == Intrinsic::warp_sum ? Spread::warp : Spread::block;
+            }
+        }
+        variables.push_back({add(block, std::move(result)), spread});
+        return true;
+    }
+
+    /// Between two barriers, threads read or update each other's elements.
+    bool share(Block& block, Context context) {
+        const Memory* found = find_memory([&](const Memory& candidate) {
+            return candidate.use == Use::owned && space_of(candidate) != Space::local;
+        });
+        const auto position = found - memories.data();
+        const Memory closed = *found;
+        Memory open = closed;
+        open.open_to = context.spread == Spread::warp || dice.chance(25) ? Spread::warp : Spread::block;
+        open.use = has_atomics(open) && dice.chance(40) ? Use::counters : Use::input;
+        open.update = Intrinsic(dice.below(int(Intrinsic::atomic_exchange)));
+        const Statement barrier{.kind = open.open_to == Spread::warp ? Kind::sync_warp : Kind::sync_threads};
+
+        block.push_back(barrier);
+        memories[position] = open;
+        if (open.use == Use::counters) {
+            update(block, open);
+        } else {
+            const Expression other = element(open, Spread::thread, 1);
+            variables.push_back({add(block, {.kind = Kind::let, .values = {other}, .type = other.type})});
+        }
+        context.loop = context.call = std::nullopt;
+        context.memory_is_open = true;
+        while (remaining_ > 0 && dice.chance(40)) statement(block, context);
+        memories[position] = closed;
+        block.push_back(barrier);
+        return true;
+    }
+
+    int remaining_ = 0;
+    int jumps_ = 0;
+    bool exits_ = false;
+};
+
+} // namespace
+
+Program generate(std::uint64_t seed) { return Generator(seed).run(); }
+
+} // namespace fuzz

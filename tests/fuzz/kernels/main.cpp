@@ -1,0 +1,218 @@
+// Runs random kernels on devices, and shrinks those that go wrong. Kernels run only in child processes, so that a crash
+// or a hang is one more failure to shrink.
+
+#include "judge.hpp"
+
+#include <lambent/device.hpp>
+#include <lambent/error.hpp>
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <getopt.h>
+#include <map>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <system_error>
+#include <unistd.h>
+
+namespace fuzz {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* usage = R"(usage: fuzz_kernels [options] [device...]
+Compares `check` with plain C++, and each device with `check`.
+  --seed N     the first program (0)
+  --count N    how many programs (1000)
+  --seconds N  stop after this long, if that comes first
+  --jobs N     processes (1)
+  --shrink N   seconds to spend shrinking each kind of failure (120)
+  --print      show the programs, and run nothing
+)";
+
+constexpr int exit_skipped = 77;
+constexpr unsigned seconds_for_a_program = 120;
+constexpr int programs_for_a_process = 1000; ///< Compiled kernels are never unloaded.
+constexpr std::size_t failure_limit = 40;
+
+struct Options {
+    std::uint64_t seed = 0, count = 1000, seconds = 1'000'000, jobs = 1, shrink = 120;
+    bool print = false;
+    std::vector<std::string> devices;
+};
+
+Options parse(int count, char** words) {
+    Options options;
+    const std::array numbers{&options.seed, &options.count, &options.seconds, &options.jobs, &options.shrink};
+    const option known[] = {{"seed", 1, nullptr, 0},
+                            {"count", 1, nullptr, 1},
+                            {"seconds", 1, nullptr, 2},
+                            {"jobs", 1, nullptr, 3},
+                            {"shrink", 1, nullptr, 4},
+                            {"print", 0, nullptr, 5},
+                            {}};
+    for (int found = 0; (found = getopt_long(count, words, "", known, nullptr)) != -1;) {
+        char* end = optarg;
+        if (found < std::ssize(numbers)) *numbers[found] = std::strtoull(optarg, &end, 10);
+        if (found == 5) {
+            options.print = true;
+        } else if (found == '?' || end == optarg || *end != 0 || options.jobs == 0) {
+            throw std::invalid_argument(usage);
+        }
+    }
+    options.devices.assign(words + optind, words + count);
+    std::erase(options.devices, "check");
+    return options;
+}
+
+/// An object that child processes share with this one.
+template <class T>
+std::shared_ptr<T> make_inherited() {
+    void* memory = mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+    return {new (memory) T{}, [](T* object) { munmap(object, sizeof(T)); }};
+}
+
+/// What a child is doing, and how that failed.
+struct Notes {
+    std::uint64_t seed;
+    std::array<char, 128> kind;
+    std::array<char, 8192> details;
+
+    /// Called in the child. Says whether the program passed.
+    bool try_program(const Program& program, const Options& options) {
+        alarm(seconds_for_a_program);
+        const auto failure = judge(program, options.devices);
+        if (!failure) return true;
+        failure->kind.copy(kind.data(), kind.size() - 1);
+        failure->details.copy(details.data(), details.size() - 1);
+        return false;
+    }
+
+    /// Called in the parent, with the child's status.
+    std::optional<Failure> outcome(int status) const {
+        if (WIFSIGNALED(status)) return Failure{WTERMSIG(status) == SIGALRM ? "a hang" : strsignal(WTERMSIG(status))};
+        if (WEXITSTATUS(status) != 0) return Failure{fmt::format("exit status {}", WEXITSTATUS(status))};
+        if (kind[0] != 0) return Failure{kind.data(), details.data()};
+        return std::nullopt;
+    }
+};
+
+pid_t start(const std::function<void()>& work) {
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
+    if (child > 0) return child;
+    work();
+    std::fflush(nullptr);
+    std::_Exit(0);
+}
+
+int finish(pid_t child) {
+    int status = 0;
+    waitpid(child, &status, 0);
+    return status;
+}
+
+bool devices_exist(const Options& options) {
+    return finish(start([&] {
+               try {
+                   for (const std::string& name : options.devices) {
+                       const lambent::Device device(name);
+                       fmt::print("{}: {}, {}\n", name, device.info().model, device.info().driver);
+                   }
+               } catch (const lambent::Error& error) {
+                   fmt::print(stderr, "skipped: {}\n", error.what());
+                   std::_Exit(exit_skipped);
+               }
+           })) != W_EXITCODE(exit_skipped, 0);
+}
+
+struct Progress {
+    std::atomic<std::uint64_t> started, passed;
+};
+
+/// The failures, by seed.
+std::map<std::uint64_t, Failure> search(const Options& options, Progress& progress) {
+    const auto deadline = Clock::now() + std::chrono::seconds(options.seconds);
+    const auto work = [&](Notes& notes) {
+        for (int done = 0; done < programs_for_a_process && Clock::now() < deadline; ++done) {
+            const std::uint64_t number = progress.started++;
+            notes.seed = options.seed + number;
+            if (number >= options.count || !notes.try_program(generate(notes.seed), options)) return;
+            ++progress.passed;
+        }
+    };
+    std::map<pid_t, std::shared_ptr<Notes>> children;
+    std::map<std::uint64_t, Failure> failures;
+    while (true) {
+        while (children.size() < options.jobs && progress.started < options.count && Clock::now() < deadline &&
+               failures.size() < failure_limit) {
+            const auto notes = make_inherited<Notes>();
+            children[start([&] { work(*notes); })] = notes;
+        }
+        if (children.empty()) return failures;
+        int status = 0;
+        const auto child = children.extract(wait(&status));
+        if (!child) continue;
+        if (const auto failure = child.mapped()->outcome(status)) {
+            fmt::print("seed {}: {}: {}\n", child.mapped()->seed, failure->kind, failure->details);
+            failures[child.mapped()->seed] = *failure;
+        }
+    }
+}
+
+void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
+    const auto deadline = Clock::now() + std::chrono::seconds(options.shrink);
+    const Program small = shrink(generate(seed), [&](const Program& candidate) {
+        if (Clock::now() >= deadline) return false;
+        const auto notes = make_inherited<Notes>();
+        const auto outcome = notes->outcome(finish(start([&] {
+            if (std::freopen("/dev/null", "w", stderr) != nullptr) notes->try_program(candidate, options);
+        })));
+        if (!outcome || outcome->kind != failure.kind) return false;
+        failure = *outcome;
+        return true;
+    });
+    fmt::print("\nseed {}, shrunk: {}: {}\n{}", seed, failure.kind, failure.details, print(small));
+}
+
+int run(const Options& options) {
+    if (options.print) {
+        for (std::uint64_t seed = options.seed; seed < options.seed + options.count; ++seed) {
+            fmt::print("// seed {}\n{}\n", seed, print(generate(seed)));
+        }
+        return 0;
+    }
+    // The cache would remember which constants became parameters.
+    setenv("LAMBENT_CACHE", "off", 1);
+    if (!devices_exist(options)) return exit_skipped;
+
+    const auto started = Clock::now();
+    const auto progress = make_inherited<Progress>();
+    const auto failures = search(options, *progress);
+    fmt::print("{} programs from seed {} passed and {} failed, in {:.1f} s\n", progress->passed.load(), options.seed,
+               failures.size(), std::chrono::duration<double>(Clock::now() - started).count());
+
+    std::map<std::string, std::uint64_t> first_of_kind;
+    for (const auto& [seed, failure] : failures) {
+        if (options.shrink > 0 && first_of_kind.emplace(failure.kind, seed).second) show_shrunk(seed, failure, options);
+    }
+    return failures.empty() ? 0 : 1;
+}
+
+} // namespace
+} // namespace fuzz
+
+int main(int count, char** words) {
+    try {
+        return fuzz::run(fuzz::parse(count, words));
+    } catch (const std::invalid_argument& error) {
+        fmt::print(stderr, "{}", error.what());
+        return 2;
+    }
+}

@@ -1,0 +1,188 @@
+#pragma once
+
+// A random kernel with its arrays, as a tree. It is traced, evaluated on plain numbers, printed and shrunk.
+
+#include "numbers.hpp"
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace fuzz {
+
+using Bytes = std::vector<std::uint8_t>;
+
+enum class Space : std::uint8_t { global, shared, local, constant };
+
+/// A block of memory.
+struct Storage {
+    Space space = Space::global;
+    Type type = Type::i32;
+    Bytes bytes;              ///< At the start; for shared and local memory only their count matters.
+    bool approximate = false; ///< It takes the results of transcendental functions, and is never read.
+};
+
+/// `count` of the `length` positions along an axis.
+struct Cut {
+    std::int64_t length = 1, first = 0, count = 1, step = 1;
+
+    /// The end of the slice, as NumPy writes it.
+    std::int64_t end() const { return first + (count * step) < 0 ? -length - 1 : first + (count * step); }
+    bool is_whole() const { return count == length && step == 1; }
+};
+
+/// A view of a Storage: reshaped to one or two axes, sliced, and perhaps transposed.
+struct Window {
+    enum class Style : std::uint8_t {
+        on_host,   ///< Sliced as an Array.
+        in_kernel, ///< Sliced as a View.
+        by_rows,   ///< Indexed as `m.row(i)[j]`.
+        of_vecs,   ///< Its second axis is the four components of a Vec of `float` or `int16_t`.
+    };
+
+    int storage = 0;
+    Type type = Type::i32;
+    std::vector<Cut> cuts;
+    bool transposed = false;
+    Style style = Style::on_host;
+
+    int rank() const { return static_cast<int>(cuts.size()); }
+    std::size_t cut_of(int axis) const { return transposed ? 1 - axis : axis; }
+    std::int64_t extent(int axis) const { return cuts[cut_of(axis)].count; }
+};
+
+enum class Coordinate : std::uint8_t { item, thread_idx, block_idx, block_dim, grid_dim, global_idx, lane_id };
+
+/// It has no side effects.
+struct Expression {
+    enum class Kind : std::uint8_t {
+        constant,
+        variable,   ///< `number`.
+        coordinate, ///< `number` is the Coordinate.
+        extent,     ///< Of window `number`.
+        element,    ///< Of window `number`: (indices), or with an `alternative`, (indices, condition).
+        operation,
+        cast,
+        bit_cast,
+        select,
+        lazy_select,
+        both,   ///< `&&`
+        either, ///< `||`
+        logical_not,
+    };
+
+    Kind kind = Kind::constant;
+    Type type = Type::i32;
+    std::vector<Expression> operands{};
+    Operation operation{};
+    int number = 0;
+    int axis = 0;
+    int alternative = -1; ///< The window that is used where the condition is false.
+    std::uint64_t bits = 0;
+    std::uint64_t other_bits = 0; ///< What a constant changes to, which makes it a parameter.
+};
+
+#define FUZZ_ATOMIC_UPDATES(X) X(add) X(min) X(max) X(and) X(or) X(xor) X(exchange)
+#define FUZZ_SHUFFLES(X) X(shuffle) X(shuffle_up) X(shuffle_down) X(shuffle_xor)
+#define FUZZ_VOTES(X) X(ballot) X(warp_any) X(warp_all)
+#define FUZZ_SUMS(X) X(warp_sum) X(block_sum) X(block_inclusive_scan) X(block_exclusive_scan)
+
+/// The functions that look at other threads or at their writes. `block_first` is `block_reduce` with an operator that
+/// keeps its left side, and so does not commute.
+enum class Intrinsic : std::uint8_t {
+#define FUZZ_ATOMIC_NAME(name) atomic_##name,
+#define FUZZ_NAME(name) name,
+    FUZZ_ATOMIC_UPDATES(FUZZ_ATOMIC_NAME) atomic_compare_exchange,
+    atomic_load,
+    atomic_store,
+    FUZZ_SHUFFLES(FUZZ_NAME) FUZZ_VOTES(FUZZ_NAME) FUZZ_SUMS(FUZZ_NAME) block_first,
+#undef FUZZ_NAME
+#undef FUZZ_ATOMIC_NAME
+};
+
+/// The most `$break`s and `$continue`s in a program. Each needs a place of its own in the source.
+inline constexpr int jump_limit = 8;
+
+struct Statement {
+    enum class Kind : std::uint8_t {
+        // These declare variable `number`, of `type`.
+        let,        ///< (value); never assigned to.
+        declare,    ///< () or (value).
+        atomic,     ///< (element, values); `atomic_store` declares nothing.
+        collective, ///< (value) or (value, lane).
+        call,       ///< (the value that `body` returns at its end).
+        range,      ///< (begin, end, step), for `body` only.
+        repeat,     ///< (condition), for the condition and `body` only: an `int` that counts from 0.
+
+        local,      ///< Declares window `number`.
+        assign,     ///< (variable or element, value).
+        branch,     ///< (condition).
+        break_loop, ///< `number` is below jump_limit.
+        continue_loop,
+        return_early, ///< (value).
+        exit,
+        sync_threads,
+        sync_warp,
+        fence,
+    };
+
+    Kind kind = Kind::fence;
+    std::vector<Expression> values{};
+    int number = 0;
+    Type type = Type::i32;
+    Intrinsic intrinsic{};
+    std::vector<Statement> body{}, otherwise{};
+};
+
+using Block = std::vector<Statement>;
+
+struct Program {
+    int rank = 1;                                 ///< Of the extent, or 0 for a Grid.
+    std::array<std::int64_t, 3> size{1, 1, 1};    ///< The extent, or the blocks.
+    std::array<std::int64_t, 3> threads{1, 1, 1}; ///< In a block.
+    bool fuses = false;                           ///< Math::standard, and not Math::strict.
+    bool bounds_check = false;
+    std::vector<Storage> storages;
+    std::vector<Window> windows;
+    int variable_count = 0;
+    Block body;
+
+    std::int64_t block_threads() const { return threads[0] * threads[1] * threads[2]; }
+    std::int64_t items() const { return size[0] * size[1] * size[2] * block_threads(); }
+};
+
+/// What each Storage holds after a run; empty unless it is global and used.
+using Contents = std::vector<Bytes>;
+
+/// The same seed gives the same program with every compiler. It has no race, stays in bounds and ends.
+Program generate(std::uint64_t seed);
+
+/// The same program with other values for its constants and tables.
+Program with_other_constants(Program program);
+
+/// For each window, whether the program names it.
+std::vector<bool> used_windows(const Program& program);
+
+/// For each storage, whether it is global and the program names it.
+std::vector<bool> used_arrays(const Program& program);
+
+struct Evaluation {
+    Contents contents;
+    /// False if a product reached a sum through an assignment, so that whether they fuse depends on the whole trace.
+    bool is_certain = true;
+};
+
+/// Runs the program on plain C++ numbers. Throws Invalid.
+Evaluation evaluate(const Program& program);
+
+/// Runs the program on a device, through the public language.
+Contents run_on(const std::string& device, const Program& program);
+
+/// As C++.
+std::string print(const Program& program);
+std::string print(Number value);
+
+/// A program that still `fails`, and from which no one step of simplifying leads to another that does.
+Program shrink(Program program, const std::function<bool(const Program&)>& fails);
+
+} // namespace fuzz
