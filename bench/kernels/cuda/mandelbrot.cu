@@ -1,0 +1,13 @@
+__global__ void mandelbrot(int* __restrict__ steps, float left, float top, float pitch, int limit, int n) {
+    int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (column >= n || row >= n) return;
+    float cx = left + pitch * column, cy = top + pitch * row, x = 0, y = 0;
+    int step = 0;
+    while (step < limit && x * x + y * y <= 4.0f) {
+        float next = x * x - y * y + cx;
+        y = 2.0f * x * y + cy;
+        x = next;
+        ++step;
+    }
+    steps[row * n + column] = step;
+}

@@ -1,0 +1,16 @@
+extern "C" void mandelbrot(int* __restrict__ steps, float left, float top, float pitch, int limit, int n) {
+#pragma omp parallel for schedule(dynamic)
+    for (int row = 0; row < n; ++row) {
+        for (int column = 0; column < n; ++column) {
+            float cx = left + pitch * column, cy = top + pitch * row, x = 0, y = 0;
+            int step = 0;
+            while (step < limit && x * x + y * y <= 4.0f) {
+                float next = x * x - y * y + cx;
+                y = 2.0f * x * y + cy;
+                x = next;
+                ++step;
+            }
+            steps[row * n + column] = step;
+        }
+    }
+}

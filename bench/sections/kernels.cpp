@@ -1,0 +1,45 @@
+// The twelve kernels against their peers, and with bounds checks against without.
+
+#include "bench/peers/peer.hpp"
+
+#include <fmt/core.h>
+
+namespace bench {
+namespace {
+
+/// Sets up each chosen problem in turn. One that fails does not stop the others.
+void each_problem(Session& session, const std::function<void(const Problem&)>& measure) {
+    for (const std::string& name : Problem::names()) {
+        if (!session.wants(name)) continue;
+        try {
+            measure(Problem(name, session.device(), session.quick() ? Problem::Size::tiny : Problem::Size::full));
+        } catch (const std::exception& error) {
+            session.fail(fmt::format("{}: {}", name, error.what()));
+        }
+    }
+}
+
+void against_peers(Session& session) {
+    if (session.backend() == "check" && !session.quick()) return;
+    const std::vector<Peer> peers = peers_of(session);
+    each_problem(session, [&](const Problem& problem) {
+        std::vector<Version> versions{tuned_version(session, problem)};
+        add_versions(session, peers, problem, versions);
+        session.compare(problem.what, versions);
+    });
+}
+
+void with_bounds_checks(Session& session) {
+    if (session.backend() == "check") return;
+    each_problem(session, [&](const Problem& problem) {
+        Version checked = tuned_version(session, problem, {.bounds_check = true});
+        checked.name = "bounds_check";
+        session.compare(problem.what, {tuned_version(session, problem), checked});
+    });
+}
+
+const Section kernels("kernels", "twelve kernels against CUDA C++, OpenCL C and OpenMP", against_peers);
+const Section bounds("bounds", "what .bounds_check costs on the twelve", with_bounds_checks);
+
+} // namespace
+} // namespace bench

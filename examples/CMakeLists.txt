@@ -1,0 +1,42 @@
+lambent_require(CLI11 libcli11-dev CONFIG)
+find_path(LAMBENT_STB_HEADERS stb/stb_image_write.h)
+if(NOT LAMBENT_STB_HEADERS)
+    message(FATAL_ERROR "Lambent's examples need stb. On Debian or Ubuntu: apt install libstb-dev")
+endif()
+
+add_library(lambent_example STATIC example.cpp)
+target_include_directories(lambent_example SYSTEM PRIVATE ${LAMBENT_STB_HEADERS})
+target_link_libraries(lambent_example PUBLIC lambent PRIVATE CLI11::CLI11)
+set_target_properties(lambent_example PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                      POSITION_INDEPENDENT_CODE ON)
+
+add_custom_target(examples)
+
+# lambent_example(NAME SIZE) builds NAME.cpp. CTest runs it at that size on each back end, and reports it as skipped
+# where the back end has no device.
+function(lambent_example name size)
+    add_executable(${name} ${name}.cpp)
+    target_link_libraries(${name} PRIVATE lambent_example)
+    add_dependencies(examples ${name})
+    foreach(device cpu check cuda opencl)
+        add_test(NAME example.${name}.${device} COMMAND ${name} --device ${device} --size ${size})
+        set_tests_properties(example.${name}.${device} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT LAMBENT_CACHE_SIZE=0)
+    endforeach()
+endfunction()
+
+lambent_example(vector_add 10007)
+lambent_example(matrix_types 11)
+lambent_example(mandelbrot 24)
+lambent_example(distance_image 70)
+lambent_example(tiled_matmul 37)
+lambent_example(block_sum 5003)
+lambent_example(kmeans 600)
+lambent_example(smith_waterman 3)
+lambent_example(median3d 19)
+lambent_example(pair_energy 1001)
+lambent_example(shortest_paths 500)
+lambent_example(backprojection 32)
+lambent_example(lattice_boltzmann 5)
+lambent_example(gauge_theory 4)
+lambent_example(ray_tracer 40)
+lambent_example(mish 2000)
