@@ -1,0 +1,268 @@
+#pragma once
+
+// Lazy expressions over whole arrays. Each is evaluated by one kernel, with no temporaries.
+
+#include <lambent/bit.hpp>
+#include <lambent/detail/tree.hpp>
+#include <lambent/random.hpp>
+
+namespace lambent {
+
+/// The elements that an array would have, not yet computed. It holds the arrays that it reads, and it is an error to
+/// evaluate it once one of them has been written. Shapes combine as in NumPy, and a mismatch is reported on use.
+template <class T, int Rank>
+class Expression {
+public:
+    template <detail::ReadsAs<const T> U>
+    Expression(const Array<U, Rank>& array) : inside_(detail::array_tree(detail::typed(array))) {}
+
+    explicit Expression(detail::Tree tree) : inside_(std::move(tree)) {}
+
+    // A move is a copy, so that there is no empty expression.
+    Expression(const Expression&) = default;
+    Expression& operator=(const Expression&) & = default;
+
+    std::int64_t size(detail::Location location = {}) const { return detail::tree_size(inside_, location); }
+
+    std::int64_t shape(int axis, detail::Location location = {}) const {
+        return detail::tree_extent(inside_, axis, location);
+    }
+
+    /// Evaluates it, and waits for the elements.
+    std::vector<T> to_vector(detail::Location location = {}) const {
+        return detail::evaluate<T, Rank>(*this, location).to_vector();
+    }
+
+private:
+    friend detail::Inside;
+    detail::Tree inside_;
+};
+
+namespace detail {
+
+/// A host number, Vec or struct counts as an array with no axes.
+template <class A>
+struct ArrayTraits {
+    using Element = A;
+    static constexpr int rank = 0;
+};
+template <class T, int Rank>
+struct ArrayTraits<Array<T, Rank>> {
+    using Element = std::remove_const_t<T>;
+    static constexpr int rank = Rank;
+};
+template <class T, int Rank>
+struct ArrayTraits<Expression<T, Rank>> {
+    using Element = T;
+    static constexpr int rank = Rank;
+};
+
+template <class A>
+using ValueOf = typename ArrayTraits<A>::Element;
+
+template <class... A>
+inline constexpr int rank_of = [] {
+    int highest = 0;
+    ((highest = ArrayTraits<A>::rank > highest ? ArrayTraits<A>::rank : highest), ...);
+    return highest;
+}();
+
+/// An Array or an Expression.
+template <class A>
+concept ArrayLike = ArrayTraits<A>::rank > 0;
+
+template <class A>
+concept Broadcastable = ArrayLike<A> || Number<A> || Compound<A>;
+
+/// At least one array or expression, and otherwise host values.
+template <class... A>
+concept ArrayOperands = (ArrayLike<A> || ...) && (Broadcastable<A> && ...);
+
+template <class A>
+Tree tree_of(const A& source) {
+    if constexpr (!ArrayLike<A>)
+        return constant_tree(element_type<A>(), &source);
+    else if constexpr (Viewable<A>)
+        return array_tree(typed(source));
+    else
+        return Inside::of(source);
+}
+
+template <class From, class To>
+constexpr void require_conversion() {
+    static_assert(std::is_convertible_v<Var<From>, Var<std::remove_const_t<To>>>,
+                  "lambent: the elements do not convert to the type of the destination");
+}
+
+template <class F, class... A>
+using MappedOf = PlainOf<std::invoke_result_t<const F&, Var<ValueOf<A>>&...>>;
+
+template <class F, class... A>
+auto map_elements(const char* name, F function, const A&... operands) {
+    using T = MappedOf<F, A...>;
+    return Expression<T, rank_of<A...>>(
+        map_tree(name, element_type<T>(), erased<T, ValueOf<A>...>(function), {tree_of(operands)...}));
+}
+
+template <class T, int Rank, class E>
+Array<T, Rank> evaluate(const E& source, Location location) {
+    require_conversion<ValueOf<E>, T>();
+    return Array<T, Rank>(
+        assign_tree({element_type<std::remove_const_t<T>>()}, tree_of(source), {"Array()", location}));
+}
+
+template <class T, int Rank, class E>
+void assign_elements(const Array<T, Rank>& out, const E& source, Location location) {
+    static_assert(rank_of<E> <= Rank, "lambent: the source has more axes than the destination");
+    require_conversion<ValueOf<E>, T>();
+    assign_tree(destination(out), tree_of(source), {"assign()", location});
+}
+
+template <int Rank>
+Expression<std::int64_t, Rank> positions(const Shape<Rank>& shape, const Device* device, HostCall call) {
+    return Expression<std::int64_t, Rank>(position_tree(shape.data(), Rank, device, call));
+}
+
+/// What `draw(random, extra...)` gives from the stream of each position.
+template <int Rank, class Draw, class... Extra>
+auto draw_elements(const Shape<Rank>& shape, std::uint64_t seed, HostCall call, Draw /*unused*/, Extra... extra) {
+    const auto element = [](const Index& position, const Var<std::uint64_t>& key, const auto&... rest) {
+        Random random(key, position);
+        return Draw{}(random, rest...);
+    };
+    return map_elements(call.operation, element, positions(shape, nullptr, call), seed, extra...);
+}
+
+} // namespace detail
+
+/// `function(elements...)` at each position of the operands, which are arrays, expressions and host values. It takes a
+/// Var for each. It may read other arrays, but it may be run more than once for a position, so it should write nothing.
+template <class F, class... A>
+    requires detail::ArrayOperands<A...>
+auto transform(F function, const A&... operands) {
+    using T = detail::MappedOf<F, A...>;
+    return Expression<T, detail::rank_of<A...>>(
+        detail::transform_tree(detail::element_type<T>(), detail::erased<T, detail::ValueOf<A>...>(std::move(function)),
+                               {detail::tree_of(operands)...}));
+}
+
+#define LAMBENT_DETAIL_ELEMENTWISE(name, ...)                                                                          \
+    template <class... A>                                                                                              \
+        requires detail::ArrayOperands<A...>                                                                           \
+    auto name(const A&... operands) {                                                                                  \
+        return detail::map_elements(#name "()", [](const auto&... x) { return name(x...); }, operands...);             \
+    }
+
+#define LAMBENT_DETAIL_BINARY(symbol)                                                                                  \
+    template <class A, class B>                                                                                        \
+        requires detail::ArrayOperands<A, B>                                                                           \
+    auto operator symbol(const A& a, const B& b) {                                                                     \
+        return detail::map_elements(                                                                                   \
+            "operator" #symbol, [](const auto& p, const auto& q) { return p symbol q; }, a, b);                        \
+    }
+
+#define LAMBENT_DETAIL_ARITHMETIC(symbol)                                                                              \
+    LAMBENT_DETAIL_BINARY(symbol)                                                                                      \
+    template <class T, int Rank, detail::Broadcastable B>                                                              \
+    void operator symbol## = (const Array<T, Rank>& a, const B& b) {                                                   \
+        detail::assign_elements(a, a symbol b, detail::Location(nullptr, 0));                                          \
+    }
+
+#define LAMBENT_DETAIL_UNARY(symbol)                                                                                   \
+    template <detail::ArrayLike A>                                                                                     \
+    auto operator symbol(const A& a) {                                                                                 \
+        return detail::map_elements("operator" #symbol, [](const auto& p) { return symbol p; }, a);                    \
+    }
+
+// Operators work on each element, with the type and value that they have on plain numbers. `==` compares elements too,
+// and `+=` and its like write in place.
+// clang-format off
+LAMBENT_DETAIL_COMPOUND_ASSIGNMENTS(LAMBENT_DETAIL_ARITHMETIC)
+LAMBENT_DETAIL_BINARY(==)  LAMBENT_DETAIL_BINARY(!=)  LAMBENT_DETAIL_BINARY(<)   LAMBENT_DETAIL_BINARY(<=)
+LAMBENT_DETAIL_BINARY(>)   LAMBENT_DETAIL_BINARY(>=)  LAMBENT_DETAIL_BINARY(&&)  LAMBENT_DETAIL_BINARY(||)
+LAMBENT_DETAIL_UNARY(+)    LAMBENT_DETAIL_UNARY(-)    LAMBENT_DETAIL_UNARY(~)    LAMBENT_DETAIL_UNARY(!)
+
+// So does each function of a kernel that takes only numbers or Vecs.
+#define LAMBENT_DETAIL_FUNCTIONS(X)                                                                                    \
+    X(abs) X(fabs) X(min) X(max) X(fmin) X(fmax) X(clamp) X(fdim) X(fma) X(lerp) X(copysign) X(nextafter)              \
+    X(sqrt) X(rsqrt) X(cbrt) X(hypot) X(pow) X(fmod) X(remainder) X(ldexp) X(scalbn) X(logb) X(ilogb)                  \
+    X(floor) X(ceil) X(trunc) X(round) X(rint) X(nearbyint) X(lround) X(llround) X(lrint) X(llrint)                    \
+    X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(erf) X(erfc) X(tgamma) X(lgamma)                        \
+    X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(atan2) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh)           \
+    X(isnan) X(isinf) X(isfinite) X(isnormal) X(signbit)                                                               \
+    X(popcount) X(countl_zero) X(countr_zero) X(rotl) X(rotr)
+LAMBENT_DETAIL_FUNCTIONS(LAMBENT_DETAIL_ELEMENTWISE)
+// clang-format on
+
+#undef LAMBENT_DETAIL_FUNCTIONS
+#undef LAMBENT_DETAIL_UNARY
+#undef LAMBENT_DETAIL_ARITHMETIC
+#undef LAMBENT_DETAIL_BINARY
+#undef LAMBENT_DETAIL_ELEMENTWISE
+
+    // These outrank the standard library's, which would compare the arrays themselves.
+    template <detail::ArrayLike A>
+    auto min(const A& a, const A& b) {
+    return min<A, A>(a, b);
+}
+template <detail::ArrayLike A>
+auto max(const A& a, const A& b) {
+    return max<A, A>(a, b);
+}
+template <detail::ArrayLike A>
+auto clamp(const A& x, const A& low, const A& high) {
+    return clamp<A, A, A>(x, low, high);
+}
+
+/// `a` where `condition` holds, and `b` elsewhere.
+template <detail::ArrayLike C, detail::Broadcastable A, detail::Broadcastable B>
+auto select(const C& condition, const A& a, const B& b) {
+    return detail::map_elements("select()", [](const auto&... x) { return select(x...); }, condition, a, b);
+}
+
+/// Each element, converted to T.
+template <class T, detail::ArrayLike A>
+auto cast(const A& source) {
+    return detail::map_elements("cast()", [](const auto& x) { return cast<T>(x); }, source);
+}
+
+/// 0, 1, 2 and so on, in row-major order: `iota<int>(n)` or `iota<int, 2>({rows, columns})`. It is evaluated on the
+/// device of the arrays that it meets, or else on the preferred one.
+template <class T, int Rank = 1>
+Expression<T, Rank> iota(const std::type_identity_t<Shape<Rank>>& shape, detail::Location location = {}) {
+    return cast<T>(detail::positions(shape, nullptr, {"iota()", location}));
+}
+
+/// The same, on a given device.
+template <class T, int Rank = 1>
+Expression<T, Rank> iota(const std::type_identity_t<Shape<Rank>>& shape, Device device,
+                         detail::Location location = {}) {
+    return cast<T>(detail::positions(shape, &device, {"iota()", location}));
+}
+
+/// `Random(seed, k).uniform<T>()` at each row-major position k.
+template <class T, int Rank = 1>
+Expression<T, Rank> random_uniform(const std::type_identity_t<Shape<Rank>>& shape, std::uint64_t seed,
+                                   detail::Location location = {}) {
+    return detail::draw_elements(shape, seed, {"random_uniform()", location},
+                                 [](Random& random) { return random.uniform<T>(); });
+}
+
+/// `Random(seed, k).normal<T>()` at each row-major position k.
+template <class T, int Rank = 1>
+Expression<T, Rank> random_normal(const std::type_identity_t<Shape<Rank>>& shape, std::uint64_t seed,
+                                  detail::Location location = {}) {
+    return detail::draw_elements(shape, seed, {"random_normal()", location},
+                                 [](Random& random) { return random.normal<T>(); });
+}
+
+/// `Random(seed, k).integer(limit)` at each row-major position k.
+template <class T, int Rank = 1>
+Expression<T, Rank> random_integers(const std::type_identity_t<Shape<Rank>>& shape, std::type_identity_t<T> limit,
+                                    std::uint64_t seed, detail::Location location = {}) {
+    return detail::draw_elements(
+        shape, seed, {"random_integers()", location},
+        [](Random& random, const Var<T>& below) { return random.integer(below); }, limit);
+}
+
+} // namespace lambent

@@ -1,0 +1,42 @@
+#pragma once
+
+// What every algorithm does on the host: messages, results, temporaries and launches.
+
+#include "algorithms/src/value.hpp"
+#include "runtime/src/host_call.hpp"
+
+#include <lambent/launch.hpp>
+
+#include <optional>
+
+namespace lambent::algorithms {
+
+using Extents = std::vector<int64_t>;
+
+/// Throws a LaunchError that names the call and its line, followed by `problem`.
+[[noreturn]] void fail(HostCall call, const std::string& problem);
+
+Extents shape_of(const Strided& array);
+int64_t product(const Extents& shape, std::size_t first = 0, std::size_t last = max_rank + 1);
+/// Fails if an extent is negative, or if there are more elements than an index can count.
+void require_countable(const Extents& shape, HostCall call);
+/// The shape that NumPy's broadcasting gives, if there is one.
+std::optional<Extents> broadcast_shape(const Extents& a, const Extents& b);
+
+/// A new array, not yet written.
+Typed allocate(Device device, const ElementType& type, const Extents& shape, HostCall call);
+
+/// The user's array, which must have this shape, or else a new one on `device`, or else on the preferred device.
+Typed result_array(const Destination& out, const Extents& shape, std::optional<Device> device, HostCall call);
+
+/// The same elements on one axis, if one stride reaches them all in row-major order.
+std::optional<Typed> flattened(const Typed& array);
+
+/// Calls `write(out)`. Unless that is `safe`, it lets it write a row-major temporary instead, and copies that over.
+void write_result(const Typed& out, bool safe, HostCall call, const std::function<void(const Typed&)>& write);
+
+/// These launch a kernel of the library's own, which messages and profiles attribute to the user's call.
+void launch_blocks(int64_t blocks, int threads, HostCall call, const std::function<void()>& body);
+void launch_items(const Extents& extent, HostCall call, const std::function<void(const Indices&)>& body);
+
+} // namespace lambent::algorithms

@@ -1,0 +1,254 @@
+// A reduction is a few passes, each of which turns every row into a much shorter row of partial results. No thread
+// combines more than 16 values one after another, so floating-point sums are pairwise; and the order depends only on
+// the shape, the strides and the tuning, so they repeat exactly.
+
+#include "algorithms/src/reduce.hpp"
+
+#include "algorithms/src/stretch.hpp"
+#include "algorithms/src/tree.hpp"
+
+#include <lambent/reduce.hpp>
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace lambent::algorithms {
+namespace {
+
+/// A row shorter than this is not worth a block.
+constexpr int64_t long_row = 128;
+/// Fewer neighbouring rows than this do not fill a vector with one item each.
+constexpr int64_t few_rows = 8;
+/// What an item takes of its row in one pass.
+constexpr Tile item_tile{.run = 8, .rounds = 16};
+
+/// Receives the result for one part of one row.
+using Deliver = std::function<void(const Index& row, const Index& part, const Value& total)>;
+
+/// How one pass cuts up its source.
+struct Pass {
+    std::size_t split = 0; ///< The axes before this one count rows.
+    bool by_blocks = true; ///< Each part has a block. Otherwise it has an item, and neighbours take neighbouring rows.
+    bool in_order = false;
+    Tile tile{};
+    int64_t rounds = 1;
+    int64_t parts = 1; ///< Of each row.
+};
+
+Pass plan_pass(const Formula& source, std::size_t split, bool commutes, Device device) {
+    const Extents& shape = source.shape();
+    // Axes that did not merge cost a division for each element, unless the outer ones count as rows for now.
+    Pass pass{.split = shape.back() >= long_row ? source.rank() - 1 : split};
+    const int64_t length = product(shape, pass.split);
+    pass.by_blocks = pass.split == 0 ||
+                     (length >= long_row && (source.is_fastest(source.rank() - 1) || shape[pass.split - 1] < few_rows));
+    const Tuning tuning = tuning_for(device);
+    Tile& tile = pass.tile;
+    tile = scaled(pass.by_blocks ? tuning.reduce : item_tile, source.type().size / 2);
+    if (!commutes && pass.by_blocks) {
+        pass.in_order = tuning.many_warps;
+        tile = pass.in_order ? Tile{tile.threads, tile.per_thread()} : Tile{.run = tile.per_thread(), .rounds = 16};
+    }
+    while (pass.split > 0 && tile.threads > 32 && tile.round_size() >= 2 * length) tile.threads /= 2;
+
+    // A short source is spread over more blocks, unless one can finish it.
+    const int64_t rounds = divide_up(length, tile.round_size());
+    const int64_t busy_blocks = 8 * device.info().compute_units;
+    const int64_t spread = divide_up(rounds * product(shape, 0, pass.split), busy_blocks);
+    pass.rounds = tuning.many_warps && pass.by_blocks && rounds > tile.rounds ? std::min<int64_t>(spread, tile.rounds)
+                                                                              : tile.rounds;
+    pass.parts = divide_up(rounds, pass.rounds);
+    return pass;
+}
+
+/// Combines the elements that this thread reads. It is zero if there are none.
+Value fold_stretch(const Stretch& stretch, const ElementType& type, const Operator& op, bool in_order) {
+    Value total = copied(zeros(type));
+    Var<bool> started;
+    stretch.read(in_order, [&](const std::vector<Value>& values) {
+        const Value next = fold_tree(values, op);
+        LAMBENT_IF (started) {
+            set(total, op(total, next));
+        } else {
+            set(total, next);
+        }
+        started = true;
+    });
+    return total;
+}
+
+/// Combines in order the values of the first `count` threads. Only the first thread gets the result.
+Value fold_block(const Value& value, const ElementType& type, const Operator& op, const Tile& tile,
+                 const Var<int>& count) {
+    const Var<int> thread = thread_number(tile.threads);
+    const Var<int> lane = thread & 31;
+    Value total = fold_lanes(value, op, tile.lanes(), lane, count - (thread - lane));
+    if (tile.warps() == 1) return total;
+    const Memory totals(type, tile.warps());
+    LAMBENT_IF (lane == 0) {
+        set(totals(thread >> 5), total);
+    }
+    sync_threads();
+    LAMBENT_IF (thread < 32) {
+        set(total, fold_lanes(copied(totals(lane & (tile.warps() - 1))), op, tile.warps(), lane, (count + 31) >> 5));
+    }
+    return total;
+}
+
+void run_blocks(const Formula& source, const Pass& pass, const Operator& op, HostCall call, const Deliver& deliver) {
+    const Tile& tile = pass.tile;
+    launch_blocks(product(source.shape(), 0, pass.split) * pass.parts, tile.threads, call, [&] {
+        const Var<unsigned> block = block_idx().x;
+        const Var<unsigned> parts = pass.split == 0 ? fixed(0U) : parameter(static_cast<unsigned>(pass.parts));
+        const Var<unsigned> row = pass.split == 0 ? fixed(0U) : block / parts;
+        const Index part = block - (row * parts);
+        const Stretch stretch(source, unflatten(row, source.shape(), 0, pass.split), tile, part, pass.rounds);
+        const Value own = fold_stretch(stretch, source.type(), op, pass.in_order);
+        const Var<int> busy = pass.in_order ? (stretch.count() + (tile.run - 1)) / tile.run : stretch.count();
+        const Value total = fold_block(own, source.type(), op, tile, min(busy, tile.threads));
+        LAMBENT_IF (thread_number(tile.threads) == 0) {
+            deliver(row, part, total);
+        }
+    });
+}
+
+void run_items(const Formula& source, const Pass& pass, const Operator& op, HostCall call, const Deliver& deliver) {
+    const Extents& shape = source.shape();
+    const std::size_t inner = pass.split - 1;
+    launch_items({product(shape, 0, inner), pass.parts, shape[inner]}, call, [&](const Indices& item) {
+        const Index outer = as<int64_t>(item[0]);
+        const Index part = as<int64_t>(item[1]);
+        const Stretch stretch(source, joined(unflatten(outer, shape, 0, inner), {item[2]}), pass.tile, part,
+                              pass.rounds);
+        deliver((outer * parameter(shape[inner])) + as<int64_t>(item[2]), part,
+                fold_stretch(stretch, source.type(), op, false));
+    });
+}
+
+/// `out` has one axis.
+void run_passes(const Typed& out, Formula source, std::size_t split, const Reduction& reduction, HostCall call) {
+    const Device device = device_of(out.array);
+    const int64_t results = element_count(out.array.layout);
+    while (true) {
+        source.merge_axes(split, source.rank());
+        split = source.merge_axes(0, split);
+        const Pass pass = plan_pass(source, split, reduction.commutes, device);
+        const auto run = pass.by_blocks ? run_blocks : run_items;
+        const int64_t rows = product(source.shape(), 0, pass.split);
+        if (rows == results && pass.parts == 1) {
+            return run(source, pass, reduction.op, call, [&](const Index& row, const Index&, const Value& total) {
+                const bool bare = reduction.initial.empty();
+                set(Memory(out)(row), bare ? total : reduction.op(user_constant(reduction.initial), total));
+            });
+        }
+        // Items write neighbouring rows, and so do the items that read them next.
+        const bool rows_adjacent = !pass.by_blocks && rows == results;
+        Typed partials = allocate(device, source.type(),
+                                  rows_adjacent ? Extents{pass.parts, rows} : Extents{rows, pass.parts}, call);
+        if (rows_adjacent) partials.array = transpose_array(partials.array);
+        run(source, pass, reduction.op, call,
+            [&](const Index& row, const Index& part, const Value& total) { set(Memory(partials)(row, part), total); });
+
+        const Extents next = split == 0 ? Extents{rows * pass.parts} : Extents{results, rows / results * pass.parts};
+        if (!rows_adjacent)
+            partials.array = reshape_array(partials.array, next.data(), int(next.size()), call.location);
+        source = Formula(partials);
+        split = next.size() - 1;
+    }
+}
+
+/// Of two (position, number) pairs, the one whose number comes first, with NaN last. A tie goes to the lower position.
+Value first_extreme(const Value& a, const Value& b, bool is_min) {
+    Var<bool> second = as<bool>(is_min ? apply(Op::less, b[1], a[1]) : apply(Op::less, a[1], b[1]));
+    Var<bool> tie = as<bool>(apply(Op::equal, a[1], b[1]));
+    if (is_real(a[1].type)) {
+        const Var<bool> first_is_nan = as<bool>(apply(Op::not_equal, a[1], a[1]));
+        const Var<bool> second_is_nan = as<bool>(apply(Op::not_equal, b[1], b[1]));
+        second = second || (first_is_nan && !second_is_nan);
+        tie = tie || (first_is_nan && second_is_nan);
+    }
+    return chosen(second || (tie && as<bool>(apply(Op::less, b[0], a[0]))), b, a);
+}
+
+/// Moves the axis to be reduced to the end, and gives the number of axes before those to be reduced.
+std::size_t move_last(Formula& source, Axes axes, HostCall call) {
+    if (axes.all) return 0;
+    const int rank = static_cast<int>(source.rank());
+    if (axes.axis < -rank || axes.axis >= rank) {
+        fail(call, fmt::format("needs an axis from {} to {} for the shape {}, but got {}", -rank, rank - 1,
+                               describe_shape(source.shape()), axes.axis));
+    }
+    std::vector<int> order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    const auto moved = order.begin() + ((axes.axis + rank) % rank);
+    std::rotate(moved, moved + 1, order.end());
+    Extents shape(rank);
+    for (int axis = 0; axis < rank; ++axis) shape[axis] = source.shape()[order[axis]];
+    source.arrange(shape, order);
+    return rank - 1;
+}
+
+Strided reduce_to(const Destination& out, Formula source, std::size_t split, const Reduction& reduction,
+                  HostCall call) {
+    const Extents kept(source.shape().begin(), source.shape().begin() + static_cast<int64_t>(split));
+    if (reduction.initial.empty() && product(source.shape(), split) == 0) {
+        fail(call, "needs at least one element to choose from, but got none");
+    }
+    const Typed result = result_array(out, split == 0 ? Extents{1} : kept, source.device(), call);
+    reduce_formula(result, std::move(source), split, reduction, call);
+    return result.array;
+}
+
+} // namespace
+
+Reduction summation(const ElementType& type) { return {numberwise(Op::add), true, zeros(type)}; }
+
+void reduce_formula(const Typed& out, Formula source, std::size_t split, const Reduction& reduction, HostCall call) {
+    if (element_count(out.array.layout) == 0) return;
+    if (source.size() == 0) {
+        Formula initial = Formula::positions(shape_of(out.array));
+        initial.map(source.type(), [&](const Value&) { return user_constant(reduction.initial); });
+        return assign_formula(out, std::move(initial), call);
+    }
+    write_result(out, flattened(out) && !source.reads(out.array), call, [&](const Typed& target) {
+        run_passes(*flattened(target), std::move(source), split, reduction, call);
+    });
+}
+
+} // namespace lambent::algorithms
+
+namespace lambent::detail {
+
+using namespace algorithms;
+
+Strided sum_tree(const Destination& out, const Tree& tree, const ElementType& total, Axes axes, HostCall call) {
+    Formula source(tree, call);
+    const std::size_t split = move_last(source, axes, call);
+    source.convert(total);
+    return reduce_to(out, std::move(source), split, summation(total), call);
+}
+
+Strided extreme_tree(const Destination& out, const Tree& tree, Extreme kind, Axes axes, HostCall call) {
+    Formula source(tree, call);
+    const std::size_t split = move_last(source, axes, call);
+    if (kind == Extreme::min || kind == Extreme::max) {
+        return reduce_to(out, std::move(source), split, {numberwise(kind == Extreme::min ? Op::min : Op::max), true},
+                         call);
+    }
+    Formula pairs = Formula::positions({source.shape().begin() + static_cast<int64_t>(split), source.shape().end()});
+    pairs.broadcast_to(source.shape());
+    pairs.append(source);
+    const auto op = [kind](const Value& a, const Value& b) { return first_extreme(a, b, kind == Extreme::argmin); };
+    return reduce_to(out, std::move(pairs), split, {op, true}, call);
+}
+
+Strided reduce_tree(const Destination& out, const Tree& tree, const Tree& initial, const Function& op, Axes axes,
+                    HostCall call) {
+    Formula source(tree, call);
+    const std::size_t split = move_last(source, axes, call);
+    source.convert(initial->type);
+    return reduce_to(out, std::move(source), split, {user_operator(op, initial->type), false, initial->constant}, call);
+}
+
+} // namespace lambent::detail

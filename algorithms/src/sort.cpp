@@ -1,0 +1,306 @@
+// A radix sort, from the lowest byte of the keys up. For each byte, blocks count the digits of their tiles; a scan of
+// the counts, digit by digit and then tile by tile, says where each tile's keys go; and the blocks move them there.
+
+#include "algorithms/src/histogram.hpp"
+#include "algorithms/src/scan.hpp"
+
+#include <lambent/atomic.hpp>
+#include <lambent/block.hpp>
+#include <lambent/sort.hpp>
+
+#include <fmt/core.h>
+
+namespace lambent::algorithms {
+namespace {
+
+constexpr int digits = 256;
+
+/// A larger value stays where it is while its position is sorted, and moves once at the end.
+constexpr std::size_t largest_moved_value = 8;
+
+/// One byte of keys that travel as unsigned bits, in the order of the numbers that they stand for.
+struct Digit {
+    Scalar key;
+    int shift = 0;
+
+    std::uint64_t top_bit() const { return std::uint64_t{1} << ((8 * bytes_of(key)) - 1); }
+    std::uint64_t all_bits() const { return (2 * top_bit()) - 1; }
+
+    std::uint64_t sign_bit() const {
+        const bool is_signed =
+            key.type == Type::i8 || key.type == Type::i16 || key.type == Type::i32 || key.type == Type::i64;
+        return is_signed ? top_bit() : 0;
+    }
+
+    std::uint64_t infinity() const {
+        if (key.format != Format::plain) return key.format == Format::half ? 0x7c00 : 0x7f80;
+        return key.type == Type::f32 ? 0x7f80'0000 : 0x7ff0'0000'0000'0000;
+    }
+
+    /// In a kernel: a key that nothing comes after.
+    Value last_key() const { return {operand(parameter(all_bits() ^ sign_bit()))}; }
+
+    /// In a kernel: the function from a key to its digit.
+    std::function<Var<int>(Operand)> bind() const {
+        return bytes_of(key) == 8 ? bind_as<std::uint64_t>() : bind_as<std::uint32_t>();
+    }
+
+    template <class Bits>
+    std::function<Var<int>(Operand)> bind_as() const {
+        // Flipping the sign by a parameter lets signed and unsigned keys share their kernels.
+        return [this, by = parameter(shift), flip = parameter<Bits>(sign_bit())](Operand bits) -> Var<int> {
+            Var<Bits> ordered = as<Bits>(bits);
+            if (key.type == Type::boolean) return ordered != 0;
+            if (is_real(key)) {
+                const auto top = static_cast<Bits>(top_bit());
+                const Var<Bits> magnitude = ordered & (top - 1);
+                ordered = select(magnitude > static_cast<Bits>(infinity()), static_cast<Bits>(all_bits()),
+                                 select(ordered >= top, top - magnitude, top + magnitude));
+            } else {
+                ordered ^= flip;
+            }
+            return cast<int>(ordered >> by) & (digits - 1);
+        };
+    }
+};
+
+/// Keys, and the values that move with them.
+struct Items {
+    Typed keys;
+    std::optional<Typed> values;
+
+    ElementType type() const { return values ? joined(keys.type, values->type) : keys.type; }
+};
+
+/// Items in a kernel, each as its key and then the numbers of its value.
+class BoundItems {
+public:
+    explicit BoundItems(const Items& items) : keys_(items.keys), values_(items.values) {}
+
+    Value key(const Index& position) const { return keys_(position); }
+    Value value(const Index& position) const { return values_ ? (*values_)(position) : Value{}; }
+    Value operator[](const Index& position) const { return joined(key(position), value(position)); }
+
+private:
+    Memory keys_;
+    std::optional<Memory> values_;
+};
+
+/// One pass over the items.
+struct Move {
+    const Items& from;
+    const Items& to;
+    const Typed& starts; ///< Where the keys of each digit and tile go.
+    Digit digit;
+    Tile tile;
+    int variant;
+
+    int64_t size() const { return from.keys.array.layout.shape[0]; }
+    int tile_size() const { return tile.round_size() * tile.rounds; }
+};
+
+/// A block of one thread moves its items one by one.
+void move_in_turn(const Move& move) {
+    const Index block = block_idx().x;
+    const Memory starts(move.starts);
+    const View<int64_t> next = shared<int64_t>(digits);
+    for (auto digit : range(digits)) next[digit] = as<int64_t>(starts(digit, block)[0]);
+
+    const BoundItems from(move.from), to(move.to);
+    const auto digit_of = move.digit.bind();
+    const Index size = parameter<int64_t>(move.tile_size());
+    for (auto position : range(block * size, min((block + 1) * size, parameter(move.size())))) {
+        const Value item = copied(from[position]);
+        set(to[next[digit_of(item[0])]++], item);
+    }
+}
+
+/// For each key of a warp, how many of its earlier keys have the same digit. `seen` counts the digits, from zero.
+std::vector<Var<int>> rank_in_warp(const std::vector<Var<int>>& key_digits, const View<int>& seen,
+                                   const View<unsigned>& holders, const Var<int>& lane, int variant) {
+    std::vector<Var<int>> ranks;
+    ranks.reserve(key_digits.size());
+    for (const Var<int>& digit : key_digits) {
+        Var<unsigned> peers = ~0U;
+        const bool atomics = variant == 1 || (variant == 2 && ranks.size() % 2 == 0);
+        if (atomics) {
+            atomic_or(holders[digit], 1U << lane);
+            sync_warp();
+            peers = holders[digit];
+        } else {
+            for (int bit = 1; bit < digits; bit *= 2) {
+                const Var<bool> is_set = (digit & bit) != 0;
+                const Var<unsigned> votes = ballot(is_set);
+                peers &= select(is_set, votes, ~votes);
+            }
+        }
+        ranks.push_back(seen[digit] + popcount(peers & ((1U << lane) - 1)));
+        sync_warp();
+        LAMBENT_IF (peers <= (2U << lane) - 1) {
+            seen[digit] = ranks.back() + 1;
+            if (atomics) holders[digit] = 0;
+        }
+        sync_warp();
+    }
+    return ranks;
+}
+
+/// Turns each warp's counts into the first slots of its keys in the sorted tile. `shifts` gets, for each digit, what
+/// turns a slot into a position in the whole array.
+void place_digits(const Move& move, const View<int, 2>& seen, const Memory& shifts, const Var<int>& thread) {
+    const Var<bool> has_digit = thread < digits;
+    std::vector<Var<int>> earlier(move.tile.warps() + 1);
+    const Value start = copied(zeros(move.starts.type));
+    LAMBENT_IF (has_digit) {
+        set(start, Memory(move.starts)(thread, block_idx().x));
+        for (int warp = 0; warp < move.tile.warps(); ++warp) earlier[warp + 1] = earlier[warp] + seen(warp, thread);
+    }
+    const Var<int> first = block_exclusive_scan(earlier.back());
+    LAMBENT_IF (has_digit) {
+        for (int warp = 0; warp < move.tile.warps(); ++warp) seen(warp, thread) = first + earlier[warp];
+        set(shifts(thread), {apply(Op::subtract, start[0], operand(first))});
+    }
+}
+
+/// A block of many warps sorts its tile by the digit in shared memory, so that it writes runs of neighbours.
+void move_together(const Move& move) {
+    const Tile& tile = move.tile;
+    const int per_thread = tile.per_thread();
+    const Var<int> thread = thread_idx().x;
+    const Var<int> lane = thread & 31;
+    const Index begin = cast<int64_t>(block_idx().x) * move.tile_size();
+    const Var<int> count = min(parameter(move.size()) - begin, move.tile_size());
+    const Var<int> own = ((thread - lane) * per_thread) + lane;
+    const Index first = begin + own;
+    const BoundItems from(move.from), to(move.to);
+    const auto digit_of = move.digit.bind();
+    const auto each_inside = [&](const Var<int>& start, int step, const std::function<void(int)>& body) {
+        split_edge(count == move.tile_size(), [&](bool whole) {
+            for (int k = 0; k < per_thread; ++k)
+                guard(whole, [&] { return start + (k * step) < count; }, [&] { body(k); });
+        });
+    };
+
+    // The last tile is filled up with keys that stay at its end.
+    const Value filler = move.digit.last_key();
+    std::vector<Value> keys(per_thread);
+    for (Value& key : keys) key = converted_to(move.from.keys.type, filler);
+    each_inside(own, 32, [&](int k) { set(keys[k], from.key(first + (32 * k))); });
+
+    const View<int, 2> seen = shared<int>(tile.warps(), digits);
+    const View<unsigned, 2> holders = shared<unsigned>(move.variant ? tile.warps() : 1, digits);
+    const View<int> own_seen = seen.row(thread >> 5);
+    const View<unsigned> own_holders = holders.row(move.variant ? thread >> 5 : fixed(0));
+    for (int digit = 0; digit < digits; digit += 32) {
+        own_seen[lane + digit] = 0;
+        if (move.variant) own_holders[lane + digit] = 0;
+    }
+    sync_warp();
+    std::vector<Var<int>> key_digits;
+    key_digits.reserve(per_thread);
+    for (const Value& key : keys) key_digits.push_back(digit_of(key[0]));
+    const std::vector<Var<int>> ranks = rank_in_warp(key_digits, own_seen, own_holders, lane, move.variant);
+    sync_threads();
+
+    const Memory shifts(move.starts.type, digits);
+    place_digits(move, seen, shifts, thread);
+    sync_threads();
+
+    const SharedColumns sorted(move.from.type(), move.tile_size());
+    each_inside(own, 32, [&](int k) {
+        const Value item = joined(keys[k], copied(from.value(first + (32 * k))));
+        set(sorted[own_seen[key_digits[k]] + ranks[k]], item);
+    });
+    sync_threads();
+
+    each_inside(thread, tile.threads, [&](int k) {
+        const Var<int> slot = thread + (k * tile.threads);
+        const Value item = copied(sorted[slot]);
+        set(to[as<int64_t>(apply(Op::add, shifts(digit_of(item[0]))[0], operand(slot)))], item);
+    });
+}
+
+/// The same cut for counting, where the order does not matter and runs of 16 bytes read faster.
+Tile counting_tile(const Tile& tile) {
+    if (tile.threads == 1) return tile;
+    const int run = 1 << std::min(2, std::countr_zero<unsigned>(tile.per_thread()));
+    return {.threads = tile.threads, .run = run, .groups = tile.per_thread() / run};
+}
+
+void sort_items(const Items& items, Scalar key, HostCall call) {
+    const Device device = device_of(items.keys.array);
+    const int64_t size = items.keys.array.layout.shape[0];
+    const Tuning tuning = tuning_for(device);
+    Tile tile = tuning.sort;
+    if (tuning.many_warps) {
+        tile = scaled(tile, items.type().size);
+    } else {
+        tile.rounds = rounds_for(tile, size, device);
+    }
+    const int64_t tiles = divide_up(size, int64_t{tile.rounds} * tile.round_size());
+    const ElementType position = size <= INT32_MAX ? element_type<int>() : element_type<int64_t>();
+    const Typed starts = allocate(device, position, {digits, tiles}, call);
+    Items spare{allocate(device, items.keys.type, {size}, call), {}};
+    if (items.values) spare.values = allocate(device, items.values->type, {size}, call);
+
+    const Items* from = &items;
+    const Items* to = &spare;
+    for (int shift = 0; shift < 8 * bytes_of(key); shift += 8) {
+        const Digit digit{key, shift};
+        Formula key_digits(from->keys);
+        key_digits.map(element_type<int>(), [&](const Value& bits) { return Value{operand(digit.bind()(bits[0]))}; });
+        count_in_blocks(key_digits, {digits, false, counting_tile(tile)}, call,
+                        [&](const Var<int>& bin, const Var<int>& count) {
+                            set(Memory(starts)(bin, block_idx().x), {operand(count)});
+                        });
+        scan_formula(*flattened(starts), Formula(*flattened(starts)), running_sum(position, true), call);
+        const Move move{*from, *to, starts, digit, tile, tuning.variant};
+        launch_blocks(tiles, tile.threads, call, [&] { tuning.many_warps ? move_together(move) : move_in_turn(move); });
+        std::swap(from, to);
+    }
+    if (from == &items) return;
+    copy_array(nullptr, items.keys.array, spare.keys.array, call);
+    if (items.values) copy_array(nullptr, items.values->array, spare.values->array, call);
+}
+
+void sort_through_positions(const Typed& keys, const Typed& values, Scalar key, HostCall call) {
+    const Device device = device_of(keys.array);
+    const Extents shape = shape_of(keys.array);
+    const Typed order =
+        allocate(device, shape[0] <= INT32_MAX ? element_type<int>() : element_type<int64_t>(), shape, call);
+    assign_formula(order, Formula::positions(shape), call);
+    const Typed unsorted{clone_array(device, values.array, call), values.type};
+    sort_items({keys, order}, key, call);
+    Formula gathered(order);
+    gathered.map(values.type, [&](const Value& position) { return copied(Memory(unsorted).at(position)); });
+    assign_formula(values, std::move(gathered), call);
+}
+
+} // namespace
+} // namespace lambent::algorithms
+
+namespace lambent::detail {
+
+void sort_arrays(const Destination& keys, const Destination* values, HostCall call) {
+    using namespace algorithms;
+    require_host(call);
+    const Scalar key = keys.type.leaves[0].type;
+    const Typed bits{*keys.array, struct_of({bits_type(bytes_of(key))})};
+    const int64_t size = bits.array.layout.shape[0];
+    if (values && values->array->layout.shape[0] != size) {
+        fail(call,
+             fmt::format("needs a value for each of its {} keys, but got {}", size, values->array->layout.shape[0]));
+    }
+    if (size < 2) return;
+    if (!values) return sort_items({bits, {}}, key, call);
+
+    const Typed payload{*values->array, values->type};
+    if (device_of(payload.array) != device_of(bits.array)) {
+        fail(call, fmt::format("needs its arrays on one device, but the keys are on {} and the values on {}",
+                               device_of(bits.array).name(), device_of(payload.array).name()));
+    }
+    if (payload.type.size > largest_moved_value) return sort_through_positions(bits, payload, key, call);
+    sort_items({bits, payload}, key, call);
+}
+
+} // namespace lambent::detail

@@ -1,0 +1,43 @@
+#include "algorithms/src/stretch.hpp"
+
+namespace lambent::algorithms {
+
+Tile scaled(Tile tile, std::size_t element_bytes) {
+    for (std::size_t bytes = 4; bytes < element_bytes; bytes *= 2) {
+        int& factor = tile.run > 1 ? tile.run : tile.groups;
+        factor = std::max(1, factor / 2);
+    }
+    return tile;
+}
+
+Stretch::Stretch(const Formula& formula, Indices leading, const Tile& tile, const Index& number, int64_t rounds)
+    : reader_(formula), leading_(std::move(leading)), tile_(tile) {
+    const Index size = parameter(rounds) * tile.round_size();
+    begin_ = number * size;
+    count_ = min(size, parameter(product(formula.shape(), leading_.size())) - begin_);
+}
+
+void Stretch::read(bool in_order, const std::function<void(const std::vector<Value>&)>& visit) const {
+    const Var<int> thread = thread_number(tile_.threads);
+    const Var<int> whole = count_ / tile_.round_size() * tile_.round_size();
+    for (auto round : range(0, whole, tile_.round_size())) {
+        const Index first = begin_ + round + (thread * tile_.run);
+        std::vector<std::vector<Value>> loaded;
+        for (int group = 0; group < tile_.groups; ++group) {
+            for (int k = 0; k < tile_.run; ++k) {
+                loaded.push_back(reader_.load(leading_, first + ((group * tile_.threads * tile_.run) + k)));
+            }
+        }
+        std::vector<Value> values;
+        values.reserve(loaded.size());
+        for (const auto& inputs : loaded) values.push_back(reader_.compute(inputs));
+        visit(values);
+    }
+    const Var<int> first = whole + (thread * (in_order ? tile_.run : 1));
+    const Var<int> end = in_order ? min(first + tile_.run, count_) : count_;
+    for (auto offset : range(first, end, in_order ? 1 : tile_.threads)) {
+        visit({reader_.compute(reader_.load(leading_, begin_ + offset))});
+    }
+}
+
+} // namespace lambent::algorithms

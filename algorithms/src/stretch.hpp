@@ -1,0 +1,31 @@
+#pragma once
+
+#include "algorithms/src/formula.hpp"
+#include "algorithms/src/tuning.hpp"
+
+namespace lambent::algorithms {
+
+/// `tile` with fewer elements to a thread, so that elements of this size take no more registers than floats would.
+Tile scaled(Tile tile, std::size_t element_bytes);
+
+/// The consecutive elements of a formula that one block reads.
+class Stretch {
+public:
+    /// The `number`th of those that cut `length` elements into `rounds` rounds each. `leading` fixes the first axes.
+    Stretch(const Formula& formula, Indices leading, const Tile& tile, const Index& number, int64_t rounds);
+
+    const Var<int>& count() const { return count_; }
+
+    /// Gives each thread its elements: those of each whole round together, and then the rest one by one. With
+    /// `in_order`, which needs a single round and a single group, the threads' elements follow each other.
+    void read(bool in_order, const std::function<void(const std::vector<Value>&)>& visit) const;
+
+private:
+    Reader reader_;
+    Indices leading_;
+    Tile tile_;
+    Index begin_;
+    Var<int> count_;
+};
+
+} // namespace lambent::algorithms

@@ -1,0 +1,117 @@
+#include "algorithms/src/tree.hpp"
+
+#include "dsl/src/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+namespace lambent::detail {
+
+using namespace algorithms;
+
+namespace {
+
+void depend_on(Node& node, Strided array) {
+    if (array.allocation && !node.device) node.device = device_of(array);
+    const std::uint64_t writes = write_count(array);
+    node.arrays.push_back({std::move(array), writes});
+}
+
+std::shared_ptr<Node> make_map(const char* name, ElementType type, Function function,
+                               std::initializer_list<Tree> operands) {
+    auto node = std::make_shared<Node>(Node::Kind::map, std::move(type), Extents{});
+    node->function = std::move(function);
+    node->operands = operands;
+    for (const Tree& operand : operands) {
+        if (!node->device) node->device = operand->device;
+        if (node->mismatch.empty()) node->mismatch = operand->mismatch;
+        if (auto shape = broadcast_shape(node->shape, operand->shape)) {
+            node->shape = std::move(*shape);
+        } else if (node->mismatch.empty()) {
+            node->mismatch = fmt::format("needs shapes that broadcast together, but {} got {} and {}", name,
+                                         describe_shape(node->shape), describe_shape(operand->shape));
+        }
+    }
+    return node;
+}
+
+/// The arrays that a map's function names on its own, found by tracing it once.
+std::vector<Strided> arrays_read_by(const Node& node) {
+    const auto rehearse = [&] {
+        Value arguments;
+        for (const Tree& operand : node.operands) arguments = joined(std::move(arguments), zeros(operand->type));
+        Value results(node.type.leaves.size());
+        node.function.trace(node.function.closure.get(), arguments.data(), results.data());
+    };
+    const Body body(rehearse);
+    dsl::require_host("transform()");
+    dsl::Recorder recorder;
+    recorder.trace(1, dsl::Recorder::Captures::allowed, unknown_location, body.run, body.closure);
+    return std::move(recorder.arrays);
+}
+
+} // namespace
+
+Node::Node(Kind node_kind, ElementType element, Extents extents)
+    : kind(node_kind), type(std::move(element)), shape(std::move(extents)) {}
+
+Node::~Node() {
+    while (!operands.empty()) {
+        const Tree last = std::move(operands.back());
+        operands.pop_back();
+        // While this list holds them too, they outlive `last`, and are dropped by this loop.
+        if (last.use_count() == 1) operands.insert(operands.end(), last->operands.begin(), last->operands.end());
+    }
+}
+
+Tree array_tree(Typed array) {
+    auto node = std::make_shared<Node>(Node::Kind::array, std::move(array.type), shape_of(array.array));
+    depend_on(*node, std::move(array.array));
+    return node;
+}
+
+Tree constant_tree(ElementType type, const void* value) {
+    auto node = std::make_shared<Node>(Node::Kind::constant, std::move(type), Extents{});
+    for (const Leaf& leaf : node->type.leaves) {
+        Operand number{0, leaf.type, Origin::named};
+        std::memcpy(&number.bits, static_cast<const std::byte*>(value) + leaf.offset, bytes_of(leaf.type));
+        node->constant.push_back(number);
+    }
+    return node;
+}
+
+Tree position_tree(const std::int64_t* extents, int rank, const Device* device, HostCall call) {
+    auto node =
+        std::make_shared<Node>(Node::Kind::position, element_type<std::int64_t>(), Extents(extents, extents + rank));
+    require_countable(node->shape, call);
+    if (device) node->device = *device;
+    return node;
+}
+
+Tree map_tree(const char* name, ElementType type, Function function, std::initializer_list<Tree> operands) {
+    return make_map(name, std::move(type), std::move(function), operands);
+}
+
+Tree transform_tree(ElementType type, Function function, std::initializer_list<Tree> operands) {
+    auto node = make_map("transform()", std::move(type), std::move(function), operands);
+    for (Strided& array : arrays_read_by(*node)) depend_on(*node, std::move(array));
+    return node;
+}
+
+const Extents& tree_shape(const Tree& tree, HostCall call) {
+    if (!tree->mismatch.empty()) fail(call, tree->mismatch);
+    require_countable(tree->shape, call);
+    return tree->shape;
+}
+
+std::int64_t tree_extent(const Tree& tree, int axis, Location location) {
+    const Extents& shape = tree_shape(tree, {"shape()", location});
+    Layout layout{.rank = static_cast<int>(shape.size())};
+    std::copy(shape.begin(), shape.end(), layout.shape.begin());
+    return extent_of(layout, axis, location);
+}
+
+std::int64_t tree_size(const Tree& tree, Location location) { return product(tree_shape(tree, {"size()", location})); }
+
+} // namespace lambent::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "algorithms/src/host.hpp"
+
+namespace lambent::detail {
+
+/// An array that an expression reads, and how often it had been written when the expression was made.
+struct Dependency {
+    Strided array;
+    std::uint64_t writes = 0;
+};
+
+struct Node {
+    enum class Kind : std::uint8_t { array, position, constant, map };
+
+    Node(Kind node_kind, ElementType element, algorithms::Extents extents);
+    /// Drops a long chain of operands without recursion.
+    ~Node();
+    Node(const Node&) = delete;
+    Node& operator=(const Node&) = delete;
+
+    Kind kind;
+    ElementType type;
+    algorithms::Extents shape;
+    /// Why it has no shape. An operator cannot know the user's line, so this waits for a call that does.
+    std::string mismatch;
+    std::optional<Device> device;
+    std::vector<Dependency> arrays; ///< The array itself, or those that a map's function reads on its own.
+    algorithms::Value constant;
+    Function function;
+    mutable std::vector<Tree> operands;
+};
+
+/// Fails unless the operands of every node broadcast together.
+const algorithms::Extents& tree_shape(const Tree& tree, HostCall call);
+
+} // namespace lambent::detail

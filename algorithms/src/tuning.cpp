@@ -1,0 +1,79 @@
+#include "algorithms/src/tuning.hpp"
+
+#include <utility>
+
+namespace lambent::algorithms {
+namespace {
+
+thread_local const Tuning* forced = nullptr;
+
+/// The floats in one of this processor's vector registers.
+int vector_lanes() {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512f") ? 16 : __builtin_cpu_supports("avx2") ? 8 : 4;
+#else
+    return 4;
+#endif
+}
+
+} // namespace
+
+Tuning gpu_tuning() {
+    return {
+        .many_warps = true,
+        .chained_scan = true,
+        .reduce = {.threads = 256, .run = 4, .groups = 4, .rounds = 8},
+        .scan = {.threads = 256, .run = 4, .groups = 8},
+        .histogram = {.threads = 256, .run = 4, .groups = 4},
+        .sort = {.threads = 256, .groups = 24},
+        .product = {.rows = 128, .columns = 128, .depth = 8, .thread_rows = 8, .thread_columns = 16, .lanes = 4},
+        .small_product = {.rows = 64, .columns = 64, .depth = 16, .thread_rows = 4, .thread_columns = 4, .lanes = 8}};
+}
+
+Tuning cpu_tuning() {
+    const int lanes = vector_lanes();
+    // Twelve accumulators, with their operands, just fit in 16 registers. AVX-512 has 32.
+    const int vectors = lanes == 16 ? 4 : 2;
+    const ProductTile product{.rows = 96,
+                              .columns = 256,
+                              .depth = 512 / vectors,
+                              .thread_rows = 6,
+                              .thread_columns = vectors,
+                              .lanes = lanes};
+    ProductTile small_product = product;
+    small_product.rows = 24;
+    small_product.columns = 64;
+    return {.chained_scan = true,
+            .reduce = {.threads = 32, .groups = 8, .rounds = 16},
+            .scan = {.threads = lanes, .groups = 8, .rounds = 2048 / lanes},
+            .histogram = {.groups = 4, .rounds = 2048},
+            .sort = {.groups = 4, .rounds = 2048},
+            .product = product,
+            .small_product = small_product};
+}
+
+Tuning serial_tuning() {
+    Tuning tuning = cpu_tuning();
+    tuning.chained_scan = false;
+    tuning.reduce = {.run = 16, .rounds = 16};
+    tuning.scan = {.run = 8, .rounds = 128};
+    tuning.product = tuning.small_product = {
+        .rows = 32, .columns = 64, .depth = 256, .thread_rows = 4, .thread_columns = 4, .lanes = 1};
+    return tuning;
+}
+
+Tuning tuning_for(Device device) {
+    const DeviceInfo& info = device.info();
+    Tuning tuning = forced                                         ? *forced
+                    : info.is_gpu && info.max_block_threads >= 256 ? gpu_tuning()
+                    : device.name().starts_with("opencl")          ? serial_tuning()
+                                                                   : cpu_tuning();
+    tuning.chained_scan &= info.has_forward_progress && info.has_64_bit_atomics;
+    return tuning;
+}
+
+TuningScope::TuningScope(const Tuning& tuning) : tuning_(tuning), outer_(std::exchange(forced, &tuning_)) {}
+
+TuningScope::~TuningScope() { forced = outer_; }
+
+} // namespace lambent::algorithms

@@ -1,0 +1,66 @@
+#pragma once
+
+// How the algorithms cut up their work on each kind of device.
+
+#include <lambent/device.hpp>
+
+namespace lambent::algorithms {
+
+/// The share of a line of elements that one block takes. In a round, each thread takes `groups` runs of `run`
+/// neighbouring elements, and the runs of neighbouring threads lie side by side.
+struct Tile {
+    int threads = 1; ///< A power of two.
+    int run = 1;
+    int groups = 1;
+    int rounds = 1;
+
+    int per_thread() const { return run * groups; }
+    int round_size() const { return threads * per_thread(); }
+    int lanes() const { return threads < 32 ? threads : 32; }
+    int warps() const { return threads / lanes(); }
+};
+
+/// The part of a matrix product that one block computes, and the part of that which a thread holds in registers.
+struct ProductTile {
+    int rows = 0, columns = 0;
+    int depth = 0; ///< How much of the inner axis it takes at a time.
+    int thread_rows = 0, thread_columns = 0;
+    int lanes = 0; ///< The threads that lie side by side along a row, within one warp.
+};
+
+/// Sizes are for elements of 4 bytes; each algorithm scales them down for larger ones.
+struct Tuning {
+    /// A block's threads are a GPU's, and share the work through barriers. Otherwise they are the lanes of one vector.
+    bool many_warps = false;
+    bool chained_scan = false; ///< Blocks wait for earlier blocks' totals, which saves reading the source twice.
+    Tile reduce{};
+    Tile scan{};
+    Tile histogram{}; ///< `rounds` is the least.
+    Tile sort{};      ///< With one thread, `rounds` is the least.
+    ProductTile product{};
+    ProductTile small_product{}; ///< For products that would leave the device idle with the larger tile.
+    int variant = 0;
+};
+
+Tuning gpu_tuning();
+Tuning cpu_tuning();
+/// For OpenCL on a CPU, where warp operations and barriers are emulated and slow to compile.
+Tuning serial_tuning();
+
+Tuning tuning_for(Device device);
+
+/// While it lives, this thread's algorithms use the given tuning on every device. It lets tests run each form of an
+/// algorithm anywhere, with tiles small enough to cross many edges.
+class TuningScope {
+public:
+    explicit TuningScope(const Tuning& tuning);
+    ~TuningScope();
+    TuningScope(const TuningScope&) = delete;
+    TuningScope& operator=(const TuningScope&) = delete;
+
+private:
+    Tuning tuning_;
+    const Tuning* outer_;
+};
+
+} // namespace lambent::algorithms
