@@ -1,0 +1,117 @@
+#include "jit/src/cache/disk_cache.hpp"
+
+#include "jit/src/cache/eviction.hpp"
+#include "jit/src/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+namespace lambent::cache {
+namespace {
+
+template <class Record>
+constexpr Kind kind_of = std::is_same_v<Record, Entry>      ? Kind::kernel
+                         : std::is_same_v<Record, Captures> ? Kind::captures
+                                                            : Kind::history;
+
+} // namespace
+
+std::optional<std::string> configured_path() {
+    const std::string home = jit::setting("HOME");
+    std::string path = jit::setting("LAMBENT_CACHE_DIR");
+    if (path.starts_with("~/") && !home.empty()) path.replace(0, 1, home);
+    if (!path.empty()) {
+        // Absolute, because the program may change its directory later.
+        std::error_code error;
+        const std::filesystem::path absolute = std::filesystem::absolute(path, error);
+        return error ? path : absolute.string();
+    }
+    // The XDG specification says to ignore a relative path.
+    if (const std::string base = jit::setting("XDG_CACHE_HOME"); base.starts_with('/')) return base + "/lambent";
+    return home.starts_with('/') ? std::optional(home + "/.cache/lambent") : std::nullopt;
+}
+
+std::int64_t configured_limit() {
+    constexpr const char* name = "LAMBENT_CACHE_SIZE";
+    const std::string text = jit::setting(name);
+    const std::optional<std::int64_t> limit = text.empty() ? std::int64_t{1} << 30 : jit::parse_size(text);
+    if (!limit) jit::reject_setting(name, jit::size_forms);
+    return *limit;
+}
+
+DiskCache::DiskCache(const std::optional<std::string>& path, std::int64_t limit)
+    : folder_(path.value_or(""), Folder::Trust::own_files), limit_(limit), loads_(path && limit > 0),
+      stores_(loads_.load()) {
+    if (!path && limit > 0) {
+        warn("there is no cache folder, so kernels are kept in memory only. Set HOME or LAMBENT_CACHE_DIR, or "
+             "LAMBENT_CACHE_SIZE=0 to do without.");
+    }
+}
+
+DiskCache& DiskCache::of_process() {
+    // Never destroyed, since the destructor of a user's global may still launch a kernel.
+    static DiskCache& cache = *new DiskCache(configured_path(), configured_limit());
+    return cache;
+}
+
+void DiskCache::warn(const std::string& message) {
+    if (!warned_.exchange(true)) jit::tell("warning: " + message);
+}
+
+template <class Work>
+void DiskCache::attempt(Work work) {
+    try {
+        work();
+    } catch (const ExposedFolder& error) {
+        loads_ = stores_ = false;
+        warn(error.problem + ", so the cache is not used: its entries are machine code. Make it private (chmod go-w), "
+                             "or set LAMBENT_CACHE_DIR.");
+    } catch (const FolderError& error) {
+        stores_ = false;
+        warn(error.problem + ", so new kernels are kept in memory only. LAMBENT_CACHE_DIR chooses another folder.");
+    }
+}
+
+template <class Record>
+std::optional<Record> DiskCache::peek(const Key& key) {
+    // No entry that was worth storing is larger, so one that is must not be read into memory.
+    const std::int64_t largest = std::max(limit_, std::int64_t{1} << 30);
+    std::optional<std::string> bytes;
+    if (loads_) attempt([&] { bytes = folder_.read({key, kind_of<Record>}, largest); });
+    try {
+        return bytes ? std::optional(decode<Record>(key, *bytes)) : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+template <class Record>
+std::optional<Record> DiskCache::load(const Key& key) {
+    std::optional<Record> record = peek<Record>(key);
+    if (record) attempt([&] { folder_.touch({key, kind_of<Record>}); });
+    return record;
+}
+
+template <class Record>
+void DiskCache::store(const Key& key, const Record& record) {
+    if (!stores_) return;
+    const std::string bytes = encode(key, record);
+    if (std::ssize(bytes) > limit_) return;
+    attempt([&] {
+        const File file{{key, kind_of<Record>}, std::ssize(bytes)};
+        folder_.write(file.name, bytes);
+        make_room(folder_, file, limit_);
+    });
+}
+
+#define LAMBENT_INSTANTIATE(Record)                                                                                    \
+    template std::optional<Record> DiskCache::load(const Key&);                                                        \
+    template std::optional<Record> DiskCache::peek(const Key&);                                                        \
+    template void DiskCache::store(const Key&, const Record&);
+LAMBENT_INSTANTIATE(Entry)
+LAMBENT_INSTANTIATE(Captures)
+LAMBENT_INSTANTIATE(History)
+#undef LAMBENT_INSTANTIATE
+
+} // namespace lambent::cache

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "jit/src/cache/entry.hpp"
+#include "jit/src/cache/folder.hpp"
+
+#include <atomic>
+
+namespace lambent::cache {
+
+/// The folder that the environment names, or nothing if it names none.
+std::optional<std::string> configured_path();
+
+/// LAMBENT_CACHE_SIZE, in bytes.
+std::int64_t configured_limit();
+
+/// The cache as a program sees it. No trouble with it stops a program: a bad file is a miss, and a bad folder is one
+/// warning. Safe from any thread. A Record is an Entry, a Captures or a History.
+class DiskCache {
+public:
+    DiskCache(const std::optional<std::string>& path, std::int64_t limit);
+
+    /// The one that the environment asks for. Throws Error if a setting cannot be understood.
+    static DiskCache& of_process();
+
+    /// False if it is off, or if a write has failed.
+    bool stores() const { return stores_; }
+
+    template <class Record>
+    std::optional<Record> load(const Key& key);
+
+    /// As `load`, but it does not count as a use.
+    template <class Record>
+    std::optional<Record> peek(const Key& key);
+
+    template <class Record>
+    void store(const Key& key, const Record& record);
+
+private:
+    /// Runs `work`, and turns a failure into the warning.
+    template <class Work>
+    void attempt(Work work);
+    void warn(const std::string& message);
+
+    Folder folder_;
+    std::int64_t limit_;
+    std::atomic<bool> loads_, stores_, warned_{false};
+};
+
+} // namespace lambent::cache
