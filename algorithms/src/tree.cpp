@@ -1,6 +1,7 @@
 #include "algorithms/src/tree.hpp"
 
 #include "dsl/src/recorder.hpp"
+#include "dsl/src/tracing.hpp"
 
 #include <fmt/core.h>
 

@@ -62,7 +62,7 @@ public:
             put(item.size());
             for (const auto& element : item) put(element);
         } else {
-            std::apply([this](const auto&... member) { (put(member), ...); }, members(item));
+            std::apply([this](const auto&... member) { (this->put(member), ...); }, members(item));
         }
     }
 };
@@ -97,7 +97,7 @@ public:
             // Nothing is reserved, so a wrong count runs out of bytes before it runs out of memory.
             for (auto count = get<std::uint64_t>(); count > 0; --count) item.insert(item.end(), get<Element>());
         } else {
-            std::apply([this]<class... Member>(Member&... member) { ((member = get<Member>()), ...); }, members(item));
+            std::apply([this]<class... Member>(Member&... member) { ((member = this->get<Member>()), ...); }, members(item));
         }
         return item;
     }
