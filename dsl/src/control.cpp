@@ -22,10 +22,15 @@ using Role = Frame::Role;
 namespace {
 
 /// How often one of the user's blocks is to be recorded, which only a probe makes other than once.
-int passes_wanted(const Recorder& recorder, bool is_loop) {
+int passes_wanted(Recorder& recorder, bool is_loop) {
     const Probe* probe = recorder.probe;
     if (probe == nullptr || recorder.library_depth > 0 || probe->depth != recorder.user_depth + 1) return 1;
-    if (probe->mode == Probe::Mode::skip) return 0;
+    if (probe->mode == Probe::Mode::skip) {
+        // What encloses the block is recorded as if the block were there, and might leave it.
+        ++recorder.effects;
+        ++recorder.departures;
+        return 0;
+    }
     return probe->mode == Probe::Mode::repeat && is_loop ? 2 : 1;
 }
 

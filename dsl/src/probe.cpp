@@ -11,16 +11,18 @@
 namespace lambent::dsl {
 namespace {
 
-/// What one step did, without anything that depends on the steps before it.
+/// What one step did, in terms that two traces can share.
 struct Event {
     Kind kind;
     Op op;
     Scalar type;
     std::uint64_t value;
+    std::array<std::size_t, 3> operands; ///< Their events, counted from 1.
     Location location;
 
     bool operator==(const Event& other) const {
-        return kind == other.kind && op == other.op && type == other.type && value == other.value;
+        return kind == other.kind && op == other.op && type == other.type && value == other.value &&
+               operands == other.operands;
     }
 };
 
@@ -31,7 +33,8 @@ std::uint64_t identity_of(const detail::Strided& array) {
 
 class Events {
 public:
-    Events(const Tape& tape, std::span<const detail::Strided> arrays) : tape_(tape), arrays_(arrays) {}
+    Events(const Tape& tape, std::span<const detail::Strided> arrays)
+        : tape_(tape), arrays_(arrays), positions_(tape.steps.size()) {}
 
     void append(StepId first, StepId end) {
         for (StepId id = first; id < end; ++id) {
@@ -39,8 +42,9 @@ public:
             // Arrays and tables are declared where they are first used, which a skipped block moves.
             const bool is_declaration = step.kind == Kind::nothing || step.kind == Kind::table ||
                                         (step.kind >= Kind::array && step.kind <= Kind::misalignment);
-            if (!is_declaration)
-                list.push_back({step.kind, step.op, step.type, value_of(step), tape_.sites[step.site]});
+            if (is_declaration) continue;
+            list.push_back({step.kind, step.op, step.type, value_of(step), operands_of(step), tape_.sites[step.site]});
+            positions_[id] = list.size();
         }
     }
 
@@ -56,8 +60,15 @@ private:
                (source.kind == Kind::array && !arrays_.empty() ? identity_of(arrays_[source.immediate]) : 0);
     }
 
+    // A host variable may also decide which Var is used.
+    std::array<std::size_t, 3> operands_of(const Step& step) const {
+        if (step.kind != Kind::copy && step.kind != Kind::compute && step.kind != Kind::assign) return {};
+        return {positions_[step.operands[0]], positions_[step.operands[1]], positions_[step.operands[2]]};
+    }
+
     const Tape& tape_;
     std::span<const detail::Strided> arrays_;
+    std::vector<std::size_t> positions_;
 };
 
 std::vector<Event> all_events(const Tape& tape, std::span<const detail::Strided> arrays) {
