@@ -1,7 +1,7 @@
 lambent_require(doctest doctest-dev CONFIG)
 
 # Tests only trace and compare, so they are built without optimisation, which halves the time that they take to build.
-add_library(test_main OBJECT support/main.cpp)
+add_library(test_main OBJECT support/main.cpp support/support.cpp)
 target_link_libraries(test_main PUBLIC lambent doctest::doctest fmt::fmt)
 target_include_directories(test_main PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
@@ -42,6 +42,10 @@ endfunction()
 
 lambent_suite(jit)
 target_compile_definitions(test_jit PRIVATE LAMBENT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+lambent_suite(dsl)
+lambent_suite(language EVERY_DEVICE)
+lambent_suite(runtime EVERY_DEVICE)
+add_subdirectory(process)
 lambent_suite(backends/check)
 lambent_suite(backends/cpu)
 lambent_suite(backends/cuda)
