@@ -261,7 +261,7 @@ void histogram(Problem& problem) {
 }
 
 void softmax(Problem& problem) {
-    const int rows = problem.pick(8, 1 << 13, 1 << 15, 1 << 16), columns = 1024;
+    const int rows = problem.pick(8, 1 << 13, 1 << 15, 64000), columns = 1024;
     const auto out = problem.make_output<float>(rows * columns).reshape(rows, columns);
     const auto in = random_input(problem, rows * columns, -4, 4);
     problem.what = {"softmax", fmt::format("{} x {} floats", rows, columns), 8.0 * rows * columns};
