@@ -64,8 +64,9 @@ private:
     void number_sites() {
         std::map<std::pair<std::string_view, std::int64_t>, std::uint32_t> known;
         for (const Location& location : tape_.sites) {
-            const auto [entry, is_new] = known.try_emplace({location.file, location.line}, known.size());
-            if (is_new) built_.source.sites.push_back({location.file, static_cast<int>(location.line)});
+            const char* file = location.file != nullptr ? location.file : "";
+            const auto [entry, is_new] = known.try_emplace({file, location.line}, known.size());
+            if (is_new) built_.source.sites.push_back({file, static_cast<int>(location.line)});
             sites_.push_back(entry->second);
         }
     }

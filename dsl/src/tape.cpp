@@ -50,7 +50,7 @@ std::vector<bool> written_arrays(const Tape& tape) {
 }
 
 std::string describe(Location location) {
-    return jit::describe(jit::Site{location.file, static_cast<int>(location.line)});
+    return jit::describe(jit::Site{location.file != nullptr ? location.file : "", static_cast<int>(location.line)});
 }
 
 } // namespace lambent::dsl

@@ -5,6 +5,7 @@
 namespace lambent::jit {
 
 std::string describe(const Site& site) {
+    if (site.file.empty()) return "an unknown line";
     return fmt::format("{}:{}", printable(site.file.substr(site.file.rfind('/') + 1)), site.line);
 }
 
