@@ -38,6 +38,13 @@ private:
     detail::Tree inside_;
 };
 
+/// Evaluates it, and prints the elements as an Array's.
+template <class Traits, class T, int Rank>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,
+                                             const Expression<T, Rank>& expression) {
+    return stream << Array<T, Rank>(expression, detail::Location(nullptr, 0));
+}
+
 namespace detail {
 
 /// A host number, Vec or struct counts as an array with no axes.
@@ -146,7 +153,7 @@ auto transform(F function, const A&... operands) {
                                {detail::tree_of(operands)...}));
 }
 
-#define LAMBENT_DETAIL_ELEMENTWISE(name, ...)                                                                          \
+#define LAMBENT_DETAIL_ELEMENTWISE(name)                                                                               \
     template <class... A>                                                                                              \
         requires detail::ArrayOperands<A...>                                                                           \
     auto name(const A&... operands) {                                                                                  \
@@ -161,10 +168,11 @@ auto transform(F function, const A&... operands) {
             "operator" #symbol, [](const auto& p, const auto& q) { return p symbol q; }, a, b);                        \
     }
 
+// clang-format off
 #define LAMBENT_DETAIL_ARITHMETIC(symbol)                                                                              \
     LAMBENT_DETAIL_BINARY(symbol)                                                                                      \
     template <class T, int Rank, detail::Broadcastable B>                                                              \
-    void operator symbol## = (const Array<T, Rank>& a, const B& b) {                                                   \
+    void operator symbol##=(const Array<T, Rank>& a, const B& b) {                                                     \
         detail::assign_elements(a, a symbol b, detail::Location(nullptr, 0));                                          \
     }
 
@@ -176,7 +184,6 @@ auto transform(F function, const A&... operands) {
 
 // Operators work on each element, with the type and value that they have on plain numbers. `==` compares elements too,
 // and `+=` and its like write in place.
-// clang-format off
 LAMBENT_DETAIL_COMPOUND_ASSIGNMENTS(LAMBENT_DETAIL_ARITHMETIC)
 LAMBENT_DETAIL_BINARY(==)  LAMBENT_DETAIL_BINARY(!=)  LAMBENT_DETAIL_BINARY(<)   LAMBENT_DETAIL_BINARY(<=)
 LAMBENT_DETAIL_BINARY(>)   LAMBENT_DETAIL_BINARY(>=)  LAMBENT_DETAIL_BINARY(&&)  LAMBENT_DETAIL_BINARY(||)
@@ -192,7 +199,6 @@ LAMBENT_DETAIL_UNARY(+)    LAMBENT_DETAIL_UNARY(-)    LAMBENT_DETAIL_UNARY(~)   
     X(isnan) X(isinf) X(isfinite) X(isnormal) X(signbit)                                                               \
     X(popcount) X(countl_zero) X(countr_zero) X(rotl) X(rotr)
 LAMBENT_DETAIL_FUNCTIONS(LAMBENT_DETAIL_ELEMENTWISE)
-// clang-format on
 
 #undef LAMBENT_DETAIL_FUNCTIONS
 #undef LAMBENT_DETAIL_UNARY
@@ -200,11 +206,12 @@ LAMBENT_DETAIL_FUNCTIONS(LAMBENT_DETAIL_ELEMENTWISE)
 #undef LAMBENT_DETAIL_BINARY
 #undef LAMBENT_DETAIL_ELEMENTWISE
 
-    // These outrank the standard library's, which would compare the arrays themselves.
-    template <detail::ArrayLike A>
-    auto min(const A& a, const A& b) {
+// These outrank the standard library's, which would compare the arrays themselves.
+template <detail::ArrayLike A>
+auto min(const A& a, const A& b) {
     return min<A, A>(a, b);
 }
+// clang-format on
 template <detail::ArrayLike A>
 auto max(const A& a, const A& b) {
     return max<A, A>(a, b);

@@ -1,0 +1,185 @@
+#include "tests/algorithms/support.hpp"
+
+#include <sstream>
+
+namespace lambent::test {
+namespace {
+
+using Ints = std::vector<int>;
+
+TEST_CASE("an expression is one kernel, with the types and values of plain numbers") {
+    const std::vector<float> x = numbers<float>(1009, -50, 50);
+    const std::vector<std::int8_t> k = numbers<std::int8_t>(1009, -128, 127, 2);
+    const Array<float> a(x);
+    const Array<const std::int8_t> b = strided(k);
+    const auto expression = select(a > 0 && b != 3, a * b + 0.5, sqrt(abs(a)) - (b << 2));
+    static_assert(std::is_same_v<decltype(expression), const Expression<double, 1>>);
+
+    const auto before = stats().launches;
+    const Array c = expression;
+    CHECK_EQ(stats().launches - before, 1);
+    std::vector<double> expected(x.size());
+    for (std::size_t i = 0; i < x.size(); ++i) {
+        expected[i] = x[i] > 0 && k[i] != 3 ? (x[i] * k[i]) + 0.5 : std::sqrt(std::abs(x[i])) - (k[i] << 2);
+    }
+    CHECK_ELEMENTS(c, expected);
+}
+
+TEST_CASE("shapes broadcast as in NumPy") {
+    const Array<int, 3> a = iota<int, 3>({2, 1, 3});
+    const Array<int, 2> b({2, 1}, Ints{100, 200});
+    const Array<int, 3> c = a + b + 1000 * iota<int>(3);
+    CHECK(c.shape() == Shape<3>(2, 2, 3));
+    CHECK_ELEMENTS(c, Ints{100, 1101, 2102, 200, 1201, 2202, 103, 1104, 2105, 203, 1204, 2205});
+
+    c.assign(-b);
+    CHECK_ELEMENTS(c.row(1), Ints{-100, -100, -100, -200, -200, -200});
+    CHECK((Array<int, 2>({0, 3}) + iota<int>(3)).size() == 0);
+    CHECK(Array(Array<int, 2>({0, 3}) + iota<int>(3)).shape() == Shape<2>(0, 3));
+}
+
+TEST_CASE("a mismatch names both shapes, and writes nothing") {
+    const Array<int, 2> a({2, 3});
+    const Array<int> b(4);
+    CHECK_EQ(refusal([&] { a.assign(1 + (a * b)); }),
+             "assign() needs shapes that broadcast together, but operator* got (2, 3) and (4)");
+    CHECK_EQ(refusal([&] { a.assign(b + 1); }),
+             "assign() needs a source that broadcasts to the shape (2, 3), but got (4)");
+    CHECK_EQ(refusal([] { iota<int>(-1); }), "iota() needs extents of 0 or more, but got the shape (-1)");
+    CHECK_EQ(refusal([] { sum(iota<int, 2>({1LL << 40, 1}) + iota<int>(1LL << 40)); }),
+             "sum() needs fewer than 2^63 elements, but got the shape (1099511627776, 1099511627776)");
+    CHECK_ELEMENTS(a, Ints(6));
+}
+
+TEST_CASE("overlapping assignment is as through a temporary") {
+    const int n = 5003;
+    const Ints start = numbers<int>(n, -1000, 1000);
+    const Array<int> a(start);
+    const auto expect = [&](const std::function<int(int)>& element) {
+        Ints expected(n);
+        for (int i = 0; i < n; ++i) expected[i] = element(i);
+        CHECK_ELEMENTS(a, expected);
+        a.copy_from(start);
+    };
+    a.slice({1, n}).assign(a.slice({0, n - 1}));
+    expect([&](int i) { return start[std::max(i - 1, 0)]; });
+    a.slice({0, n - 1}) = a.slice({1, n});
+    expect([&](int i) { return start[std::min(i + 1, n - 1)]; });
+    a.slice({1, n}) -= a.slice({0, -1});
+    expect([&](int i) { return start[i] - (i > 0 ? start[i - 1] : 0); });
+    a += a.slice({{}, {}, -1});
+    expect([&](int i) { return start[i] + start[n - 1 - i]; });
+    a -= a.slice({0, 1});
+    expect([&](int i) { return start[i] - start[0]; });
+    a.assign(transform([&](auto i) { return a[(i + 7) % n]; }, iota<int>(n)));
+    expect([&](int i) { return start[(i + 7) % n]; });
+
+    const int side = 70;
+    const Array<int, 2> m = a.slice({0, side * side}).reshape(side, side);
+    const auto mirrored = [&](int i) { return start[i < side * side ? (i % side * side) + (i / side) : i]; };
+    m.assign(m.transposed());
+    expect(mirrored);
+    m += m.transposed();
+    expect([&](int i) { return i < side * side ? start[i] + mirrored(i) : start[i]; });
+
+    // The source is the same memory in smaller elements.
+    a.assign(a.as<std::int16_t>().slice({0, n}) + 0);
+    expect([&](int i) { return static_cast<std::int16_t>(start[i / 2] >> (i % 2 * 16)); });
+
+    const auto before = stats().launches;
+    a *= a + 2;
+    CHECK_EQ(stats().launches - before, 1);
+    expect([&](int i) { return start[i] * (start[i] + 2); });
+}
+
+TEST_CASE("= on a named array rebinds it") {
+    Array<int> a = iota<int>(3);
+    const Array<int> old = a;
+    a = a + 10;
+    CHECK_ELEMENTS(a, Ints{10, 11, 12});
+    CHECK_ELEMENTS(old, Ints{0, 1, 2});
+}
+
+TEST_CASE("an expression holds its arrays, and is refused once one is written") {
+    const auto kept = Array<int>(Ints{1, 2, 3}) + 10;
+    CHECK_ELEMENTS(kept, Ints{11, 12, 13});
+
+    const Array<int> a(4), table(4);
+    const auto direct = a + 10;
+    const auto indirect = transform([=](auto i) { return table[i]; }, iota<int>(4));
+    const auto front = a.slice({0, 2}) + 10;
+    a.slice({2, 4}).fill(1);
+    table.fill(1);
+    const std::string message = " got an expression whose operand of shape (4) was written after the expression was "
+                                "made; an expression is lazy, so store it in an Array before the write";
+    CHECK_EQ(refusal([&] { sum(direct); }), "sum()" + message);
+    CHECK_EQ(refusal([&] { a.assign(indirect); }), "assign()" + message);
+    CHECK_ELEMENTS(front, Ints{10, 10});
+}
+
+TEST_CASE("transform takes structs, Vecs and control flow") {
+    const Array<Affine> maps(std::vector<Affine>{{2, 1}, {3, 5}});
+    const auto apply = [](const Var<Affine>& map, const Var<Vec<int, 2>>& point) {
+        Var<Vec<int, 2>> moved = point * cast<int>(map.scale);
+        $if (map.shift > 1) {
+            moved.y += cast<int>(map.shift);
+        }
+        return moved;
+    };
+    const Array<Vec<int, 2>> points = transform(apply, maps, Vec<int, 2>{10, 20});
+    CHECK_ELEMENTS(points.as<int>(), Ints{20, 40, 30, 65});
+}
+
+TEST_CASE("a host number that changes costs one more compile") {
+    const Array<std::int16_t> a(100);
+    const auto before = stats().compiles;
+    for (int step = 1; step <= 20; ++step) a += step;
+    CHECK_LE(stats().compiles - before, 2);
+    CHECK_EQ(a.read(99), 210);
+}
+
+TEST_CASE("a long chain of operations needs no deep stack, and a shared part is computed once") {
+    Expression<unsigned, 1> chain = iota<unsigned>(2);
+    for (int k = 0; k < 20'000; ++k) chain = ~chain;
+    CHECK_ELEMENTS(chain, std::vector<unsigned>{0, 1});
+
+    Expression<unsigned, 1> doubled = iota<unsigned>(2);
+    for (int k = 0; k < 31; ++k) doubled = doubled + doubled;
+    CHECK_ELEMENTS(doubled, std::vector<unsigned>{0, 1U << 31});
+}
+
+TEST_CASE("an expression prints as its array does") {
+    std::ostringstream text;
+    text << iota<int>(3) + 10;
+    CHECK_EQ(text.str(), to_string(Array<int>(Ints{10, 11, 12})));
+}
+
+TEST_CASE("an expression runs where its arrays are, and never across devices") {
+    const Device other(Device::preferred().name() == "check" ? "cpu" : "check");
+    const Array<int> here(3), there(3, other);
+    CHECK(Array(there + iota<int>(3)).device() == other);
+    CHECK(Array(iota<int>(3, other)).device() == other);
+    CHECK_THROWS_AS(Array(here + there), LaunchError);
+    CHECK_THROWS_AS(here.assign(there + 1), LaunchError);
+    CHECK_THROWS_AS(sort_by_key(here, there), LaunchError);
+    CHECK_THROWS_AS(matmul(here, there), LaunchError);
+    CHECK_THROWS_AS(launch(1, [&](const Index&) { sum(here); }), TraceError);
+}
+
+TEST_CASE("the forms that do not wait can be recorded in a Graph") {
+    const Array<int> a(Ints{3, 1, 2}), running(3);
+    const Array<int64_t> total(1);
+    const Graph graph([&] {
+        sort(a);
+        inclusive_scan_into(running, a);
+        sum_into(total, running);
+    });
+    graph.replay();
+    CHECK_EQ(total.read(0), 10);
+    a.copy_from(Ints{30, 20, 10});
+    graph.replay();
+    CHECK_EQ(total.read(0), 100);
+}
+
+} // namespace
+} // namespace lambent::test

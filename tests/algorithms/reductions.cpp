@@ -1,0 +1,233 @@
+#include "tests/algorithms/support.hpp"
+
+namespace lambent::test {
+namespace {
+
+using Longs = std::vector<int64_t>;
+
+TEST_CASE("sums equal the standard library's" * doctest::test_suite("brief")) {
+    in_each_form([](const Tuning& tuning) {
+        for (const int64_t size : sizes_around(tuning.reduce)) {
+            CAPTURE(size);
+            const std::vector<int> values = numbers<int>(size, INT32_MIN, INT32_MAX);
+            const int64_t expected = std::accumulate(values.begin(), values.end(), int64_t{0});
+            CHECK_EQ(sum(Array(values)), expected);
+            if (size < 5000) CHECK_EQ(sum(strided(values)), expected);
+        }
+    });
+}
+
+TEST_CASE("an operator that does not commute keeps its order") {
+    in_each_form([](const Tuning& tuning) {
+        for (const int64_t size : sizes_around({tuning.reduce.threads, 4, 1, 4})) {
+            CAPTURE(size);
+            const std::vector<Affine> maps = affine_maps(size);
+            const Affine first{3, 4};
+            CHECK(same_bits(reduce(Array(maps), first, compose),
+                            std::accumulate(maps.begin(), maps.end(), first, compose)));
+        }
+    });
+}
+
+TEST_CASE("extremes ignore NaN, and a tie goes to the first" * doctest::test_suite("brief")) {
+    in_each_form([](const Tuning&) {
+        for (const int64_t size : {2, 33, 2503}) {
+            CAPTURE(size);
+            std::vector<float> values = numbers<float>(size, -90, -10);
+            for (int64_t k = 0; k < size; k += 7) values[k] = NAN;
+            const Array<float> a(values);
+            std::vector<float> high = values, low = values;
+            for (int64_t k = 0; k < size; k += 7) low[k] = -(high[k] = INFINITY);
+            CHECK_EQ(reduce_min(a), *std::ranges::min_element(high));
+            CHECK_EQ(argmax(a), std::ranges::max_element(low) - low.begin());
+        }
+    });
+}
+
+TEST_CASE("extremes of one element, of integers and of nothing but NaN") {
+    const Array<float> lost(std::vector<float>(40, NAN));
+    CHECK(std::isnan(reduce_min(lost)));
+    CHECK_EQ(argmax(lost), 0);
+    const Array<std::uint8_t> bytes(std::vector<std::uint8_t>{7, 200, 3, 200, 3});
+    CHECK_EQ(reduce_max(bytes), 200);
+    CHECK_EQ(reduce_max(bytes.slice({0, 1})), 7);
+    CHECK_EQ(argmin(bytes), 2);
+    CHECK_FALSE(reduce_min(bytes > 3));
+    CHECK_EQ(sum(bytes > 3), 3);
+}
+
+TEST_CASE("an empty sum is 0, and an empty extreme is an error") {
+    const Array<float> nothing(0);
+    const Array<int, 2> no_rows({0, 3});
+    CHECK(same_bits(sum(nothing), 0.0F));
+    CHECK_EQ(sum(Array<int>()), 0);
+    CHECK_EQ(reduce(nothing, 5, std::multiplies()), 5);
+    CHECK_ELEMENTS(sum(no_rows, 0), Longs(3));
+    CHECK_EQ(reduce_max(no_rows, 1).size(), 0);
+
+    const std::string message = " needs at least one element to choose from, but got none";
+    const Array<int> kept(std::vector<int>{1, 2, 3});
+    CHECK_EQ(refusal([&] { reduce_min(nothing); }), "reduce_min()" + message);
+    CHECK_EQ(refusal([&] { argmax(nothing); }), "argmax()" + message);
+    CHECK_EQ(refusal([&] { reduce_max_into(kept, no_rows, 0); }), "reduce_max_into()" + message);
+    CHECK_EQ(refusal([&] { sum(no_rows, 2); }), "sum() needs an axis from -2 to 1 for the shape (0, 3), but got 2");
+    CHECK_EQ(refusal([&] { sum_into(kept, no_rows); }), "sum_into() needs a destination of shape (1), but got (3)");
+    CHECK_ELEMENTS(kept, std::vector<int>{1, 2, 3});
+}
+
+TEST_CASE("reductions along each axis") {
+    in_each_form([](const Tuning&) {
+        for (const Shape<3>& shape : {Shape<3>(3, 5, 7), Shape<3>(2, 300, 9), Shape<3>(131, 1, 3), Shape<3>(2, 3, 523)}) {
+            const std::vector<int> values = numbers<int>(shape[0] * shape[1] * shape[2], -99, 99);
+            const Array<int, 3> a(shape, values);
+            for (int axis = 0; axis < 3; ++axis) {
+                INFO(shape[0], " x ", shape[1], " x ", shape[2], " along ", axis);
+                const int64_t length = shape[axis];
+                const int64_t step = axis == 2 ? 1 : axis == 1 ? shape[2] : shape[1] * shape[2];
+                Longs totals(values.size() / length), lowest(totals.size());
+                for (int64_t k = 0; k < std::ssize(values); ++k) {
+                    const int64_t along = k / step % length, rest = (k / step / length * step) + (k % step);
+                    totals[rest] += values[k];
+                    if (values[k] < values[k - ((along - lowest[rest]) * step)]) lowest[rest] = along;
+                }
+                CHECK_ELEMENTS(sum(a, axis), totals);
+                if (axis == 1) CHECK_ELEMENTS(argmin(a, axis - 3), lowest);
+            }
+        }
+    });
+}
+
+TEST_CASE("a view whose axes do not merge is reduced in row-major order") {
+    in_each_form([](const Tuning&) {
+        for (const int rows : {5, 140}) {
+            const Array<Affine, 2> turned = Array<Affine, 2>({rows, 9}, affine_maps(rows * 9)).transposed();
+            const std::vector<Affine> maps = turned.to_vector();
+            const Affine first{3, 4};
+            CHECK(same_bits(reduce(turned, first, compose), std::accumulate(maps.begin(), maps.end(), first, compose)));
+            CHECK(same_bits(reduce(turned, first, compose, 1).read(8),
+                            std::accumulate(maps.end() - rows, maps.end(), first, compose)));
+        }
+    });
+}
+
+TEST_CASE("a reduction may write over its source") {
+    const Array<int64_t, 2> m = iota<int64_t, 2>({3, 3});
+    sum_into(m.row(2), m, 1);
+    CHECK_ELEMENTS(m, Longs{0, 1, 2, 3, 4, 5, 3, 12, 21});
+}
+
+TEST_CASE("a sum of an expression is fused, pairwise and repeatable") {
+    const int64_t size = Device::preferred().name() == "check" ? 50'000 : 30'000'000;
+    const auto tenths = cast<float>(iota<int>(size) >= 0) * 0.1F;
+    const auto before = stats().launches;
+    const float total = sum(tenths);
+    CHECK_LE(stats().launches - before, 3);
+    CHECK_LT(std::abs((total / (0.1F * static_cast<double>(size))) - 1), 5e-7);
+
+    const Array<float> noise = random_normal<float>(size / 50, 1);
+    const float first = sum(noise);
+    for (int run = 0; run < 3; ++run) CHECK(same_bits(sum(noise), first));
+}
+
+TEST_CASE("narrow numbers are summed in a wider type, and Vecs by component") {
+    CHECK_EQ(sum(cast<Half>(iota<int>(5000) % 2)), 2500.0F);
+    const Array<Vec<std::uint8_t, 3>> pixels(std::vector<Vec<std::uint8_t, 3>>(300, {255, 1, 0}));
+    CHECK(same_bits(sum(pixels), Vec<std::uint64_t, 3>{76'500, 300, 0}));
+}
+
+TEST_CASE("a histogram counts integers and skips the rest" * doctest::test_suite("brief")) {
+    in_each_form([](const Tuning& tuning) {
+        for (const int64_t size : sizes_around(tuning.histogram)) {
+            for (const int bins : {10, 20'000}) {
+                if (bins > 10 && size != 101) continue;
+                INFO(size, " in ", bins);
+                const std::vector<int> values = numbers<int>(size, -2, bins + 2);
+                Longs expected(bins);
+                for (const int value : values) {
+                    if (value >= 0 && value < bins) ++expected[value];
+                }
+                CHECK_ELEMENTS(histogram(Array(values), bins), expected);
+            }
+        }
+    });
+}
+
+TEST_CASE("a histogram of real numbers has NumPy's edges") {
+    // The edges are 0.1 * k, of which the third and the sixth lie above 0.3 and 0.6.
+    const Array<double> values(
+        std::vector<double>{0, 0.1, 0.3, 0.6, 0.5, 1, std::nextafter(1.0, 2.0), -1e-300, NAN, INFINITY, -INFINITY});
+    const Array<unsigned> counts(std::vector<unsigned>(10, 9));
+    histogram_into(counts, values, 0, 1);
+    CHECK_ELEMENTS(counts, std::vector<unsigned>{1, 1, 1, 0, 0, 2, 0, 0, 0, 1});
+    CHECK_EQ(refusal([&] { histogram(values, 0, 0, 1); }), "histogram() needs at least one bin, but got 0");
+    CHECK_EQ(refusal([&] { histogram(values, 4, 1, 1); }),
+             "histogram() needs finite bounds with low < high, but got 1 and 1");
+}
+
+/// The product of row-major matrices.
+template <class T>
+std::vector<T> product(const T* a, const T* b, int rows, int inner, int columns) {
+    std::vector<T> c(rows * columns);
+    for (int k = 0; k < rows * columns; ++k) {
+        for (int j = 0; j < inner; ++j) c[k] += a[(k / columns * inner) + j] * b[(j * columns) + (k % columns)];
+    }
+    return c;
+}
+
+template <class T>
+void check_product(int rows, int inner, int columns) {
+    INFO(rows, " x ", inner, " x ", columns);
+    const std::vector<T> a = numbers<T>(rows * inner, 1, 9), b = numbers<T>(inner * columns, -9, 9, 2);
+    CHECK_ELEMENTS(matmul(Array<T, 2>({rows, inner}, a), Array<T, 2>({inner, columns}, b)),
+                   product(a.data(), b.data(), rows, inner, columns));
+}
+
+TEST_CASE("matmul of any size" * doctest::test_suite("brief")) {
+    in_each_form([](const Tuning& tuning) {
+        check_product<float>(37, 53, 41);
+        check_product<float>(0, 3, 4);
+        check_product<float>(3, 0, 4);
+        check_product<float>(1, 9, 40);
+        if (Device::preferred().name() != "check") check_product<float>(67, 523, 65);
+
+        Tuning large = tuning;
+        large.small_product = large.product;
+        const algorithms::TuningScope scope(large);
+        check_product<float>(large.product.rows + 1, 17, large.product.columns + 3);
+    });
+}
+
+TEST_CASE("matmul of other types") {
+    in_each_form([](const Tuning&) {
+        check_product<double>(35, 19, 47);
+        check_product<int64_t>(3, 130, 2);
+    });
+    const Array<std::int8_t, 2> bytes({40, 40}, std::vector<std::int8_t>(1600, -100));
+    CHECK_ELEMENTS(matmul(bytes, bytes), std::vector<int>(1600, 400'000));
+    const auto ones = cast<Half>(iota<int>(4096) >= 0);
+    CHECK_EQ(static_cast<float>(matmul(ones, ones).read(0)), 4096);
+}
+
+TEST_CASE("matmul of batches, views and vectors") {
+    const int n = 35;
+    const Array<float, 3> batch({2, n, n}, numbers<float>(2 * n * n, 1, 9));
+    const Array<float, 2> turned = strided(numbers<float>(n * n, -9, 9)).reshape(n, n).transposed();
+    const std::vector<float> a = batch.to_vector(), b = turned.to_vector();
+    const std::vector<float> second = product(&a[n * n], b.data(), n, n, n);
+    CHECK_ELEMENTS(matmul(batch, turned).row(1), second);
+    CHECK_ELEMENTS(matmul(batch, turned.transposed().row(0)).row(1),
+                   product(&a[n * n], turned.transposed().to_vector().data(), n, n, 1));
+    CHECK_ELEMENTS(matmul(batch.row(0).row(0), turned), product(a.data(), b.data(), 1, n, n));
+    CHECK(matmul(batch.reshape(2, 1, n, n), batch).shape() == Shape<4>(2, 2, n, n));
+    CHECK_ELEMENTS(matmul(batch.reshape(2, 1, n, n), batch).row(1).row(0), product(&a[n * n], a.data(), n, n, n));
+    matmul_into(turned, batch.row(1), turned);
+    CHECK_ELEMENTS(turned, second);
+
+    CHECK_EQ(refusal([&] { matmul(turned, turned.slice({1})); }),
+             "matmul() needs as many columns on the left as rows on the right, but got the shapes (35, 35) and (34, 35)");
+    CHECK_EQ(refusal([&] { matmul(batch, Array<float, 3>({3, n, 1})); }),
+             "matmul() needs batches that broadcast together, but got the shapes (2, 35, 35) and (3, 35, 1)");
+}
+
+} // namespace
+} // namespace lambent::test
