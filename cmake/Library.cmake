@@ -12,7 +12,7 @@ endforeach()
 
 target_compile_features(lambent PUBLIC cxx_std_20)
 target_include_directories(lambent PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(lambent SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${lambent_opencl_headers})
+target_include_directories(lambent SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${lambent_opencl_headers} ${LAMBENT_DLPACK_HEADERS})
 target_compile_options(lambent PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_libraries(lambent PUBLIC Boost::headers PRIVATE ${lambent_llvm_libraries} TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})
 

@@ -37,11 +37,10 @@ public:
     DeviceState* adopt(void* context, void* device) {
         const std::unique_lock lock = discover();
         if (backend_->adopt == nullptr) return nullptr;
-        for (DeviceState* known : adopted_) {
-            if (known->driver->native_context() == context && known->driver->native_device() == device) return known;
+        for (DeviceState* known : devices_) {
+            if (known->driver->native_device() == device && known->driver->native_context() == context) return known;
         }
-        adopted_.push_back(add(backend_->adopt(context, device)));
-        return adopted_.back();
+        return add(backend_->adopt(context, device));
     }
 
 private:
@@ -67,7 +66,7 @@ private:
     const backends::Backend* backend_;
     std::mutex mutex_;
     bool discovered_ = false;
-    std::vector<DeviceState*> devices_, adopted_;
+    std::vector<DeviceState*> devices_;
     std::string absence_;
 };
 

@@ -131,7 +131,8 @@ std::string c_function(const Kernel& kernel, const Instruction& instruction) {
         const bool saturates = is_integer(instruction.type) && is_real(kernel[instruction.operands[0]].type);
         return saturates ? fmt::format("convert_{}_sat", c_type(instruction.type)) : "";
     }
-    default: return std::string(info(op).typing == Typing::real || info(op).typing == Typing::inexact ? info(op).name : "");
+    default:
+        return std::string(info(op).typing == Typing::real || info(op).typing == Typing::inexact ? info(op).name : "");
     }
 }
 
@@ -168,7 +169,8 @@ Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, st
         if (!function.empty()) break;
         return type == Type::boolean ? infix(a, "!=", c_literal(from, 0)) : cast(c_type(type), a);
     case Op::bit_cast:
-        return is_real(type) || is_real(from) ? call(fmt::format("as_{}", c_type(type)), operands) : cast(c_type(type), a);
+        return is_real(type) || is_real(from) ? call(fmt::format("as_{}", c_type(type)), operands)
+                                              : cast(c_type(type), a);
     default: break;
     }
     return call(function, operands);

@@ -19,7 +19,8 @@ constexpr std::array<std::pair<std::string_view, bool Target::*>, 9> flags{
      {"exact_division ", &Target::exact_division},
      {"sub_groups ", &Target::sub_groups},
      {"scoped_fence ", &Target::scoped_fence},
-     {"ptx ", &Target::ptx}, {"pocl ", &Target::pocl}}};
+     {"ptx ", &Target::ptx},
+     {"pocl ", &Target::pocl}}};
 
 constexpr std::array<std::pair<std::string_view, std::int64_t Target::*>, 2> limits{
     {{"argument_bytes=", &Target::argument_bytes}, {" shared_bytes=", &Target::shared_bytes}}};

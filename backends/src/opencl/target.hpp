@@ -18,7 +18,7 @@ struct Target {
     bool sub_groups = false;     ///< It has sub-groups of 32, which shuffle and vote even when some lanes are absent.
     bool scoped_fence = false;   ///< It has a sequentially consistent fence for the whole device.
     bool ptx = false;            ///< Its OpenCL C takes inline PTX.
-    bool pocl = false; ///< PoCL, which miscompiles a barrier that shares a way in or out with a branch.
+    bool pocl = false;           ///< PoCL, which miscompiles a barrier that shares a way in or out with a branch.
 
     std::int64_t argument_bytes = 1024; ///< For all of a kernel's arguments.
     std::int64_t shared_bytes = 32768;  ///< For one block.

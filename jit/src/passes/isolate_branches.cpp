@@ -5,8 +5,6 @@
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/regions.hpp"
 
-#include <algorithm>
-
 namespace lambent::jit {
 namespace {
 
@@ -14,7 +12,8 @@ std::vector<bool> find_joints(const Kernel& kernel, const Regions& regions) {
     const auto size = static_cast<Value>(kernel.code.size());
     std::vector<bool> joints(size);
     const auto mark_around = [&](Value value) {
-        for (Value region = regions.parent(value); region != no_value && !joints[region]; region = regions.parent(region)) {
+        for (Value region = regions.parent(value); region != no_value && !joints[region];
+             region = regions.parent(region)) {
             joints[region] = joints[regions.middle(region)] = joints[regions.end(region)] = true;
         }
     };
@@ -38,16 +37,14 @@ std::vector<bool> find_joints(const Kernel& kernel, const Regions& regions) {
 void isolate_branches(Kernel& kernel) {
     const std::vector<bool> joints = find_joints(kernel, Regions(kernel.code));
     Rewriter out(kernel);
-    const bool all = getenv("ALL") != nullptr;
     enum class Last : std::uint8_t { barrier, joint, branch } last = Last::barrier;
-    bool after_joint = false;
     for (Value value = 0; value < out.old().size(); ++value) {
         const auto op_at = [&](Value position) { return out.old()[position].op; };
         // Feeds belong to the edge that follows them.
         Value next = value;
         if (value == 0 || op_at(value - 1) != Op::feed) {
             while (op_at(next) == Op::feed) ++next;
-            const bool branches = !joints[next] && (begins_region(op_at(next)) || (all && op_at(next) != Op::phi && op_at(next) != Op::barrier));
+            const bool branches = !joints[next] && begins_region(op_at(next));
             if ((joints[next] && last == Last::branch) || (branches && last == Last::joint)) out.emit(Op::barrier);
             if (joints[next]) last = Last::joint;
             if (branches) last = Last::branch;
@@ -55,7 +52,6 @@ void isolate_branches(Kernel& kernel) {
         }
         out.keep(value);
     }
-    (void)after_joint;
 }
 
 } // namespace lambent::jit

@@ -50,7 +50,8 @@ cl_int compile(cl_program program, const Properties& device, const std::string& 
 Owned<cl_program> build_lean(cl_context context, const Properties& device, const Prepared& prepared, Binary binary) {
     binary.code.insert(0, c_declarations(prepared.kernel));
     Owned<cl_program> program = create_program(context, device, binary);
-    if (compile(program.get(), device, build_options(device, prepared) + " -D_OPENCL_H_") != CL_SUCCESS) program.reset();
+    if (compile(program.get(), device, build_options(device, prepared) + " -D_OPENCL_H_") != CL_SUCCESS)
+        program.reset();
     return program;
 }
 

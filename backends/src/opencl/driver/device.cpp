@@ -79,7 +79,8 @@ void find_target(Properties& found, const Answers& device, Format format) {
     target.sub_groups = (target.spirv ? target.spirv_1_4 : !found.newer_c.empty()) && has_fitting_sub_groups(device);
     target.scoped_fence = has_scoped_fence(device);
     target.ptx = device.has("cl_nv_compiler_options");
-    target.pocl = query_text(api().clGetPlatformInfo, found.platform, CL_PLATFORM_NAME) == "Portable Computing Language";
+    target.pocl =
+        query_text(api().clGetPlatformInfo, found.platform, CL_PLATFORM_NAME) == "Portable Computing Language";
     target.argument_bytes = static_cast<std::int64_t>(device.get<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE));
     target.shared_bytes = static_cast<std::int64_t>(device.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE));
 }

@@ -95,7 +95,8 @@ public:
         const auto ask = api().clGetCommandQueueInfo;
         require(queue != nullptr, "queue", "it is null");
         require(query<cl_context>(ask, queue, CL_QUEUE_CONTEXT) == context(), "queue", foreign);
-        require(query<cl_device_id>(ask, queue, CL_QUEUE_DEVICE) == device_.id, "queue", "it belongs to another device");
+        require(query<cl_device_id>(ask, queue, CL_QUEUE_DEVICE) == device_.id, "queue",
+                "it belongs to another device");
         require((query<cl_bitfield>(ask, queue, CL_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
                 "queue", "it runs its commands out of order");
         check(api().clRetainCommandQueue(queue), "keep a queue");
@@ -105,11 +106,14 @@ public:
     std::shared_ptr<void> wrap_memory(void* native, std::int64_t bytes) override {
         auto* const memory = static_cast<cl_mem>(native);
         const auto ask = api().clGetMemObjectInfo;
-        require(memory != nullptr, "buffer", "it is null");
-        require(query<cl_mem_object_type>(ask, memory, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER, "buffer", "it is an image or a pipe");
+        require(query<cl_mem_object_type>(ask, memory, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER, "buffer",
+                "it is an image or a pipe");
         require(query<cl_context>(ask, memory, CL_MEM_CONTEXT) == context(), "buffer", foreign);
         const auto size = static_cast<std::int64_t>(query<std::size_t>(ask, memory, CL_MEM_SIZE));
         require(bytes <= size, "buffer", fmt::format("the array needs {} bytes, and it has {}", bytes, size));
+        // Kernels count on this alignment, and a driver for CPUs works in the host's memory itself.
+        require(reinterpret_cast<std::uintptr_t>(query<void*>(ask, memory, CL_MEM_HOST_PTR)) % 16 == 0, "buffer",
+                "its host memory is not aligned to 16 bytes");
         check(api().clRetainMemObject(memory), "keep a buffer");
         return Owned<cl_mem>(memory);
     }
@@ -231,7 +235,8 @@ std::unique_ptr<Driver> adopt(void* native_context, void* native_device) {
     auto* const device = static_cast<cl_device_id>(native_device);
     if (!api().absence.empty()) throw DeviceError(api().absence);
     if (context == nullptr || device == nullptr) throw Error("cannot use an OpenCL context or device that is null");
-    if (std::ranges::count(query_list<cl_device_id>(api().clGetContextInfo, context, CL_CONTEXT_DEVICES), device) == 0) {
+    if (std::ranges::count(query_list<cl_device_id>(api().clGetContextInfo, context, CL_CONTEXT_DEVICES), device) ==
+        0) {
         throw Error("cannot use an OpenCL context with a device that is not one of its own");
     }
     if (!is_usable(device)) throw DeviceError("cannot use an OpenCL device that does not compile OpenCL C 1.2");

@@ -1,0 +1,17 @@
+add_executable(test_interop host.cpp cuda.cpp)
+target_link_libraries(test_interop PRIVATE test_main ${CMAKE_DL_LIBS})
+target_include_directories(test_interop SYSTEM PRIVATE ${LAMBENT_DLPACK_HEADERS})
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+    target_sources(test_interop PRIVATE opencl.cpp)
+    target_link_libraries(test_interop PRIVATE OpenCL::OpenCL)
+endif()
+
+# The tests of a vendor's handles are a suite with its name, which runs only on that vendor's device.
+foreach(device IN LISTS lambent_test_devices)
+    set(others cuda opencl)
+    list(REMOVE_ITEM others ${device})
+    list(JOIN others "," others)
+    add_test(NAME interop.${device} COMMAND test_interop --test-suite-exclude=${others})
+    set_tests_properties(interop.${device} PROPERTIES ENVIRONMENT LAMBENT_DEVICE=${device} SKIP_RETURN_CODE 77)
+endforeach()
