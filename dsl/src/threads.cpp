@@ -170,8 +170,9 @@ Sibling::Sibling(int group_size) : size(group_size), full(warps_are_full()) {
     lane = countr_zero(live) & 31;
 }
 
-Warps::Warps() : count((block_threads() + 31) >> 5), own(thread_number() >> 5), arrivals(shared<std::uint32_t>(1)) {
-    const Var<bool> everyone = all_live();
+Warps::Warps()
+    : count((block_threads() + 31) >> 5), own(thread_number() >> 5), everyone(all_live()),
+      arrivals(shared<std::uint32_t>(1)) {
     is_leader = lane_id() == select(everyone, 0, countr_zero(ballot(true)));
     // This barrier keeps a warp from writing while another still reads what the last turn of a loop left.
     sync_threads();
@@ -186,7 +187,6 @@ Warps::Warps() : count((block_threads() + 31) >> 5), own(thread_number() >> 5), 
 
 Var<std::uint32_t> Warps::meet() const {
     sync_threads();
-    const Var<bool> everyone = all_live();
     return select(everyone, ~0U, atomic_load(arrivals[0]));
 }
 

@@ -19,6 +19,7 @@ struct Warps {
 
     Var<int> count;
     Var<int> own;
+    Var<bool> everyone;  ///< No thread can have exited. Asked only once, because a bounds check also counts as an exit.
     Var<bool> is_leader; ///< This is the first live lane of its warp.
     View<std::uint32_t> arrivals;
 };

@@ -1,0 +1,15 @@
+// Each mistake of the compiler's that the fuzzer has found, as the smallest kernel that shows it.
+
+#include "tests/support/support.hpp"
+
+using namespace lambent;
+
+TEST_CASE("a block's sum is right when it holds the kernel's first bounds check") {
+    const Array<float> out(64);
+    const auto sum = [&] {
+        const Var<float> total = block_sum(1.0f);
+        out[thread_idx().x] = total;
+    };
+    launch(Grid{.blocks = {1}, .threads = {64}}, sum, {.bounds_check = true});
+    CHECK(out.to_vector() == std::vector<float>(64, 64));
+}
