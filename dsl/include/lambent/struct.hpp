@@ -137,12 +137,11 @@ public:
 #define LAMBENT_STRUCT(Type, ...)                                                                                      \
     [[maybe_unused]] inline auto lambent_describe(const Type*, std::type_identity<Type>) {                             \
         using LambentHost = Type;                                                                                      \
-        static_assert(                                                                                                 \
-            ![]<class Host>(Host*) {                                                                                   \
-                return std::is_aggregate_v<Host> &&                                                                    \
-                       requires { Host{{} LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_BRACES, __VA_ARGS__)}; };                 \
-            }(static_cast<LambentHost*>(nullptr)),                                                                     \
-            "lambent: LAMBENT_STRUCT must list every member of " #Type);                                               \
+        constexpr bool lambent_has_more_members = []<class Host>(Host*) {                                              \
+            return std::is_aggregate_v<Host> &&                                                                        \
+                   requires { Host{{} LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_BRACES, __VA_ARGS__)}; };                     \
+        }(static_cast<LambentHost*>(nullptr));                                                                         \
+        static_assert(!lambent_has_more_members, "lambent: LAMBENT_STRUCT must list every member of " #Type);          \
         struct LambentMembers : ::lambent::detail::Unbound {                                                           \
             explicit LambentMembers(::lambent::detail::Unbound)                                                        \
                 : ::lambent::detail::Unbound() LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_UNBIND, __VA_ARGS__) {}              \

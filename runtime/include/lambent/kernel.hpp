@@ -39,8 +39,6 @@ inline constexpr std::size_t leaf_count = [] {
 
 template <class A>
 void flatten_argument(const A& value, Argument*& next) {
-    static_assert(Number<A> || Compound<A> || Viewable<A>,
-                  "lambent: an argument of a Kernel is a number, a Vec, an Array or a LAMBENT_STRUCT");
     const auto add = [&]<class Leaf>(std::size_t, const Leaf& leaf) {
         if constexpr (Number<Leaf>)
             *next++ = {nullptr, operand(leaf).bits};
@@ -95,6 +93,8 @@ private:
 
     template <int Rank, class... A>
     void run(detail::QueueState* queue, const detail::RankedDomain<Rank>& domain, const A&... arguments) const {
+        static_assert(((detail::Number<A> || detail::Compound<A> || detail::Viewable<A>) && ...),
+                      "lambent: an argument of a Kernel is a number, a Vec, an Array or a LAMBENT_STRUCT");
         static char signature = 0;
         detail::Argument flat[(detail::leaf_count<A> + ... + 1)];
         detail::Argument* next = flat;
