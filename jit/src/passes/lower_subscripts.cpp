@@ -96,6 +96,8 @@ private:
         std::vector<Value> numbers;
         Value outside = no_value;
         for (Value at = last; at != no_value; at = nearest_[old()[at].operands[0]]) {
+            // With this first, `check` names an overflow and not the wild index that comes of it.
+            direct(old()[at].operands[1], direct_depth);
             const Value index = rewriter_.mapped(old()[at].operands[1]);
             const Value extent = rewriter_.mapped(old()[at].operands[3]);
             numbers.insert(numbers.begin(), {index, extent});

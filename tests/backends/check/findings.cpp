@@ -66,7 +66,8 @@ TEST_CASE("an update in place that reads a neighbour is a race") {
 TEST_CASE("a race is found although the schedule gives the right answer") {
     const auto total = zeros(1);
     const Checker checker;
-    CHECK(checker(std::array{2, 3}, [&](Index, Index) { total[0] += 1; }) ==
+    const auto count = [&](Index, Index) { total[0] += 1; };
+    CHECK(checker(std::array{2, 3}, count) ==
           "lambent: race on global memory in kernel \"k\" at +1\n"
           "  read of byte 0 of an array, by item (0, 1)\n"
           "  conflicts with the write at +1, by item (0, 0)\n"
@@ -80,7 +81,8 @@ TEST_CASE("stores of one value are no race, and stores of two are") {
     const auto flag = zeros(1);
     const Checker checker;
     CHECK(checker(5, [&](Index) { flag[0] = 7; }) == "");
-    CHECK(checker(5, [&](Index i) { flag[0] = i / 3; }) ==
+    const auto disagree = [&](Index i) { flag[0] = i / 3; };
+    CHECK(checker(5, disagree) ==
           "lambent: race on global memory in kernel \"k\" at +2\n"
           "  write of byte 0 of an array, by item 3\n"
           "  conflicts with the write at +2, by item 0\n"
@@ -195,7 +197,7 @@ TEST_CASE("a message needs a fence on each side") {
             }
         });
     };
-    const std::string race = "lambent: race on global memory in kernel \"k\" at +11\n"
+    const std::string race = "lambent: race on global memory in kernel \"k\" at +12\n"
                              "  read of byte 0 of an array, by thread 0 of block 1\n"
                              "  conflicts with the write at +5, by thread 0 of block 0\n"
                              "  they may run in either order: use atomics, a second array or a second launch";
@@ -357,13 +359,16 @@ TEST_CASE("a warp operation needs its own warp's live lanes, and no others") {
     CHECK(sum_below(32) == "");
 }
 
-TEST_CASE("an index may not overflow, even if it wraps back into bounds") {
+TEST_CASE("an index may not overflow, wherever it lands") {
     const auto a = zeros(4);
     const auto width = Array(std::array{65536}, Device("check"));
     const Checker checker;
-    CHECK(checker(1, [&](Index) { a[(width[0] * width[0]) + 1] = 1; }) ==
+    const auto wrap = [&](Index) { a[(width[0] * width[0]) + 1] = 1; };
+    CHECK(checker(1, wrap) ==
           "lambent: index overflow in kernel \"k\" at +1\n"
           "  65536 * 65536 does not fit in 32 bits, by item 0");
+    const auto stray = [&](Index) { a[width[0] * 32768] = 1; };
+    CHECK(checker(1, stray).ends_with("65536 * 32768 does not fit in 32 bits, by item 0"));
     CHECK(checker(1, [&](Index) { a[((width[0] * width[0]) + 1) & 3] = 1; }) == "");
     CHECK(checker(1, [&](Index) { a[0] = width[0] * width[0]; }) == "");
 }
