@@ -28,6 +28,7 @@ public:
     Program run() {
         remaining_ = dice.pick({2, 3, 4, 6, 8, 10, 14, 20});
         exits_ = dice.chance(35);
+        cooperation_ = is_grid() ? dice.pick({12, 12, 60}) : 0;
         for (int count = dice.between(1, 2); count > 0; --count) declare(program.body, true);
         while (remaining_ > 0) statement(program.body, {});
 
@@ -67,7 +68,7 @@ private:
 
     bool try_statement(Block& block, const Context& context) {
         const bool may_nest = context.depth < 4 && remaining_ > 0;
-        int roll = dice.below(is_grid() ? 124 : 100);
+        int roll = dice.below(100 + (2 * cooperation_));
         const auto takes = [&](int share) { return (roll -= share) < 0; };
         if (takes(8)) return declare(block, dice.chance(50));
         if (takes(20)) return assign(block, context);
@@ -78,7 +79,7 @@ private:
         if (takes(3)) return may_nest && call(block, context);
         if (takes(6)) return atomic(block);
         if (takes(4)) return rarity(block);
-        if (takes(12)) return context.spread < Spread::thread && collective(block, context);
+        if (takes(cooperation_)) return context.spread < Spread::thread && collective(block, context);
         return context.spread < Spread::thread && !context.memory_is_open && share(block, context);
     }
 
@@ -150,10 +151,10 @@ private:
         return true;
     }
 
-    /// The bounds of a `range`, at most a few steps apart.
-    std::vector<Expression> bounds(Type type, Spread spread, bool from_zero) {
+    /// The bounds of a `range`, at most `turns` apart.
+    std::vector<Expression> bounds(Type type, Spread spread, bool from_zero, int turns) {
         const Expression distance =
-            dice.chance(35) ? fixed(Type::i32, dice.between(1, 5)) : below(6, Type::i32, spread, 2);
+            dice.chance(35) ? fixed(Type::i32, dice.between(1, turns)) : below(turns + 1, Type::i32, spread, 2);
         if (from_zero) return {fixed(type, 0), cast(type, distance), fixed(type, 1)};
         const Expression begin = expression(type, spread, 1);
         const bool down = is_signed(type) && dice.chance(35);
@@ -178,11 +179,13 @@ private:
             result.type = dice.pick({Type::i32, Type::i32, Type::i64, Type::u32, Type::u64, Type::i8});
         const Expression counter = variable(result.number, result.type);
         const bool from_zero = result.kind == Kind::repeat || dice.chance(60);
-        if (result.kind == Kind::range) result.values = bounds(result.type, spread, from_zero);
+        // A long loop gets past the copies that unrolling makes of its body.
+        const int turns = context.loops == 1 && dice.chance(20) ? dice.pick({9, 16, 37}) : 5;
+        if (result.kind == Kind::range) result.values = bounds(result.type, spread, from_zero, turns);
         variables.push_back({counter, context.spread});
-        if (from_zero) indices.push_back({counter, 5, context.spread});
+        if (from_zero) indices.push_back({counter, turns, context.spread});
         if (result.kind == Kind::repeat) {
-            const Expression fuel = operation(Operation::less, counter, dice.between(1, 5));
+            const Expression fuel = operation(Operation::less, counter, dice.between(1, turns));
             result.values = {{Expression::Kind::both, Type::boolean, {fuel, condition(context.spread, 1)}}};
         }
         result.body = nested(context, [&](Block& body) {
@@ -288,7 +291,7 @@ private:
 
     bool collective(Block& block, const Context& context) {
         const auto last =
-            context.spread == Spread::block && dice.chance(40) ? Intrinsic::block_first : Intrinsic::warp_sum;
+            context.spread == Spread::block && dice.chance(70) ? Intrinsic::block_first : Intrinsic::warp_sum;
         const auto intrinsic = Intrinsic(dice.between(int(Intrinsic::shuffle), int(last)));
         Statement result{.kind = Kind::collective, .type = any_type(), .intrinsic = intrinsic};
         Spread spread = Spread::thread;
@@ -342,6 +345,7 @@ private:
     }
 
     int remaining_ = 0;
+    int cooperation_ = 0; ///< The share of collective operations, and of stretches between barriers.
     int jumps_ = 0;
     bool exits_ = false;
 };

@@ -188,8 +188,10 @@ int run(const Options& options) {
         }
         return 0;
     }
-    // The cache would remember which constants became parameters.
-    setenv("LAMBENT_CACHE", "off", 1);
+    // Lambent's cache would remember which constants became parameters, and no program is worth keeping in any cache.
+    setenv("LAMBENT_CACHE_SIZE", "0", 1);
+    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    setenv("POCL_KERNEL_CACHE", "0", 1);
     if (!devices_exist(options)) return exit_skipped;
 
     const auto started = Clock::now();

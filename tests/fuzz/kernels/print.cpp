@@ -121,6 +121,7 @@ private:
         std::string view = fmt::format("w{}", expression.number);
         if (expression.alternative >= 0)
             view = fmt::format("select({}, {}, w{})", parts.back(), view, expression.alternative);
+        if (window.rank() == 1 && window.style == Style::by_rows) return fmt::format("{}.from({})[0]", view, parts[0]);
         if (window.rank() == 1) return fmt::format("{}[{}]", view, parts[0]);
         const auto* form = window.style == Style::by_rows   ? "{}.row({})[{}]"
                            : window.style == Style::of_vecs ? "{}[{}][{}]"

@@ -36,7 +36,7 @@ struct Window {
     enum class Style : std::uint8_t {
         on_host,   ///< Sliced as an Array.
         in_kernel, ///< Sliced as a View.
-        by_rows,   ///< Indexed as `m.row(i)[j]`.
+        by_rows,   ///< Indexed as `m.row(i)[j]`, or as `a.from(i)[0]`.
         of_vecs,   ///< Its second axis is the four components of a Vec of `float` or `int16_t`.
     };
 

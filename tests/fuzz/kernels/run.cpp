@@ -126,6 +126,7 @@ private:
     static Traced subscript(const View<T, Rank>& view, std::span<const Traced> index, Style style) {
         return with_one_of<int32_t, uint32_t, int64_t>(index[0].type, [&]<class I>() {
             if constexpr (Rank == 1) {
+                if (style == Style::by_rows) return refer_to(view.from(index[0].as<I>())[0]);
                 return refer_to(view[index[0].as<I>()]);
             } else {
                 if (style == Style::by_rows) return refer_to(view.row(index[0].as<I>())[index[1].as<I>()]);

@@ -50,6 +50,7 @@ Scene::Scene(std::uint64_t seed) : dice(seed) {
     }
     program.fuses = dice.chance(50);
     program.bounds_check = dice.chance(8);
+    is_regular_ = dice.chance(30);
     choose_launch();
     name_coordinates();
     choose_arrays();
@@ -63,6 +64,7 @@ void Scene::choose_launch() {
                                dice.pick({1, 1, 1, 2, 3}), dice.pick({1, 1, 1, 1, 1, 2})};
             program.size = {dice.between(1, 3), dice.pick({1, 1, 1, 2}), dice.pick({1, 1, 1, 1, 1, 2})};
         } while (program.items() > 256);
+        if (dice.chance(3)) program.threads = {dice.pick({16, 32, 40, 64}), dice.pick({8, 16}), 1};
         return;
     }
     for (int axis = 0; axis + 1 < program.rank; ++axis) program.size[axis] = dice.between(1, 4);
@@ -155,9 +157,9 @@ int Scene::add_storage(Space space, Type type, std::int64_t count) {
 
 Memory Scene::make_plain(Memory::Use use, Space space, Type type, const std::vector<std::int64_t>& extents) {
     Window window{.type = type, .cuts = {}};
-    const bool stays_whole = space == Space::local || space == Space::constant;
+    const bool stays_whole = is_regular_ || space == Space::local || space == Space::constant;
     std::int64_t count = 1;
-    window.transposed = extents.size() == 2 && dice.chance(25);
+    window.transposed = !is_regular_ && extents.size() == 2 && dice.chance(25);
     for (int axis = 0; axis < std::ssize(extents); ++axis) {
         const std::int64_t extent = extents[window.cut_of(axis)];
         window.cuts.push_back(stays_whole || dice.chance(60) ? Cut{extent, 0, extent, 1} : random_cut(dice, extent));
@@ -170,6 +172,7 @@ Memory Scene::make_plain(Memory::Use use, Space space, Type type, const std::vec
         if (dice.chance(15)) window.style = Style::by_rows;
         if (packs && !window.transposed) window.style = Style::of_vecs;
     }
+    if (window.rank() == 1 && space == Space::global && dice.chance(6)) window.style = Style::by_rows;
     window.storage = add_storage(space, type, count);
     program.windows.push_back(window);
 

@@ -105,6 +105,7 @@ private:
     Expression reinterpret(Type type, Spread spread, int depth);
     Expression neighbour(const Memory& memory, const Expression& own, int depth);
 
+    bool is_regular_ = false; ///< Every window is a whole array, which is what the fastest paths need.
     std::vector<Type> types_;
     std::vector<Operation> operations_;
     Expression item_;   ///< The number of the item, or of the thread in the whole Grid.
