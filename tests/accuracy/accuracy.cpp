@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <limits>
 #include <numbers>
 #include <random>
@@ -137,7 +138,9 @@ std::vector<Worst> measure(const Device& device, int samples) {
     for (std::size_t row = 0; row < functions.size(); ++row) {
         const std::vector<T> values = results.row(row).to_vector();
         for (std::size_t k = 0; k < values.size(); ++k) {
-            const Exact reference = functions[row].reference(first[k], second[k]);
+            std::feclearexcept(FE_UNDERFLOW);
+            Exact reference = functions[row].reference(first[k], second[k]);
+            if (reference == 0 && std::fetestexcept(FE_UNDERFLOW)) reference = std::numeric_limits<Exact>::min();
             // Below zero, lgamma has roots near which no library bounds its relative error.
             const bool absolute = functions[row].name == "lgamma" && first[k] < 0;
             const double error =
