@@ -18,9 +18,13 @@ target_link_libraries(lambent PUBLIC Boost::headers PRIVATE ${lambent_llvm_libra
 
 # LLVM is linked in and hidden, because OpenCL drivers bring their own LLVM into the process. The library is never
 # unloaded (nodelete), because its threads and exit handlers outlive any dlclose.
-target_link_options(lambent PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined
+target_link_options(lambent PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections
                     LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--build-id=sha1
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# clang leaves a sanitizer's symbols for the program to define.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+    target_link_options(lambent PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(lambent PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/jit/src/cache/key.cpp PROPERTIES

@@ -14,3 +14,17 @@ lambent_fuzz(check 500)
 lambent_fuzz(cpu 200)
 lambent_fuzz(cuda 200)
 lambent_fuzz(opencl 8)
+lambent_spirv_test(fuzz fuzz_kernels --seed 8 --count 6 --shrink 20 opencl)
+
+option(LAMBENT_LIBFUZZER "Build the fuzzer of cache entries, which takes clang" OFF)
+if(LAMBENT_LIBFUZZER)
+    # The readers are built again, with the counters that guide libFuzzer.
+    add_executable(fuzz_cache cache.cpp ${PROJECT_SOURCE_DIR}/jit/src/cache/entry.cpp
+                   ${PROJECT_SOURCE_DIR}/jit/src/parse.cpp ${PROJECT_SOURCE_DIR}/jit/src/verify.cpp)
+    target_include_directories(fuzz_cache PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_options(fuzz_cache PRIVATE -fsanitize=fuzzer -O1)
+    target_link_options(fuzz_cache PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_cache PRIVATE lambent fmt::fmt)
+    file(COPY ${PROJECT_SOURCE_DIR}/tests/jit/passes/ DESTINATION corpus)
+    add_test(NAME fuzz.cache COMMAND fuzz_cache -seed=1 -runs=20000 corpus)
+endif()
