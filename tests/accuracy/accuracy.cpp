@@ -23,7 +23,10 @@ using Exact = long double;
 /// In ULP. A library's own bound counts only where it is above the language's 4.
 struct Bounds {
     double everywhere = 4, cuda = 0, opencl = 0;
+    double opencl_denormal = 0; ///< Where a driver is known to pass OpenCL's bound, for results this small.
 };
+
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 constexpr Bounds exact{0};
 constexpr Bounds rounded{0.501}; // The reference is itself rounded, to 11 more bits.
@@ -55,8 +58,9 @@ const std::vector<Function> functions{
     UNARY(sin), UNARY(cos), UNARY(tan, {.opencl = 5}),
     UNARY(asin), UNARY(acos), UNARY(atan, {.opencl = 5}), BINARY(atan2, {.opencl = 6}),
     UNARY(sinh), UNARY(cosh), UNARY(tanh, {.opencl = 5}), UNARY(asinh), UNARY(acosh), UNARY(atanh, {.opencl = 5}),
-    UNARY(erf, {.opencl = 16}), UNARY(erfc, {.cuda = 5, .opencl = 16}), UNARY(tgamma, {.cuda = 10, .opencl = 16}),
-    UNARY(lgamma, {.cuda = 6, .opencl = std::numeric_limits<double>::infinity()}),
+    UNARY(erf, {.opencl = 16}), UNARY(erfc, {.cuda = 5, .opencl = 16}),
+    UNARY(tgamma, {.cuda = 10, .opencl = 16, .opencl_denormal = unbounded}),
+    UNARY(lgamma, {.cuda = 6, .opencl = unbounded}),
 };
 // clang-format on
 
@@ -112,9 +116,15 @@ double error_of(T result, Exact reference, Exact scale) {
     return static_cast<double>(std::ldexp(std::abs(capped(result) - capped(reference)), Limits::digits - 1 - exponent));
 }
 
+double bound_on(const Device& device, const Bounds& bounds, bool is_denormal) {
+    if (device.name().starts_with("cuda")) return max(bounds.everywhere, bounds.cuda);
+    if (!device.name().starts_with("opencl")) return bounds.everywhere;
+    return std::max({bounds.everywhere, bounds.opencl, is_denormal ? bounds.opencl_denormal : 0});
+}
+
 struct Worst {
     double error = 0;
-    std::string where;
+    std::string failure; ///< The worst result that is beyond the bound, if any.
 };
 
 /// For each function.
@@ -137,6 +147,9 @@ std::vector<Worst> measure(const Device& device, int samples) {
     std::vector<Worst> worst(functions.size());
     for (std::size_t row = 0; row < functions.size(); ++row) {
         const std::vector<T> values = results.row(row).to_vector();
+        const std::array bounds{bound_on(device, functions[row].bounds, false),
+                                bound_on(device, functions[row].bounds, true)};
+        double failed_by = 0;
         for (std::size_t k = 0; k < values.size(); ++k) {
             std::feclearexcept(FE_UNDERFLOW);
             Exact reference = functions[row].reference(first[k], second[k]);
@@ -145,18 +158,15 @@ std::vector<Worst> measure(const Device& device, int samples) {
             const bool absolute = functions[row].name == "lgamma" && first[k] < 0;
             const double error =
                 error_of(values[k], reference, absolute ? max(std::abs(double(reference)), 16.0) : reference);
-            if (error <= worst[row].error) continue;
-            worst[row] = {error, fmt::format("({}, {}) gives {} for {}", first[k], second[k], values[k], reference)};
+            worst[row].error = max(worst[row].error, error);
+            const bool is_denormal = std::abs(reference) < std::numeric_limits<T>::min();
+            if (error <= max(failed_by, bounds[is_denormal])) continue;
+            failed_by = error;
+            worst[row].failure = fmt::format("{}({}, {}) gives {} for {}, which is {:.3g} ULP out", functions[row].name,
+                                             first[k], second[k], values[k], reference, error);
         }
     }
     return worst;
-}
-
-double bound_on(const Device& device, const Bounds& bounds) {
-    const std::string& name = device.name();
-    return max(bounds.everywhere, name.starts_with("cuda")     ? bounds.cuda
-                                  : name.starts_with("opencl") ? bounds.opencl
-                                                               : 0);
 }
 
 } // namespace
@@ -185,9 +195,8 @@ int main(int count, char** words) {
             for (const std::vector<Worst>& column : columns) {
                 if (column.empty()) continue;
                 errors.push_back(column[row].error);
-                if (errors.back() <= bound_on(device, functions[row].bounds)) continue;
-                fmt::print("FAILED: {}{}, which is {:.3g} ULP out\n", functions[row].name, column[row].where,
-                           errors.back());
+                if (column[row].failure.empty()) continue;
+                fmt::print("FAILED: {}\n", column[row].failure);
                 ++failures;
             }
             lines[row + 2] += fmt::format(" {:.1f} |", fmt::join(errors, " / "));

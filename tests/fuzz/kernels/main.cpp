@@ -9,11 +9,13 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <cctype>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <getopt.h>
 #include <map>
+#include <set>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <system_error>
@@ -30,14 +32,16 @@ Compares `check` with plain C++, and each device with `check`.
   --count N    how many programs (1000)
   --seconds N  stop after this long, if that comes first
   --jobs N     processes (1)
-  --shrink N   seconds to spend shrinking each kind of failure (120)
+  --shrink N   seconds to spend shrinking a failure (120)
   --print      show the programs, and run nothing
+  --help       show this
 )";
 
 constexpr int exit_skipped = 77;
 constexpr unsigned seconds_for_a_program = 120;
 constexpr int programs_for_a_process = 1000; ///< Compiled kernels are never unloaded.
 constexpr std::size_t failure_limit = 40;
+constexpr std::size_t shrunk_of_a_kind = 3;
 
 struct Options {
     std::uint64_t seed = 0, count = 1000, seconds = 1'000'000, jobs = 1, shrink = 120;
@@ -48,19 +52,19 @@ struct Options {
 Options parse(int count, char** words) {
     Options options;
     const std::array numbers{&options.seed, &options.count, &options.seconds, &options.jobs, &options.shrink};
-    const option known[] = {{"seed", 1, nullptr, 0},
-                            {"count", 1, nullptr, 1},
-                            {"seconds", 1, nullptr, 2},
-                            {"jobs", 1, nullptr, 3},
-                            {"shrink", 1, nullptr, 4},
-                            {"print", 0, nullptr, 5},
-                            {}};
+    const option known[] = {
+        {"seed", 1, nullptr, 0},   {"count", 1, nullptr, 1}, {"seconds", 1, nullptr, 2}, {"jobs", 1, nullptr, 3},
+        {"shrink", 1, nullptr, 4}, {"print", 0, nullptr, 5}, {"help", 0, nullptr, 6},    {}};
     for (int found = 0; (found = getopt_long(count, words, "", known, nullptr)) != -1;) {
         char* end = optarg;
         if (found < std::ssize(numbers)) *numbers[found] = std::strtoull(optarg, &end, 10);
         if (found == 5) {
             options.print = true;
-        } else if (found == '?' || end == optarg || *end != 0 || options.jobs == 0) {
+        } else if (found == 6) {
+            fmt::print("{}", usage);
+            std::exit(0);
+        } else if (found == '?' || std::isdigit(static_cast<unsigned char>(*optarg)) == 0 || *end != 0 ||
+                   options.jobs == 0) {
             throw std::invalid_argument(usage);
         }
     }
@@ -132,40 +136,6 @@ bool devices_exist(const Options& options) {
            })) != W_EXITCODE(exit_skipped, 0);
 }
 
-struct Progress {
-    std::atomic<std::uint64_t> started, passed;
-};
-
-/// The failures, by seed.
-std::map<std::uint64_t, Failure> search(const Options& options, Progress& progress) {
-    const auto deadline = Clock::now() + std::chrono::seconds(options.seconds);
-    const auto work = [&](Notes& notes) {
-        for (int done = 0; done < programs_for_a_process && Clock::now() < deadline; ++done) {
-            const std::uint64_t number = progress.started++;
-            notes.seed = options.seed + number;
-            if (number >= options.count || !notes.try_program(generate(notes.seed), options)) return;
-            ++progress.passed;
-        }
-    };
-    std::map<pid_t, std::shared_ptr<Notes>> children;
-    std::map<std::uint64_t, Failure> failures;
-    while (true) {
-        while (children.size() < options.jobs && progress.started < options.count && Clock::now() < deadline &&
-               failures.size() < failure_limit) {
-            const auto notes = make_inherited<Notes>();
-            children[start([&] { work(*notes); })] = notes;
-        }
-        if (children.empty()) return failures;
-        int status = 0;
-        const auto child = children.extract(wait(&status));
-        if (!child) continue;
-        if (const auto failure = child.mapped()->outcome(status)) {
-            fmt::print("seed {}: {}: {}\n", child.mapped()->seed, failure->kind, failure->details);
-            failures[child.mapped()->seed] = *failure;
-        }
-    }
-}
-
 void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
     const auto deadline = Clock::now() + std::chrono::seconds(options.shrink);
     const Program small = shrink(generate(seed), [&](const Program& candidate) {
@@ -179,6 +149,44 @@ void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
         return true;
     });
     fmt::print("\nseed {}, shrunk: {}: {}\n{}", seed, failure.kind, failure.details, print(small));
+}
+
+struct Progress {
+    std::atomic<std::uint64_t> started, passed;
+};
+
+/// Gives the number of failures. The first few of each kind are shrunk as the search goes on.
+std::size_t search(const Options& options, Progress& progress) {
+    const auto deadline = Clock::now() + std::chrono::seconds(options.seconds);
+    const auto work = [&](Notes& notes) {
+        for (int done = 0; done < programs_for_a_process && Clock::now() < deadline; ++done) {
+            const std::uint64_t number = progress.started++;
+            notes.seed = options.seed + number;
+            if (number >= options.count || !notes.try_program(generate(notes.seed), options)) return;
+            ++progress.passed;
+        }
+    };
+    std::map<pid_t, std::shared_ptr<Notes>> children; // One that shrinks has no notes.
+    std::multiset<std::string> kinds;
+    while (true) {
+        while (children.size() < options.jobs && progress.started < options.count && Clock::now() < deadline &&
+               kinds.size() < failure_limit) {
+            const auto notes = make_inherited<Notes>();
+            children[start([&] { work(*notes); })] = notes;
+        }
+        if (children.empty()) return kinds.size();
+        int status = 0;
+        const auto child = children.extract(wait(&status));
+        if (!child || !child.mapped()) continue;
+        const auto failure = child.mapped()->outcome(status);
+        if (!failure) continue;
+        const std::uint64_t seed = child.mapped()->seed;
+        fmt::print("seed {}: {}: {}\n", seed, failure->kind, failure->details);
+        kinds.insert(failure->kind);
+        if (options.shrink > 0 && kinds.count(failure->kind) <= shrunk_of_a_kind) {
+            children[start([&] { show_shrunk(seed, *failure, options); })] = nullptr;
+        }
+    }
 }
 
 int run(const Options& options) {
@@ -196,15 +204,10 @@ int run(const Options& options) {
 
     const auto started = Clock::now();
     const auto progress = make_inherited<Progress>();
-    const auto failures = search(options, *progress);
+    const std::size_t failures = search(options, *progress);
     fmt::print("{} programs from seed {} passed and {} failed, in {:.1f} s\n", progress->passed.load(), options.seed,
-               failures.size(), std::chrono::duration<double>(Clock::now() - started).count());
-
-    std::map<std::string, std::uint64_t> first_of_kind;
-    for (const auto& [seed, failure] : failures) {
-        if (options.shrink > 0 && first_of_kind.emplace(failure.kind, seed).second) show_shrunk(seed, failure, options);
-    }
-    return failures.empty() ? 0 : 1;
+               failures, std::chrono::duration<double>(Clock::now() - started).count());
+    return failures == 0 ? 0 : 1;
 }
 
 } // namespace
