@@ -25,6 +25,7 @@ include(cmake/Install.cmake)
 
 if(LAMBENT_DEVELOPER)
     enable_testing()
+    set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${PROJECT_SOURCE_DIR}/tests/support/environment.cmake)
     add_subdirectory(tests)
     add_subdirectory(examples)
     add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -18,7 +18,7 @@ target_link_libraries(lambent PUBLIC Boost::headers PRIVATE ${lambent_llvm_libra
 
 # LLVM is linked in and hidden, because OpenCL drivers bring their own LLVM into the process. The library is never
 # unloaded (nodelete), because its threads and exit handlers outlive any dlclose.
-target_link_options(lambent PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections
+target_link_options(lambent PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
                     LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--build-id=sha1
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 # clang leaves a sanitizer's symbols for the program to define.

@@ -81,7 +81,7 @@ Family::Family(const dsl::Tape& tape, const LaunchOptions& options)
 
 Family::Entry& Family::entry_for(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts) {
     const std::scoped_lock lock(mutex_);
-    if (promotions_.empty()) promotions_.push_back(Promotion::first(tape.numbers));
+    if (promotions_.empty()) promotions_.push_back(Promotion::first(tape, options_));
     if (!promotions_.back().fits(tape.numbers)) promotions_.push_back(promotions_.back().widened(tape.numbers));
     const Promotion* promotion = &promotions_.back();
 
@@ -121,7 +121,7 @@ Variant Family::compile(const Entry& entry, const dsl::Tape& tape) const {
         const ProfileSpan span("compile", built.source);
         jit::lower(built.kernel, built.source, options.check_bounds);
         if (!is_referee) jit::optimize(built.kernel);
-        variant.program = &program_for(*entry.device, built.kernel, built.source);
+        variant.program = &program_for({*entry.device, tape, *entry.promotion, entry.facts, options}, built);
     }
     find_arguments(built, variant);
     variant.source = std::move(built.source);

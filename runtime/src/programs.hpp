@@ -1,11 +1,22 @@
 #pragma once
 
+#include "dsl/src/build.hpp"
+#include "runtime/src/promotion.hpp"
 #include "runtime/src/submit.hpp"
 
 namespace lambent::detail {
 
-/// The loaded program for a kernel that is ready for the device's compiler. It is compiled once, however many threads
-/// ask, and lasts as long as the process.
-const backends::Program& program_for(DeviceState& device, const jit::Kernel& kernel, const jit::Source& source);
+/// All that a kernel was built from.
+struct Ingredients {
+    DeviceState& device;
+    const dsl::Tape& tape;
+    const Promotion& promotion;
+    const dsl::LaunchFacts& facts;
+    const dsl::BuildOptions& options;
+};
+
+/// The loaded program for a kernel that is ready for the device's compiler: from memory, from the disk cache, or newly
+/// compiled. That happens once, however many threads ask, and the program lasts as long as the process.
+const backends::Program& program_for(const Ingredients& ingredients, const dsl::Built& built);
 
 } // namespace lambent::detail

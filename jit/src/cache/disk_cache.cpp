@@ -74,21 +74,22 @@ void DiskCache::attempt(Work work) {
 }
 
 template <class Record>
-std::optional<Record> DiskCache::peek(const Key& key) {
+std::optional<Record> DiskCache::peek(const Key& key, std::string* trouble) {
     // No entry that was worth storing is larger, so one that is must not be read into memory.
     const std::int64_t largest = std::max(limit_, std::int64_t{1} << 30);
     std::optional<std::string> bytes;
     if (loads_) attempt([&] { bytes = folder_.read({key, kind_of<Record>}, largest); });
     try {
         return bytes ? std::optional(decode<Record>(key, *bytes)) : std::nullopt;
-    } catch (const Error&) {
+    } catch (const Unreadable& error) {
+        if (trouble != nullptr) *trouble = error.problem;
         return std::nullopt;
     }
 }
 
 template <class Record>
-std::optional<Record> DiskCache::load(const Key& key) {
-    std::optional<Record> record = peek<Record>(key);
+std::optional<Record> DiskCache::load(const Key& key, std::string* trouble) {
+    std::optional<Record> record = peek<Record>(key, trouble);
     if (record) attempt([&] { folder_.touch({key, kind_of<Record>}); });
     return record;
 }
@@ -106,8 +107,8 @@ void DiskCache::store(const Key& key, const Record& record) {
 }
 
 #define LAMBENT_INSTANTIATE(Record)                                                                                    \
-    template std::optional<Record> DiskCache::load(const Key&);                                                        \
-    template std::optional<Record> DiskCache::peek(const Key&);                                                        \
+    template std::optional<Record> DiskCache::load(const Key&, std::string*);                                          \
+    template std::optional<Record> DiskCache::peek(const Key&, std::string*);                                          \
     template void DiskCache::store(const Key&, const Record&);
 LAMBENT_INSTANTIATE(Entry)
 LAMBENT_INSTANTIATE(Captures)

@@ -22,15 +22,18 @@ public:
     /// The one that the environment asks for. Throws Error if a setting cannot be understood.
     static DiskCache& of_process();
 
+    /// False if it is off, or not to be trusted.
+    bool loads() const { return loads_; }
     /// False if it is off, or if a write has failed.
     bool stores() const { return stores_; }
 
+    /// If the file is there and of no use, `trouble` is told why.
     template <class Record>
-    std::optional<Record> load(const Key& key);
+    std::optional<Record> load(const Key& key, std::string* trouble = nullptr);
 
     /// As `load`, but it does not count as a use.
     template <class Record>
-    std::optional<Record> peek(const Key& key);
+    std::optional<Record> peek(const Key& key, std::string* trouble = nullptr);
 
     template <class Record>
     void store(const Key& key, const Record& record);

@@ -25,17 +25,19 @@ auto members(Record& r) {
     } else if constexpr (std::is_same_v<Plain, Circumstance>) {
         return std::tie(r.subject, r.value);
     } else if constexpr (std::is_same_v<Plain, Fact>) {
-        return std::tie(r.subject, r.property, r.holds);
+        return std::tie(r.subject, r.property, r.holds, r.line);
+    } else if constexpr (std::is_same_v<Plain, Passage>) {
+        return std::tie(r.line, r.shape);
     } else if constexpr (std::is_same_v<Plain, Number>) {
         return std::tie(r.position, r.line, r.value, r.is_parameter);
     } else if constexpr (std::is_same_v<Plain, Recipe>) {
-        return std::tie(r.circumstances, r.shape, r.steps, r.facts, r.numbers);
+        return std::tie(r.circumstances, r.shape, r.steps, r.passages, r.facts, r.numbers);
     } else if constexpr (std::is_same_v<Plain, Reason>) {
         return std::tie(r.earlier, r.differences);
     } else if constexpr (std::is_same_v<Plain, Entry>) {
         return std::tie(r.summary, r.recipe, r.reason, r.backend, r.target, r.ir, r.sites, r.figures, r.code);
     } else if constexpr (std::is_same_v<Plain, Captures>) {
-        return std::tie(r.stage, r.parameters, r.values);
+        return std::tie(r.values, r.changed);
     } else if constexpr (std::is_same_v<Plain, History>) {
         return std::tie(r.keys);
     } else {
@@ -97,7 +99,8 @@ public:
             // Nothing is reserved, so a wrong count runs out of bytes before it runs out of memory.
             for (auto count = get<std::uint64_t>(); count > 0; --count) item.insert(item.end(), get<Element>());
         } else {
-            std::apply([this]<class... Member>(Member&... member) { ((member = this->get<Member>()), ...); }, members(item));
+            std::apply([this]<class... Member>(Member&... member) { ((member = this->get<Member>()), ...); },
+                       members(item));
         }
         return item;
     }
@@ -124,16 +127,6 @@ Key read_header(Reader& file, const Key& key, std::int64_t file_size) {
     }
     if (file.get<Key>() != key) throw Damaged("it belongs under another name");
     return file.get<Key>();
-}
-
-template <class Decode>
-int succeeds(Decode decode) {
-    try {
-        decode();
-        return 1;
-    } catch (const Error&) {
-        return 0;
-    }
 }
 
 } // namespace
@@ -166,16 +159,6 @@ Summary decode_summary(const Key& key, std::string_view first_bytes, std::int64_
     Reader file(first_bytes);
     read_header(file, key, file_size);
     return file.get<Summary>();
-}
-
-int try_decoding(std::string_view bytes) {
-    int count = 0;
-    for (const std::string& file : {std::string(bytes), seal({}, bytes)}) {
-        count += succeeds([&] { decode<Entry>({}, file); }) + succeeds([&] { decode<Captures>({}, file); }) +
-                 succeeds([&] { decode<History>({}, file); }) +
-                 succeeds([&] { decode_summary({}, file, std::ssize(file)); });
-    }
-    return count;
 }
 
 } // namespace lambent::cache

@@ -32,6 +32,7 @@ struct Circumstance {
 struct Fact {
     std::string subject, property;
     bool holds = false;
+    std::string line{}; ///< Where the subject is first used, or empty.
 };
 
 /// One use of a host number.
@@ -42,13 +43,20 @@ struct Number {
     bool is_parameter = false;
 };
 
+/// A run of a trace's steps that one line recorded.
+struct Passage {
+    std::string line;
+    Key shape;
+};
+
 /// All that went into a compiled kernel, in the user's terms.
 struct Recipe {
     std::vector<Circumstance> circumstances;
-    Key shape; ///< Of the trace, without its numbers. Facts and numbers of one shape correspond by position.
-    std::int64_t steps = 0; ///< In the trace.
+    Key shape;                     ///< Of the trace. Facts and numbers of one shape correspond by position.
+    std::int64_t steps = 0;        ///< In the trace.
+    std::vector<Passage> passages; ///< Only the first of a long trace.
     std::vector<Fact> facts;
-    std::vector<Number> numbers;
+    std::vector<Number> numbers; ///< Likewise.
 };
 
 /// Why a kernel had to be compiled.
@@ -71,9 +79,8 @@ struct Entry {
 
 /// What earlier processes learnt about the host numbers of one shape of trace at one launch site.
 struct Captures {
-    std::int64_t stage = 0;
-    std::vector<std::int64_t> parameters; ///< Positions of the numbers that are parameters.
-    std::vector<std::int64_t> values;     ///< The bits of every number, when they were last compiled.
+    std::vector<std::uint64_t> values; ///< The bits of every number at the first launch.
+    std::vector<std::int64_t> changed; ///< The positions of those that were the first to change.
 };
 
 /// The latest entries of one kernel, oldest first.
@@ -81,21 +88,25 @@ struct History {
     std::vector<Key> keys;
 };
 
-/// A file is cut short, altered, or under the wrong name.
-class Damaged : public Error {
+/// A file cannot be decoded.
+class Unreadable : public Error {
 public:
-    explicit Damaged(const std::string& what) : Error("a cache entry is damaged: " + what), problem(what) {}
+    explicit Unreadable(const std::string& why) : Error("a cache entry cannot be read: " + why), problem(why) {}
     std::string problem;
 };
 
+/// A file is cut short, altered, or under the wrong name.
+class Damaged : public Unreadable {
+public:
+    using Unreadable::Unreadable;
+};
+
 /// A file is in the format of another release.
-class UnknownVersion : public Error {
+class UnknownVersion : public Unreadable {
 public:
     explicit UnknownVersion(std::int64_t found)
-        : Error("a cache entry has format " + std::to_string(found) + ", and this release reads format " +
-                std::to_string(format_version)),
-          version(found) {}
-    std::int64_t version;
+        : Unreadable("it has format " + std::to_string(found) + ", and this release reads format " +
+                     std::to_string(format_version)) {}
 };
 
 /// The bytes of the file for an Entry, a Captures or a History.
@@ -108,9 +119,5 @@ Record decode(const Key& key, std::string_view bytes);
 
 /// An Entry's summary from the first bytes of its file, without the checksum's protection.
 Summary decode_summary(const Key& key, std::string_view first_bytes, std::int64_t file_size);
-
-/// For fuzzers: reads any bytes as each kind of file, and as the contents of one whose checksum is right. Returns how
-/// many of these readings succeeded, and throws nothing.
-int try_decoding(std::string_view bytes);
 
 } // namespace lambent::cache

@@ -78,7 +78,8 @@ public:
         if (!*this) return inside;
         inside.descriptor_ = openat(descriptor_, name.c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
         const bool is_absent = errno == ENOENT || errno == ELOOP || errno == ENOTDIR || errno == ESTALE;
-        if (!inside && !is_absent) fail((flags & O_CREAT) != 0 ? "write to" : "read", (flags & O_CREAT) != 0 ? path_ : inside.path_);
+        if (!inside && !is_absent)
+            fail((flags & O_CREAT) != 0 ? "write to" : "read", (flags & O_CREAT) != 0 ? path_ : inside.path_);
         return inside;
     }
 
@@ -122,7 +123,8 @@ void make_folders(const std::string& path) {
     for (std::size_t end = 0; end != std::string::npos;) {
         end = path.find('/', end + 1);
         const std::string prefix = path.substr(0, end);
-        if (access(prefix.c_str(), F_OK) != 0 && mkdir(prefix.c_str(), 0700) != 0 && errno != EEXIST) fail("make", prefix);
+        if (access(prefix.c_str(), F_OK) != 0 && mkdir(prefix.c_str(), 0700) != 0 && errno != EEXIST)
+            fail("make", prefix);
     }
 }
 
@@ -141,7 +143,8 @@ int write_and_close(Handle file, std::string_view bytes) {
 /// Sets the time from the exact clock. The file system's own is too coarse to order the uses of one program.
 void stamp(const Handle& shard, const std::string& name) {
     const std::int64_t time = now();
-    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {time / nanoseconds_per_second, time % nanoseconds_per_second}}};
+    const std::array<timespec, 2> times{
+        {{0, UTIME_OMIT}, {time / nanoseconds_per_second, time % nanoseconds_per_second}}};
     utimensat(shard.descriptor(), name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
@@ -191,7 +194,8 @@ void Folder::write(const Name& name, std::string_view bytes) const {
 
     int error = write_and_close(std::move(file), bytes);
     stamp(shard, temporary);
-    if (error == 0 && renameat(shard.descriptor(), temporary.c_str(), shard.descriptor(), file_name(name).c_str()) != 0) {
+    if (error == 0 &&
+        renameat(shard.descriptor(), temporary.c_str(), shard.descriptor(), file_name(name).c_str()) != 0) {
         error = errno;
     }
     if (error == 0 || error == ENOENT) return; // `lambent cache clear` may have been quicker.
@@ -222,8 +226,8 @@ void Folder::list(int shard, std::vector<File>& files) const {
     while (const dirent* item = readdir(listing.get())) {
         const std::optional<Name> name = parse_name(item->d_name);
         struct stat status{};
-        if (name && name->key.bytes[0] == shard && fstatat(descriptor, item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(status.st_mode)) {
+        if (name && name->key.bytes[0] == shard &&
+            fstatat(descriptor, item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode)) {
             constexpr std::int64_t latest = (std::numeric_limits<std::int64_t>::max() / nanoseconds_per_second) - 1;
             const std::int64_t seconds = std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, latest);
             files.push_back({*name, status.st_size, (seconds * nanoseconds_per_second) + status.st_mtim.tv_nsec});

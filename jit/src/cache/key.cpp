@@ -28,15 +28,19 @@ std::string find_build_id(const std::uint8_t* notes, std::size_t size) {
     return {};
 }
 
-/// A callback for dl_iterate_phdr, which stops at the object that holds this very function.
-int read_own_build_id(dl_phdr_info* object, std::size_t /*size*/, void* result) {
+struct Search {
+    std::uintptr_t address;
+    std::string build_id;
+};
+
+/// A callback for dl_iterate_phdr, which stops at the object that holds the address.
+int search_object(dl_phdr_info* object, std::size_t /*size*/, void* data) {
+    auto& [address, id] = *static_cast<Search*>(data);
     const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
-    const auto here = reinterpret_cast<std::uintptr_t>(&read_own_build_id) - object->dlpi_addr;
-    const auto holds_this = [here](const auto& segment) {
-        return segment.p_type == PT_LOAD && here - segment.p_vaddr < segment.p_memsz;
+    const auto holds_it = [offset = address - object->dlpi_addr](const auto& segment) {
+        return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
     };
-    if (std::ranges::none_of(segments, holds_this)) return 0;
-    std::string& id = *static_cast<std::string*>(result);
+    if (std::ranges::none_of(segments, holds_it)) return 0;
     for (const auto& segment : segments) {
         if (segment.p_type != PT_NOTE || !id.empty()) continue;
         id = find_build_id(reinterpret_cast<const std::uint8_t*>(object->dlpi_addr + segment.p_vaddr), segment.p_memsz);
@@ -72,11 +76,16 @@ Key hash(std::initializer_list<std::string_view> parts) {
     return key;
 }
 
+std::string build_id_at(const void* address) {
+    Search search{reinterpret_cast<std::uintptr_t>(address), {}};
+    dl_iterate_phdr(search_object, &search);
+    return search.build_id;
+}
+
 const std::string& lambent_build() {
     // Never destroyed, since the destructor of a user's global may still launch a kernel.
     static const std::string& build = *new std::string([] {
-        std::string id;
-        dl_iterate_phdr(read_own_build_id, &id);
+        const std::string id = build_id_at(reinterpret_cast<const void*>(&search_object));
         if (id.empty()) throw InternalError("the library was linked without --build-id, which the cache's keys need");
         return LAMBENT_VERSION_TEXT "+" + id.substr(0, 16);
     }());

@@ -26,6 +26,9 @@ struct Key {
 /// Where one part ends and the next begins is hashed too.
 Key hash(std::initializer_list<std::string_view> parts);
 
+/// The linker's hash of the program or library that holds an address, or an empty string if it has none.
+std::string build_id_at(const void* address);
+
 /// The version of this library and the linker's hash of it, which covers the LLVM inside it.
 const std::string& lambent_build();
 
