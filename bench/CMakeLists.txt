@@ -13,6 +13,10 @@ target_link_libraries(bench PRIVATE lambent CLI11::CLI11 fmt::fmt LLVMSupport ${
 # Hidden, because OpenCL drivers bring their own LLVM into the process.
 target_link_options(bench PRIVATE LINKER:--exclude-libs,ALL)
 
+target_link_libraries(bench PRIVATE TBB::tbb) # The standard library's parallel algorithms run on it.
+set_source_files_properties(peers/host_libraries.cpp PROPERTIES COMPILE_OPTIONS
+                            "-O3;-march=native;-fopenmp-simd;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
+
 # The program carries the peers' sources, and compiles them on the machine that it times.
 file(GLOB peer_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kernels kernels/*/*)
 set(table "")

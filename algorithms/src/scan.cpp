@@ -72,10 +72,14 @@ private:
         for (auto& inputs : loaded) inputs = reader_.room();
         const Index first = start + (lane_ * tile_.run);
         split_edge(start + segment_size() <= size_, [&](bool whole) {
+            const std::vector<Value> last = whole ? std::vector<Value>() : reader_.load({}, size_ - 1);
+            const Var<int> rest = min(size_ - first, segment_size());
             for (int k = 0; k < tile_.per_thread(); ++k) {
-                const Index position = first + offset_of(k);
-                const std::vector<Value> inputs = reader_.load({}, whole ? position : min(position, size_ - 1));
-                for (std::size_t input = 0; input < inputs.size(); ++input) set(loaded[k][input], inputs[input]);
+                const auto keep = [&](const std::vector<Value>& inputs) {
+                    for (std::size_t input = 0; input < inputs.size(); ++input) set(loaded[k][input], inputs[input]);
+                };
+                keep(last);
+                guard(whole, [&] { return offset_of(k) < rest; }, [&] { keep(reader_.load({}, first + offset_of(k))); });
             }
         });
         std::vector<Value> elements;
@@ -119,9 +123,9 @@ private:
         }
         const Index first = start + (lane_ * tile_.run);
         split_edge(start + segment_size() <= size_, [&](bool whole) {
+            const Var<int> rest = min(size_ - first, segment_size());
             for (int k = 0; k < tile_.per_thread(); ++k) {
-                const Index position = first + offset_of(k);
-                guard(whole, [&] { return position < size_; }, [&] { consume(position, results[k]); });
+                guard(whole, [&] { return offset_of(k) < rest; }, [&] { consume(first + offset_of(k), results[k]); });
             }
         });
     }

@@ -206,10 +206,12 @@ void move_together(const Move& move) {
     place_digits(move, seen, shifts, thread);
     sync_threads();
 
+    // Finding the digits again costs less than the registers that would keep them.
+    const auto digit_again = move.digit.bind();
     const SharedColumns sorted(move.from.type(), move.tile_size());
     each_inside(own, 32, [&](int k) {
         const Value item = joined(keys[k], copied(from.value(first + (32 * k))));
-        set(sorted[own_seen[key_digits[k]] + ranks[k]], item);
+        set(sorted[own_seen[digit_again(keys[k][0])] + ranks[k]], item);
     });
     sync_threads();
 

@@ -1,0 +1,148 @@
+// Every call has its scratch memory ready before it is timed. cuBLAS is loaded on demand, so that the benchmark starts
+// without it.
+
+#include "bench/peers/libraries.hpp"
+
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cublas_v2.h>
+#include <thrust/reduce.h>
+#include <thrust/system/cuda/execution_policy.h>
+#include <thrust/transform.h>
+
+#include <dlfcn.h>
+
+#include <memory>
+#include <stdexcept>
+
+namespace bench {
+namespace {
+
+using std::uint32_t;
+
+template <class Status>
+void check(Status status, const char* call) {
+    if (status != Status{}) throw std::runtime_error(std::string(call) + " gave error " + std::to_string(status));
+}
+
+template <class T>
+class Buffer {
+public:
+    explicit Buffer(std::size_t size) : size_(static_cast<int>(size)) {
+        T* memory = nullptr;
+        check(cudaMalloc(&memory, size * sizeof(T)), "cudaMalloc");
+        memory_.reset(memory, cudaFree);
+    }
+
+    explicit Buffer(std::span<const T> values) : Buffer(values.size()) {
+        check(cudaMemcpy(begin(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice), "cudaMemcpy");
+    }
+
+    T* begin() const { return memory_.get(); }
+    T* end() const { return begin() + size_; }
+    int size() const { return size_; }
+
+    std::vector<T> download() const {
+        std::vector<T> values(size_);
+        check(cudaMemcpy(values.data(), begin(), size_ * sizeof(T), cudaMemcpyDeviceToHost), "cudaMemcpy");
+        return values;
+    }
+
+private:
+    std::shared_ptr<T> memory_;
+    int size_;
+};
+
+void wait() { check(cudaDeviceSynchronize(), "cudaDeviceSynchronize"); }
+
+/// `algorithm(scratch, bytes)` only says how many bytes it needs while `scratch` is null.
+template <class T, class F>
+Call<T> cub_call(const Buffer<T>& out, F algorithm) {
+    std::size_t needed = 0;
+    check(algorithm(nullptr, needed), "CUB");
+    const auto run = [=, scratch = Buffer<char>(needed)] {
+        std::size_t bytes = needed;
+        check(algorithm(scratch.begin(), bytes), "CUB");
+    };
+    return {"cub", run, wait, [out] { return out.download(); }};
+}
+
+Call<float> sum(Floats values) {
+    const Buffer<float> in(values), out(1);
+    return cub_call(out, [=](void* scratch, std::size_t& bytes) {
+        return cub::DeviceReduce::Sum(scratch, bytes, in.begin(), out.begin(), in.size());
+    });
+}
+
+Call<uint32_t> inclusive_scan(Words values) {
+    const Buffer<uint32_t> in(values), out(values.size());
+    return cub_call(out, [=](void* scratch, std::size_t& bytes) {
+        return cub::DeviceScan::InclusiveSum(scratch, bytes, in.begin(), out.begin(), in.size());
+    });
+}
+
+Call<uint32_t> sort(Words keys) {
+    const Buffer<uint32_t> in(keys), out(keys.size());
+    return cub_call(out, [=](void* scratch, std::size_t& bytes) {
+        return cub::DeviceRadixSort::SortKeys(scratch, bytes, in.begin(), out.begin(), in.size());
+    });
+}
+
+// A new handle's math mode keeps all of a float's precision, so it does not use TF32.
+std::optional<Call<float>> matmul(Floats a, Floats b, int n) {
+    static void* const library = dlopen(("libcublas.so." + std::to_string(CUBLAS_VER_MAJOR)).c_str(), RTLD_NOW);
+    if (!library) return std::nullopt;
+    const auto create = reinterpret_cast<decltype(&cublasCreate_v2)>(dlsym(library, "cublasCreate_v2"));
+    const auto destroy = reinterpret_cast<decltype(&cublasDestroy_v2)>(dlsym(library, "cublasDestroy_v2"));
+    const auto sgemm = reinterpret_cast<decltype(&cublasSgemm_v2)>(dlsym(library, "cublasSgemm_v2"));
+    cublasHandle_t created = nullptr;
+    check(create(&created), "cublasCreate");
+    const Buffer<float> left(a), right(b), out(a.size());
+    const auto run = [=, handle = std::shared_ptr<cublasContext>(created, destroy)] {
+        // Its matrices are column-major, so the operands change places.
+        const float one = 1, zero = 0;
+        check(sgemm(handle.get(), CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, right.begin(), n, left.begin(), n, &zero,
+                    out.begin(), n),
+              "cublasSgemm");
+    };
+    return Call<float>{"cublas", run, wait, [out] { return out.download(); }};
+}
+
+/// Saves Thrust a cudaMalloc and a cudaFree in each reduction.
+struct Scratch {
+    using value_type = char;
+
+    char* allocate(std::ptrdiff_t bytes) {
+        if (bytes > memory.size()) memory = Buffer<char>(bytes);
+        return memory.begin();
+    }
+    void deallocate(char*, std::size_t) {}
+
+    Buffer<char> memory{1};
+};
+
+struct AddSine {
+    __device__ float operator()(float product, float angle) const { return product + sinf(angle); }
+};
+
+Call<float> fused(Floats a, Floats b, Floats c) {
+    const Buffer<float> x(a), y(b), z(c), terms(a.size());
+    const auto total = std::make_shared<float>();
+    const auto run = [=, scratch = std::make_shared<Scratch>()] {
+        const auto policy = thrust::cuda::par_nosync(*scratch);
+        thrust::transform(policy, x.begin(), x.end(), y.begin(), terms.begin(), cuda::std::multiplies<float>());
+        thrust::transform(policy, terms.begin(), terms.end(), z.begin(), terms.begin(), AddSine());
+        *total = thrust::reduce(policy, terms.begin(), terms.end());
+    };
+    return {"thrust, three calls", run, wait, [total] { return std::vector{*total}; }};
+}
+
+} // namespace
+
+Libraries cuda_libraries(int device) {
+    check(cudaSetDevice(device), "cudaSetDevice");
+    return {sum, inclusive_scan, sort, matmul, fused};
+}
+
+} // namespace bench

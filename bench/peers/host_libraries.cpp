@@ -1,0 +1,92 @@
+// This file is built with -O3 -march=native. OpenBLAS is loaded on demand, because its threads start with it.
+
+#include "bench/peers/libraries.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <execution>
+#include <memory>
+#include <numeric>
+
+namespace bench {
+namespace {
+
+using std::uint32_t;
+using std::execution::par_unseq;
+
+/// Elements in huge pages, as Lambent's arrays are.
+template <class T>
+class Buffer {
+public:
+    explicit Buffer(std::span<const T> values) : size_(values.size()) {
+        constexpr std::size_t page = 2 << 20;
+        const std::size_t bytes = ((values.size_bytes() / page) + 1) * page;
+        memory_.reset(static_cast<T*>(std::aligned_alloc(page, bytes)), std::free);
+        if (!memory_) throw std::bad_alloc();
+        madvise(memory_.get(), bytes, MADV_HUGEPAGE);
+        std::ranges::copy(values, begin());
+    }
+
+    T* begin() const { return memory_.get(); }
+    T* end() const { return begin() + size_; }
+
+private:
+    std::shared_ptr<T> memory_;
+    std::size_t size_;
+};
+
+template <class T>
+Call<T> call(std::string name, const Buffer<T>& out, std::function<void()> run) {
+    return {std::move(name), std::move(run), [] {}, [out] { return std::vector<T>(out.begin(), out.end()); }};
+}
+
+Call<float> sum(Floats values) {
+    const Buffer<float> in(values), out(values.first(1));
+    return call("std::reduce", out, [=] { *out.begin() = std::reduce(par_unseq, in.begin(), in.end()); });
+}
+
+Call<uint32_t> inclusive_scan(Words values) {
+    const Buffer<uint32_t> in(values), out(values);
+    return call("std::inclusive_scan", out, [=] { std::inclusive_scan(par_unseq, in.begin(), in.end(), out.begin()); });
+}
+
+Call<uint32_t> sort(Words values) {
+    const Buffer<uint32_t> keys(values);
+    Call<uint32_t> sorting = call("std::sort", keys, [=] { std::sort(par_unseq, keys.begin(), keys.end()); });
+    sorting.reset = [=] { std::ranges::copy(values, keys.begin()); };
+    return sorting;
+}
+
+std::optional<Call<float>> matmul(Floats a, Floats b, int n) {
+    static void* const library = dlopen("libopenblas.so.0", RTLD_NOW);
+    if (!library) return std::nullopt;
+    using Product = void(int, int, int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
+    auto* const sgemm = reinterpret_cast<Product*>(dlsym(library, "cblas_sgemm"));
+    const Buffer<float> left(a), right(b), out(a);
+    Call<float> product = call("openblas", out, [=] {
+        constexpr int row_major = 101, as_is = 111;
+        sgemm(row_major, as_is, as_is, n, n, n, 1, left.begin(), n, right.begin(), n, 0, out.begin(), n);
+    });
+    product.note = reinterpret_cast<const char* (*)()>(dlsym(library, "openblas_get_corename"))();
+    return product;
+}
+
+Call<float> fused(Floats a, Floats b, Floats c) {
+    const Buffer<float> x(a), y(b), z(c), terms(a), out(a.first(1));
+    return call("std, three calls", out, [=] {
+        std::transform(par_unseq, x.begin(), x.end(), y.begin(), terms.begin(), std::multiplies());
+        std::transform(par_unseq, terms.begin(), terms.end(), z.begin(), terms.begin(),
+                       [](float product, float angle) { return product + std::sin(angle); });
+        *out.begin() = std::reduce(par_unseq, terms.begin(), terms.end());
+    });
+}
+
+} // namespace
+
+Libraries host_libraries() { return {sum, inclusive_scan, sort, matmul, fused}; }
+
+} // namespace bench
