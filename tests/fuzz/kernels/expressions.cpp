@@ -36,6 +36,12 @@ Expression operation(Operation which, Expression left, std::int64_t right) {
     return operation(which, {std::move(left), fixed(type, right)});
 }
 
+Expression is_below(const Expression& value, std::int64_t bound) {
+    return {Kind::both,
+            Type::boolean,
+            {operation(Operation::greater_equal, value, 0), operation(Operation::less, value, bound)}};
+}
+
 Expression Scene::constant(Type type) {
     Expression result{.type = type, .bits = dice.number(type).bits};
     result.other_bits = dice.chance(15) ? result.bits : dice.number(type).bits;
@@ -76,6 +82,15 @@ Expression Scene::guarded_load(Spread spread) {
     if (memory == nullptr) return leaf(any_type(), spread);
     const int window = memory->windows.front();
     const Type type = window_of(*memory).type;
+    if (const std::int64_t limit = window_of(*memory).extent(0) / 3; limit > 0 && dice.chance(40)) {
+        // The same arithmetic may wrap where it is no index.
+        const Expression wild = leaf(index_type(), spread);
+        const Expression scaled = operation(Operation::multiply, wild, dice.between(1, 3));
+        const Expression index = operation(Operation::add, scaled, dice.between(0, 2));
+        const Expression loaded{.kind = Kind::element, .type = type, .operands = {index}, .number = window};
+        const Expression other = dice.chance(50) ? index : operation(Operation::greater_equal, {index, wild});
+        return {Kind::select, type, {is_below(wild, limit), loaded, cast(type, other)}};
+    }
 
     Expression index = below(program.items(), Type::i64, spread, 0);
     index = operation(Operation::add, index, dice.between(-3, 3));

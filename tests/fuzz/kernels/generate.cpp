@@ -73,7 +73,8 @@ private:
         if (takes(8)) return declare(block, dice.chance(50));
         if (takes(20)) return assign(block, context);
         if (takes(14)) return store(block);
-        if (takes(18)) return may_nest && branch(block, context);
+        if (takes(15)) return may_nest && branch(block, context);
+        if (takes(3)) return may_nest && confine(block, context);
         if (takes(13)) return may_nest && context.loops < 2 && loop(block, context);
         if (takes(14)) return jump(block, context);
         if (takes(3)) return may_nest && call(block, context);
@@ -151,6 +152,27 @@ private:
         return true;
     }
 
+    /// A number that may be anything becomes an index, by a test around its uses or by an early way out.
+    bool confine(Block& block, Context context) {
+        const Spread spread = any_spread();
+        const Type type = index_type();
+        const Expression wild = add(block, {.kind = Kind::let, .values = {value(type, spread)}, .type = type});
+        const Bounded index{wild, dice.between(1, 12), spread};
+        variables.push_back({wild, spread});
+        context.spread = std::max(context.spread, spread);
+        Statement choice{.kind = Kind::branch, .values = {is_below(wild, index.bound)}};
+        // Several times, so that it is often the one chosen.
+        constexpr int weight = 3;
+        const bool leaves = dice.chance(40) && leave(choice.otherwise, context);
+        indices.insert(indices.end(), weight, index);
+        if (!leaves) {
+            choice.body = nested(context);
+            indices.resize(indices.size() - weight);
+        }
+        block.push_back(std::move(choice));
+        return true;
+    }
+
     /// The bounds of a `range`, at most `turns` apart.
     std::vector<Expression> bounds(Type type, Spread spread, bool from_zero, int turns) {
         const Expression distance =
@@ -167,6 +189,13 @@ private:
         return {begin, cast(type, end), cast(type, step)};
     }
 
+    /// The bounds of a `range` that strides through an array with an element for each item.
+    std::vector<Expression> across_items(Type type, Spread spread, int turns) {
+        Expression step = fixed(type, (program.items() / turns) + 1);
+        step.other_bits += dice.below(2);
+        return {below(program.items(), type, spread, 0), fixed(type, program.items()), step};
+    }
+
     bool loop(Block& block, Context context) {
         const Spread spread = any_spread();
         // Threads may also part company inside a loop whose bounds they agree on.
@@ -177,13 +206,17 @@ private:
         Statement result{.kind = dice.chance(70) ? Kind::range : Kind::repeat, .number = program.variable_count++};
         if (result.kind == Kind::range)
             result.type = dice.pick({Type::i32, Type::i32, Type::i64, Type::u32, Type::u64, Type::i8});
+        const bool strides =
+            result.kind == Kind::range && result.type != Type::i8 && context.loops == 1 && dice.chance(20);
         const Expression counter = variable(result.number, result.type);
-        const bool from_zero = result.kind == Kind::repeat || dice.chance(60);
+        const bool is_index = result.kind == Kind::repeat || strides || dice.chance(60);
         // A long loop gets past the copies that unrolling makes of its body.
         const int turns = context.loops == 1 && dice.chance(20) ? dice.pick({9, 16, 37}) : 5;
-        if (result.kind == Kind::range) result.values = bounds(result.type, spread, from_zero, turns);
+        if (result.kind == Kind::range)
+            result.values =
+                strides ? across_items(result.type, spread, turns) : bounds(result.type, spread, is_index, turns);
         variables.push_back({counter, context.spread});
-        if (from_zero) indices.push_back({counter, turns, context.spread});
+        if (is_index) indices.push_back({counter, strides ? program.items() : turns, context.spread});
         if (result.kind == Kind::repeat) {
             const Expression fuel = operation(Operation::less, counter, dice.between(1, turns));
             result.values = {{Expression::Kind::both, Type::boolean, {fuel, condition(context.spread, 1)}}};
@@ -192,7 +225,7 @@ private:
             if (dice.chance(5)) leave(body, context);
         });
         variables.pop_back();
-        if (from_zero) indices.pop_back();
+        if (is_index) indices.pop_back();
         block.push_back(std::move(result));
         return true;
     }

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Shows that the fuzzer has teeth. Each fault below goes into a copy of one source file and of the library, and the
+# fuzzer must then find a mismatch. The checkout and the build folder stay as they are.
+#
+#   tests/fuzz/plant_faults.sh [BUILD_FOLDER]    after building fuzz_kernels with Ninja
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/../..")
+cd "${1:-$root/build/default}"
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+commands=$(ninja -t commands lambent)
+link=$(grep -F -- ' -shared ' <<<"$commands")
+soname=$(basename lib/liblambent.so.[0-9])
+missed=0
+
+# plant WHAT FILE RIGHT WRONG
+plant() {
+    local source object=CMakeFiles/lambent.dir/$2.o compile result
+    source=$(<"$root/$2")
+    [[ $source == *"$3"* ]] || { echo "$2 no longer has: $3" >&2 && exit 2; }
+    printf '%s\n' "${source/"$3"/"$4"}" >"$scratch/faulty.cpp"
+    compile=$(grep -F -- "-o $object" <<<"$commands")
+    eval "${compile%% -MD *}" -w -c '"$scratch/faulty.cpp"' -o '"$scratch/faulty.o"'
+    eval "$(sed -E 's#-o lib/\S+#-o "$scratch/$soname"#; s#-Wl,--dependency-file\S+##' <<<"${link/"$object"/'"$scratch/faulty.o"'}")"
+
+    result=$(LD_LIBRARY_PATH=$scratch bin/fuzz_kernels --count 3000 --failures 1 --shrink 0 cpu 2>&1) || true
+    if result=$(grep -m1 -oE '^seed [0-9]+: [^:]+' <<<"$result"); then
+        echo "caught: $1 ($result)"
+    else
+        echo "MISSED: $1"
+        missed=1
+    fi
+}
+
+plant 'c - a * b fuses as c + a * b' dsl/src/arithmetic.cpp \
+    '{negated(product.operands[0]), ' '{product.operands[0], '
+plant 'a signed division by a power of two becomes a shift' jit/src/passes/identities.cpp \
+    'is_power = !is_signed(type_) && ' 'is_power = '
+plant 'a <= b is taken to prove a < b' jit/src/ranges.cpp \
+    '(op == Op::less) == holds ? 1 : 0' '1'
+plant 'a load is reused across a barrier' jit/src/passes/reuse_loads.cpp \
+    'last_sync_ = position;' ''
+plant 'a variable stays uniform after a divergent branch' jit/src/lanes.cpp \
+    'divergent_merge ? mixed(fed) : fed' 'fed'
+plant 'a shift count is not reduced' jit/src/llvm/arithmetic.cpp \
+    'builder_.CreateAnd(b_, integer(from_, (8 * size_of(from_)) - 1))' 'b_'
+exit $missed
