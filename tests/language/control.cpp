@@ -129,6 +129,18 @@ TEST_CASE("conditions do not load what they do not need") {
     CHECK(calls.read(0) == 3);
 }
 
+TEST_CASE("a host bool on either side of && and ||") {
+    const Array<int> a(std::vector{5}), out(2);
+    for (const bool on : {false, true}) {
+        const auto body = [&](Index i) {
+            out[i] = (on && a[on ? 0 : 9] > i) + (2 * (i > 0 && on)) + (4 * (!on || a[on ? 0 : 9] < i)) +
+                     (8 * (i > 0 || on));
+        };
+        launch(2, body, {.bounds_check = true});
+        CHECK(out.to_vector() == (on ? std::vector{9, 11} : std::vector{4, 12}));
+    }
+}
+
 TEST_CASE("elements are references, and copies are new variables") {
     const Array<int> a(ramp<int>(8));
     launch(1, [&](Index) {
@@ -186,12 +198,12 @@ TEST_CASE("a failed $assert ends its item, and the next wait throws once") {
     CHECK(a.to_vector() == std::vector{1, 1, 0, 1});
 }
 
-TEST_CASE("a bounds check names the line, the index and the shape") {
+TEST_CASE("a bounds check skips the store, and names the line, the index and the shape") {
     const Array<int, 2> m({2, 3});
-    launch(3, [&](Index i) { m(i, 0) = 1; }, {.name = "blur", .bounds_check = true});
+    launch(3, [&](Index i) { m(i, i) = 1, m(0, i) += 2; }, {.name = "blur", .bounds_check = true});
     const std::string at = line(-1);
     CHECK(message_of<KernelError>([&] { m.to_vector(); }) ==
           "lambent: out-of-bounds write in kernel \"blur\" at " + at +
-              "\n  index (2, 0) in an array of shape (2, 3), by item 2");
-    CHECK(m.to_vector() == std::vector{1, 0, 0, 1, 0, 0});
+              "\n  index (2, 2) in an array of shape (2, 3), by item 2");
+    CHECK(m.to_vector() == std::vector{3, 2, 2, 0, 1, 0});
 }

@@ -41,6 +41,9 @@ TEST_CASE("Vecs work on each component") {
     launch(3, [&](Index i) {
         Var<Float3> result = formula(in[i], Var<Float3>{2, -1, 4});
         result[i] += 1000;
+        const auto& [x, y, z] = in[i];
+        const Var tolerance = 1e-5F;
+        $assert(abs(hypot(x, y, z) - sqrt(dot(in[i], in[i]))) < tolerance);
         out[i] = result;
         pixels[i] = Var<Vec<std::uint8_t, 4>>{i, 255, in[i][2 - i]};
         pixels[i].w += 9;

@@ -15,6 +15,7 @@ TEST_CASE("an Array is a shared handle that starts as zeros") {
     CHECK(m.size() == 6);
     CHECK(m.shape(1) == 3);
     CHECK(to_string(m) == "[[0, 0, 0],\n [7, 7, 7]]");
+    CHECK(Array<bool>(std::vector{true, false}).to_vector() == std::vector{true, false});
     CHECK(Array<int>().to_vector().empty());
 }
 

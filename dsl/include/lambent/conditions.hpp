@@ -97,6 +97,18 @@ Var<bool> operator||(detail::LeftSide<false>&& left, B&& right) {
     return left.join(std::forward<B>(right));
 }
 
+// With a host number on either side, the built-in operator would be as good a match as those above. A host number on
+// the left cannot open a block, so there the right side is one arm of a select.
+#define LAMBENT_DETAIL_WITH_HOST(symbol, ...)                                                                          \
+    template <class A, class B>                                                                                        \
+        requires detail::TracedNumbers<A, B> && (detail::Traced<A> != detail::Traced<B>)                               \
+    Var<bool> operator symbol(A&& left, B&& right) {                                                                   \
+        return detail::record<bool>(detail::Op::select, std::forward<A>(left), __VA_ARGS__);                           \
+    }
+LAMBENT_DETAIL_WITH_HOST(&&, std::forward<B>(right), detail::fixed(false))
+LAMBENT_DETAIL_WITH_HOST(||, detail::fixed(true), std::forward<B>(right))
+#undef LAMBENT_DETAIL_WITH_HOST
+
 /// `condition ? a : b` for numbers, Vecs and structs; with a Vec of conditions, for each component. A load that feeds
 /// only one arm happens only when that arm is chosen, and all of a lambda's work does.
 template <class C, detail::Selectable A, detail::Selectable B>

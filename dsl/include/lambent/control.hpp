@@ -2,7 +2,6 @@
 
 // Control flow on the device. Each construct runs its body once on the host, in order to record it.
 
-#include <lambent/detail/scope_name.hpp>
 #include <lambent/operators.hpp>
 
 namespace lambent {
@@ -207,6 +206,9 @@ auto call(F&& helper, A&&... arguments) {
         return &lambent_statement;                                                                                     \
     }()
 
+#define LAMBENT_DETAIL_JOIN(a, b) a##b
+#define LAMBENT_DETAIL_SCOPE(number) LAMBENT_DETAIL_JOIN(lambent_scope_, number)
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and declarations.
 #define LAMBENT_DETAIL_IF(scope, ...)                                                                                  \
     for (::lambent::detail::IfScope scope{(__VA_ARGS__)}; scope.more(); scope.next())                                  \
@@ -218,11 +220,11 @@ auto call(F&& helper, A&&... arguments) {
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// A branch on the device, with C++'s own `else`. A plain `continue` directly inside it only ends that branch.
-#define LAMBENT_IF(...) LAMBENT_DETAIL_IF(LAMBENT_DETAIL_SCOPE, __VA_ARGS__)
+#define LAMBENT_IF(...) LAMBENT_DETAIL_IF(LAMBENT_DETAIL_SCOPE(__LINE__), __VA_ARGS__)
 /// A loop on the device.
-#define LAMBENT_WHILE(...) LAMBENT_DETAIL_FOR(LAMBENT_DETAIL_SCOPE, , (__VA_ARGS__), )
+#define LAMBENT_WHILE(...) LAMBENT_DETAIL_FOR(LAMBENT_DETAIL_SCOPE(__LINE__), , (__VA_ARGS__), )
 /// A loop on the device, with commas between its three parts.
-#define LAMBENT_FOR(init, condition, ...) LAMBENT_DETAIL_FOR(LAMBENT_DETAIL_SCOPE, init, condition, __VA_ARGS__)
+#define LAMBENT_FOR(...) LAMBENT_DETAIL_FOR(LAMBENT_DETAIL_SCOPE(__LINE__), __VA_ARGS__)
 /// Leaves the innermost device loop.
 #define LAMBENT_BREAK ::lambent::detail::leave_loop(true, LAMBENT_DETAIL_STATEMENT)
 /// Goes on to the next turn of the innermost device loop.

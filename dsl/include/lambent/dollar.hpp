@@ -8,9 +8,11 @@
 #pragma clang diagnostic ignored "-Wdollar-in-identifier-extension"
 #endif
 
-#define $if LAMBENT_IF
-#define $while LAMBENT_WHILE
-#define $for LAMBENT_FOR
+// With __COUNTER__, another extension, two of these on one line do not set off -Wshadow.
+#define LAMBENT_DETAIL_COUNTED_SCOPE(number) LAMBENT_DETAIL_JOIN(lambent_counted_scope_, number)
+#define $if(...) LAMBENT_DETAIL_IF(LAMBENT_DETAIL_COUNTED_SCOPE(__COUNTER__), __VA_ARGS__)
+#define $while(...) LAMBENT_DETAIL_FOR(LAMBENT_DETAIL_COUNTED_SCOPE(__COUNTER__), , (__VA_ARGS__), )
+#define $for(...) LAMBENT_DETAIL_FOR(LAMBENT_DETAIL_COUNTED_SCOPE(__COUNTER__), __VA_ARGS__)
 #define $break LAMBENT_BREAK
 #define $continue LAMBENT_CONTINUE
 #define $exit LAMBENT_EXIT

@@ -118,6 +118,14 @@ using std::abs;
 LAMBENT_DETAIL_FUNCTION(abs, 1,
                         detail::record<decltype(+std::declval<detail::CommonOf<A...>>())>(detail::Op::abs, operands...))
 
+template <class A, class B, class C>
+    requires detail::TracedNumbers<A, B, C>
+Var<detail::RealOf<A, B, C>> hypot(A&& x, B&& y, C&& z) {
+    return hypot(
+        hypot(cast<detail::RealOf<A, B, C>>(std::forward<A>(x)), cast<detail::RealOf<A, B, C>>(std::forward<B>(y))),
+        cast<detail::RealOf<A, B, C>>(std::forward<C>(z)));
+}
+
 using std::ldexp;
 template <class A, detail::IntegerOperand B>
     requires detail::TracedNumbers<A, B>

@@ -27,6 +27,8 @@ void record_assert(Condition condition, std::string_view claim, Location locatio
 template <class... A>
     requires((detail::NumberOperand<A> || detail::Compound<detail::PlainOf<A>>) && ...)
 void print(detail::PrintFormat format, A&&... arguments) {
+    static_assert((!std::convertible_to<A, std::string_view> && ...),
+                  "lambent: print takes text only in its format, which may be a string that is made at run time");
     const std::array<detail::Leaves, sizeof...(A)> leaves{detail::Leaves(std::forward<A>(arguments))...};
     detail::record_print(format, leaves.data(), leaves.size());
 }

@@ -149,6 +149,9 @@ private:
     detail::Place inside_;
 };
 
+template <detail::Number T>
+Var(T) -> Var<T>;
+
 /// The type of an item's index, and of a view's extents.
 using Index = Var<std::int64_t>;
 

@@ -86,13 +86,26 @@ private:
     void access(Value value) {
         Instruction instruction = rewriter_.translate(value);
         const Value index = old()[value].operands[0];
-        if (check_bounds_ && nearest_[index] != no_value && checked_.insert(index).second)
-            check(instruction, nearest_[index]);
+        const bool is_checked = check_bounds_ && nearest_[index] != no_value && !checked_.contains(index);
+        // A store is skipped. Any other access ends the item, since a made-up value could keep a loop going for ever.
+        const bool skips = is_checked && instruction.op == Op::store;
+        if (is_checked && !skips) {
+            report_if_outside(instruction, nearest_[index]);
+            rewriter_.emit(Op::exit);
+            rewriter_.emit(Op::end);
+            checked_.insert(index);
+        }
         instruction.operands[0] = direct(index, direct_depth);
+        if (skips) {
+            report_if_outside(instruction, nearest_[index]);
+            rewriter_.emit(Op::begin_else);
+        }
         rewriter_.map(value, rewriter_.append(instruction));
+        if (skips) rewriter_.emit(Op::end);
     }
 
-    void check(const Instruction& access, Value last) {
+    /// Leaves the `if` open.
+    void report_if_outside(const Instruction& access, Value last) {
         std::vector<Value> numbers;
         Value outside = no_value;
         for (Value at = last; at != no_value; at = nearest_[old()[at].operands[0]]) {
@@ -108,8 +121,6 @@ private:
         rewriter_.emit(Op::begin_if, Type::none, {outside});
         for (const Value number : numbers) rewriter_.emit(Op::report_value, Type::none, {number});
         rewriter_.emit(Op::report, Type::none, {}, source_.messages.size());
-        rewriter_.emit(Op::exit);
-        rewriter_.emit(Op::end);
         const bool reads = info(access.op).effect == Effect::reads;
         source_.messages.push_back({.kind = reads ? Message::Kind::read_bounds : Message::Kind::write_bounds,
                                     .site = access.site,

@@ -102,6 +102,15 @@ public:
     explicit Array(const Range& host, Device device = Device::preferred(), Location location = {})
         : Array(Shape<1>(std::size(host)), host, device, location) {}
 
+    /// A copy of a vector of `bool`, which is no contiguous range.
+    template <std::same_as<std::vector<bool>> Bits>
+        requires(Rank == 1 && std::is_same_v<value_type, bool>)
+    explicit Array(const Bits& host, Device device = Device::preferred(), Location location = {})
+        : Array(uninitialized, host.size(), device, location) {
+        const std::vector<unsigned char> bytes(host.begin(), host.end());
+        detail::upload_array(nullptr, inside_, bytes.data(), bytes.size(), {"Array()", location});
+    }
+
     /// A copy of a contiguous host range, in row-major order under this shape.
     template <detail::InitialElements<value_type> Range>
     Array(const Shape<Rank>& shape, const Range& host, Device device = Device::preferred(), Location location = {})

@@ -22,7 +22,9 @@ struct Grid {
 struct LaunchOptions {
     std::string_view name{}; ///< For messages, profiles and the cache's listings.
     Math math = Math::standard;
-    bool bounds_check = false; ///< An index outside its axis ends the item, and the next wait throws KernelError.
+    /// An access outside its axis is skipped, and the next wait throws KernelError. If the item needed its value, as of
+    /// a read or an atomic operation, the item ends there.
+    bool bounds_check = false;
 };
 
 } // namespace lambent

@@ -103,14 +103,14 @@ struct VecMembers<T, 2> {
     Var<T> x, y;
 };
 template <class T>
-struct VecMembers<T, 3> : VecMembers<T, 2> {
-    explicit VecMembers(Unbound unbound) : VecMembers<T, 2>(unbound), z(unbound) {}
-    Var<T> z;
+struct VecMembers<T, 3> {
+    explicit VecMembers(Unbound unbound) : x(unbound), y(unbound), z(unbound) {}
+    Var<T> x, y, z;
 };
 template <class T>
-struct VecMembers<T, 4> : VecMembers<T, 3> {
-    explicit VecMembers(Unbound unbound) : VecMembers<T, 3>(unbound), w(unbound) {}
-    Var<T> w;
+struct VecMembers<T, 4> {
+    explicit VecMembers(Unbound unbound) : x(unbound), y(unbound), z(unbound), w(unbound) {}
+    Var<T> x, y, z, w;
 };
 
 template <class T, int N>

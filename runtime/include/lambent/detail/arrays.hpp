@@ -37,7 +37,7 @@ struct Slice {
 
 inline std::int64_t element_count(const Layout& layout) {
     std::int64_t count = 1;
-    for (std::int32_t axis = 0; axis < layout.rank; ++axis) count *= layout.shape[axis];
+    for (std::size_t axis = 0; axis < static_cast<std::size_t>(layout.rank); ++axis) count *= layout.shape[axis];
     return count;
 }
 
