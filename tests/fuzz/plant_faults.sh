@@ -24,10 +24,10 @@ plant() {
     eval "$(sed -E 's#-o lib/\S+#-o "$scratch/$soname"#; s#-Wl,--dependency-file\S+##' <<<"${link/"$object"/'"$scratch/faulty.o"'}")"
 
     result=$(LD_LIBRARY_PATH=$scratch bin/fuzz_kernels --count 3000 --failures 1 --shrink 0 cpu 2>&1) || true
-    if result=$(grep -m1 -oE '^seed [0-9]+: [^:]+' <<<"$result"); then
-        echo "caught: $1 ($result)"
+    if [[ $result =~ seed\ [0-9]+:\ [^:]+ ]]; then
+        echo "caught: $1 (${BASH_REMATCH[0]})"
     else
-        echo "MISSED: $1"
+        printf 'MISSED: %s\n%s\n' "$1" "$result"
         missed=1
     fi
 }

@@ -28,39 +28,40 @@ using Clock = std::chrono::steady_clock;
 
 constexpr const char* usage = R"(usage: fuzz_kernels [options] [device...]
 Compares `check` with plain C++, and each device with `check`.
-  --seed N     the first program (0)
-  --count N    how many programs (1000)
-  --seconds N  stop after this long, if that comes first
-  --jobs N     processes (1)
-  --shrink N   seconds to spend shrinking a failure (120)
-  --print      show the programs, and run nothing
-  --help       show this
+  --seed N      the first program (0)
+  --count N     how many programs (1000)
+  --seconds N   stop after this long, if that comes first
+  --failures N  stop after this many failures (40)
+  --jobs N      processes (1)
+  --shrink N    seconds to spend shrinking a failure (120)
+  --print       show the programs, and run nothing
+  --help        show this
 )";
 
 constexpr int exit_skipped = 77;
 constexpr unsigned seconds_for_a_program = 120;
 constexpr int programs_for_a_process = 1000; ///< Compiled kernels are never unloaded.
-constexpr std::size_t failure_limit = 40;
 constexpr std::size_t shrunk_of_a_kind = 3;
 
 struct Options {
-    std::uint64_t seed = 0, count = 1000, seconds = 1'000'000, jobs = 1, shrink = 120;
+    std::uint64_t seed = 0, count = 1000, seconds = 1'000'000, jobs = 1, shrink = 120, failures = 40;
     bool print = false;
     std::vector<std::string> devices;
 };
 
 Options parse(int count, char** words) {
     Options options;
-    const std::array numbers{&options.seed, &options.count, &options.seconds, &options.jobs, &options.shrink};
-    const option known[] = {
-        {"seed", 1, nullptr, 0},   {"count", 1, nullptr, 1}, {"seconds", 1, nullptr, 2}, {"jobs", 1, nullptr, 3},
-        {"shrink", 1, nullptr, 4}, {"print", 0, nullptr, 5}, {"help", 0, nullptr, 6},    {}};
+    const std::array numbers{&options.seed, &options.count,  &options.seconds,
+                             &options.jobs, &options.shrink, &options.failures};
+    const option known[] = {{"seed", 1, nullptr, 0},    {"count", 1, nullptr, 1},  {"seconds", 1, nullptr, 2},
+                            {"jobs", 1, nullptr, 3},    {"shrink", 1, nullptr, 4}, {"failures", 1, nullptr, 5},
+                            {"print", 0, nullptr, 'p'}, {"help", 0, nullptr, 'h'}, {}};
     for (int found = 0; (found = getopt_long(count, words, "", known, nullptr)) != -1;) {
         char* end = optarg;
         if (found < std::ssize(numbers)) *numbers[found] = std::strtoull(optarg, &end, 10);
-        if (found == 5) {
+        if (found == 'p') {
             options.print = true;
-        } else if (found == 6) {
+        } else if (found == 'h') {
             fmt::print("{}", usage);
             std::exit(0);
         } else if (found == '?' || std::isdigit(static_cast<unsigned char>(*optarg)) == 0 || *end != 0 ||
@@ -170,7 +171,7 @@ std::size_t search(const Options& options, Progress& progress) {
     std::multiset<std::string> kinds;
     while (true) {
         while (children.size() < options.jobs && progress.started < options.count && Clock::now() < deadline &&
-               kinds.size() < failure_limit) {
+               kinds.size() < options.failures) {
             const auto notes = make_inherited<Notes>();
             children[start([&] { work(*notes); })] = notes;
         }
