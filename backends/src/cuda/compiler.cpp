@@ -1,6 +1,7 @@
 #include "backends/src/cuda/cuda.hpp"
 #include "backends/src/cuda/knob.hpp"
 #include "backends/src/cuda/libdevice.hpp"
+#include "backends/src/cuda/negations.hpp"
 #include "backends/src/cuda/nvptx.hpp"
 #include "backends/src/cuda/plan.hpp"
 #include "jit/src/llvm/codegen.hpp"
@@ -131,7 +132,7 @@ private:
         // Linked last, so that the passes above move and merge whole calls, and have less code to walk.
         if (link_libdevice(*module, plan.kernel)) jit::run_passes(*module, *machine, library_passes);
         if (listing == Listing::llvm) return jit::print_module(*module);
-        return jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile);
+        return avoid_negations(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile));
     }
 
     std::string target_;

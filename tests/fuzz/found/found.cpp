@@ -13,3 +13,17 @@ TEST_CASE("a block's sum is right when it holds the kernel's first bounds check"
     launch(Grid{.blocks = {1}, .threads = {64}}, sum, {.bounds_check = true});
     CHECK(out.to_vector() == std::vector<float>(64, 64));
 }
+
+TEST_CASE("a loop that counts down to a negated bound stops there") {
+    const Array<int> radius(std::vector{-9, 0, 6});
+    const Array<float> turns(3);
+    launch(3, [&](Index i) {
+        const Var<int> end = -radius[i];
+        Var<float> count = 0;
+        $for (Var<int> j = 14, j > end, --j) {
+            count += 1;
+        }
+        turns[i] = count;
+    });
+    CHECK(turns.to_vector() == std::vector<float>{5, 14, 20});
+}
