@@ -189,6 +189,12 @@ Expression Scene::compute(Operation which, Type type, Spread spread, int depth) 
             operands.push_back(kind < 36 ? constant(second) : expression(second, spread, depth - 1));
         }
     }
+    if (which <= Operation::subtract && type >= Type::f32) {
+        // So that it fuses, on either side or on both.
+        for (Expression& operand : operands) {
+            if (dice.chance(35)) operand = operation(Operation::multiply, {operand, leaf(operand.type, spread)});
+        }
+    }
     if (which == Operation::copysign || which == Operation::signbit) operands.back() = without_nan(operands.back());
     return operation(which, std::move(operands));
 }
