@@ -64,6 +64,13 @@ struct Digit {
     }
 };
 
+/// A position that was worked out from keys. If another thread has changed those since they were counted, the order
+/// is lost, but this keeps the sort inside its arrays.
+Index confined(Operand position, int64_t size) {
+    const Scalar bits = bits_type(bytes_of(position.type));
+    return as<int64_t>(held(compute(Op::min, bits, position, operand(parameter(size - 1))), bits));
+}
+
 /// Keys, and the values that move with them.
 struct Items {
     Typed keys;
@@ -111,7 +118,7 @@ void move_in_turn(const Move& move) {
     const Index size = parameter<int64_t>(move.tile_size());
     for (auto position : range(block * size, min((block + 1) * size, parameter(move.size())))) {
         const Value item = copied(from[position]);
-        set(to[next[digit_of(item[0])]++], item);
+        set(to[confined(operand(next[digit_of(item[0])]++), move.size())], item);
     }
 }
 
@@ -218,7 +225,7 @@ void move_together(const Move& move) {
     each_inside(thread, tile.threads, [&](int k) {
         const Var<int> slot = thread + (k * tile.threads);
         const Value item = copied(sorted[slot]);
-        set(to[as<int64_t>(apply(Op::add, shifts(digit_of(item[0]))[0], operand(slot)))], item);
+        set(to[confined(apply(Op::add, shifts(digit_of(item[0]))[0], operand(slot)), move.size())], item);
     });
 }
 
@@ -274,7 +281,8 @@ void sort_through_positions(const Typed& keys, const Typed& values, Scalar key, 
     const Typed unsorted{clone_array(device, values.array, call), values.type};
     sort_items({keys, order}, key, call);
     Formula gathered(order);
-    gathered.map(values.type, [&](const Value& position) { return copied(Memory(unsorted).at(position)); });
+    gathered.map(values.type,
+                 [&](const Value& position) { return copied(Memory(unsorted)(confined(position[0], shape[0]))); });
     assign_formula(values, std::move(gathered), call);
 }
 

@@ -77,7 +77,8 @@ TEST_CASE("an empty sum is 0, and an empty extreme is an error") {
 
 TEST_CASE("reductions along each axis") {
     in_each_form([](const Tuning&) {
-        for (const Shape<3>& shape : {Shape<3>(3, 5, 7), Shape<3>(2, 300, 9), Shape<3>(131, 1, 3), Shape<3>(2, 3, 523)}) {
+        for (const Shape<3>& shape :
+             {Shape<3>(3, 5, 7), Shape<3>(2, 300, 9), Shape<3>(131, 1, 3), Shape<3>(2, 3, 523)}) {
             const std::vector<int> values = numbers<int>(shape[0] * shape[1] * shape[2], -99, 99);
             const Array<int, 3> a(shape, values);
             for (int axis = 0; axis < 3; ++axis) {
@@ -223,8 +224,9 @@ TEST_CASE("matmul of batches, views and vectors") {
     matmul_into(turned, batch.row(1), turned);
     CHECK_ELEMENTS(turned, second);
 
-    CHECK_EQ(refusal([&] { matmul(turned, turned.slice({1})); }),
-             "matmul() needs as many columns on the left as rows on the right, but got the shapes (35, 35) and (34, 35)");
+    CHECK_EQ(
+        refusal([&] { matmul(turned, turned.slice({1})); }),
+        "matmul() needs as many columns on the left as rows on the right, but got the shapes (35, 35) and (34, 35)");
     CHECK_EQ(refusal([&] { matmul(batch, Array<float, 3>({3, n, 1})); }),
              "matmul() needs batches that broadcast together, but got the shapes (2, 35, 35) and (3, 35, 1)");
 }

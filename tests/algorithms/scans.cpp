@@ -2,6 +2,9 @@
 
 #include "tests/algorithms/support.hpp"
 
+#include <atomic>
+#include <thread>
+
 namespace lambent::test {
 namespace {
 
@@ -147,13 +150,34 @@ TEST_CASE("keys and values may be columns of one array") {
     CHECK_ELEMENTS(table, Ints{-5, 2, 7, 3, 9, 1});
 }
 
+TEST_CASE("a sort stays inside its arrays while another thread changes the keys") {
+    const Device check("check");
+    const Array<std::uint8_t> keys(3000, check);
+    std::atomic<int> strays = 0;
+    const auto repeat = [&](const std::function<void(int)>& work) {
+        for (int run = 0; run < 20; ++run) {
+            try {
+                work(run);
+                check.wait();
+            } catch (const KernelError& error) {
+                strays += std::strstr(error.what(), "out-of-bounds") != nullptr ? 1 : 0;
+            }
+        }
+    };
+    std::thread meddler(repeat, [&](int run) { keys.assign(iota<int>(keys.size()) * (run % 2)); });
+    repeat([&](int) { sort(keys); });
+    meddler.join();
+    CHECK_EQ(strays.load(), 0);
+}
+
 /// Random bits, among which are the extremes, both zeros, and NaNs of both signs.
 template <class T>
 void check_keys() {
     using Bits = detail::BitsOf<T>;
     HostRandom random(5, sizeof(T));
     const Bits top = Bits{1} << ((8 * sizeof(T)) - 1);
-    const Bits special[] = {0, top, Bits(top - 1), Bits(~Bits{0}), std::bit_cast<Bits>(T(std::is_integral_v<T> ? 1 : INFINITY))};
+    const Bits special[] = {0, top, Bits(top - 1), Bits(~Bits{0}),
+                            std::bit_cast<Bits>(T(std::is_integral_v<T> ? 1 : INFINITY))};
     std::vector<T> values;
     std::vector<long double> exact;
     for (int k = 0; k < 401; ++k) {

@@ -65,11 +65,12 @@ int64_t first_difference(const std::vector<T>& got, const std::vector<T>& expect
 
 #define CHECK_ELEMENTS(array, ...) CHECK_EQ(first_difference((array).to_vector(), __VA_ARGS__), none)
 
-/// The message of the LaunchError that `call` throws, without its prefix, file and line.
-inline std::string refusal(const std::function<void()>& call) {
+/// The message of the E that `call` throws, without its prefix, file and line.
+template <class E = LaunchError>
+std::string refusal(const std::function<void()>& call) {
     try {
         call();
-    } catch (const LaunchError& error) {
+    } catch (const E& error) {
         std::string text = error.what() + std::strlen("lambent: ");
         const std::size_t at = text.find(" at ", text.find("()"));
         return at == text.find("()") + 2 ? text.erase(at, text.find(' ', at + 4) - at) : text;
