@@ -21,6 +21,7 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/OpenCL.cmake)
 include(cmake/Library.cmake)
+include(cmake/MPI.cmake)
 include(cmake/Install.cmake)
 
 if(LAMBENT_DEVELOPER)

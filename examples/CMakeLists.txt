@@ -41,6 +41,13 @@ lambent_example(gauge_theory 4)
 lambent_example(ray_tracer 40)
 lambent_example(mish 2000)
 lambent_example(find_the_bug 128)
+lambent_example(arrays 5003)
+lambent_example(heat 30)
+
+if(TARGET lambent::mpi)
+    target_link_libraries(heat PRIVATE lambent::mpi)
+    target_compile_definitions(heat PRIVATE WITH_MPI)
+endif()
 
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::cublas)

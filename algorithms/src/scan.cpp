@@ -79,7 +79,8 @@ private:
                     for (std::size_t input = 0; input < inputs.size(); ++input) set(loaded[k][input], inputs[input]);
                 };
                 keep(last);
-                guard(whole, [&] { return offset_of(k) < rest; }, [&] { keep(reader_.load({}, first + offset_of(k))); });
+                guard(
+                    whole, [&] { return offset_of(k) < rest; }, [&] { keep(reader_.load({}, first + offset_of(k))); });
             }
         });
         std::vector<Value> elements;

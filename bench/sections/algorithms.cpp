@@ -155,7 +155,8 @@ void time_fused(const Contest& contest) {
     const std::vector<Call<float>> calls{
         {"lambent", [&] { total = sum(a * b + sin(c)); }, [] {}, [&] { return std::vector{total}; }},
         contest.libraries.fused(x, y, z)};
-    contest.session.compare(contest.what("fused", "of sum(a * b + sin(c))", 12), contest.checked(calls, is_near(exact)));
+    contest.session.compare(contest.what("fused", "of sum(a * b + sin(c))", 12),
+                            contest.checked(calls, is_near(exact)));
 }
 
 std::optional<Libraries> libraries_of(Session& session) {
