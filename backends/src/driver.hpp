@@ -96,6 +96,9 @@ public:
     virtual const DeviceInfo& info() const = 0;
     virtual const Compiler& compiler() const = 0;
 
+    /// The items or threads from which a launch has Kernel::fills_device. Never, unless the compiler has a use for it.
+    virtual std::int64_t items_to_fill() const { return std::numeric_limits<std::int64_t>::max(); }
+
     /// Turns the compiler's output into machine code, where that takes the vendor's driver. The cache keeps the result.
     virtual Binary assemble(Binary binary, const jit::Kernel& /*kernel*/) { return binary; }
     /// Throws DeviceError if the driver refuses the binary, and LaunchError if the kernel passes a limit of the device.

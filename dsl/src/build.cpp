@@ -40,6 +40,7 @@ public:
         kernel.math = options.math;
         kernel.rank = tape.rank;
         kernel.small_extent = facts.small_extent;
+        kernel.fills_device = facts.fills_device;
         kernel.block = facts.block;
         for (std::uint32_t axis = 0; axis < jit::max_rank; ++axis)
             built_.bindings.push_back({From::launch_extent, axis});

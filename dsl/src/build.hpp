@@ -20,6 +20,7 @@ struct ArrayFacts {
 struct LaunchFacts {
     std::array<int, 3> block{1, 1, 1};
     bool small_extent = false;
+    bool fills_device = false;
     std::vector<ArrayFacts> arrays;
 
     friend bool operator==(const LaunchFacts&, const LaunchFacts&) = default;

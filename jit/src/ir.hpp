@@ -167,6 +167,7 @@ struct Kernel {
     Math math = Math::standard;
     int rank = 0;                      ///< Of the extent, or 0 for a launch over a Grid.
     bool small_extent = false;         ///< There are at most small_limit items, or threads in the whole Grid.
+    bool fills_device = false;         ///< There are so many that fewer threads would keep the device busy too.
     std::array<int, 3> block{1, 1, 1}; ///< Threads in a block of a Grid, x first.
     std::vector<Parameter> parameters;
     std::vector<Buffer> buffers;

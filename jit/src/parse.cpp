@@ -165,6 +165,7 @@ private:
             for (int& threads : kernel_.block) threads = line.number<int>();
         }
         kernel_.small_extent = line.flag("small_extent");
+        kernel_.fills_device = line.flag("fills_device");
     }
 
     void read_parameter(Line& line) {

@@ -54,6 +54,7 @@ void add_header(std::string& text, const Kernel& kernel) {
         fmt::format_to(out, " block={}", fmt::join(kernel.block, ","));
     }
     add_flag(text, "small_extent", kernel.small_extent);
+    add_flag(text, "fills_device", kernel.fills_device);
     text += '\n';
 
     for (std::size_t index = 0; const Parameter& parameter : kernel.parameters) {

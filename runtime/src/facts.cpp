@@ -57,10 +57,11 @@ void check_grid(const Domain& domain, const DeviceInfo& device, const std::strin
     }
 }
 
-const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t items, Arrays arrays,
-                                         std::span<const std::uint32_t> written, bool has_fine_units) {
+const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t items, std::int64_t items_to_fill,
+                                         Arrays arrays, std::span<const std::uint32_t> written, bool has_fine_units) {
     std::ranges::copy(domain.threads, facts_.block.begin());
     facts_.small_extent = items <= jit::small_limit;
+    facts_.fills_device = items >= items_to_fill;
     facts_.arrays.resize(arrays.size());
     ranges_.resize(arrays.size());
     for (std::size_t index = 0; index < arrays.size(); ++index) {

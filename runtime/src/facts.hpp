@@ -23,7 +23,7 @@ inline std::int64_t stride_of(const Layout& layout, std::size_t axis) {
 /// Finds what a launch lets its kernel assume, with memory that it keeps for the next launch.
 class FactFinder {
 public:
-    const dsl::LaunchFacts& find(const Domain& domain, std::int64_t items, Arrays arrays,
+    const dsl::LaunchFacts& find(const Domain& domain, std::int64_t items, std::int64_t items_to_fill, Arrays arrays,
                                  std::span<const std::uint32_t> written, bool has_fine_units);
 
 private:

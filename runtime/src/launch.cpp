@@ -151,8 +151,8 @@ void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, Family&
         dsl::probe_host_variables(tape, captures, body.run, body.closure);
         family.probed = true;
     }
-    const dsl::LaunchFacts& facts =
-        work.fact_finder.find(domain, items, work.arrays, family.written(), tape.has_fine_units);
+    const dsl::LaunchFacts& facts = work.fact_finder.find(domain, items, driver.items_to_fill(), work.arrays,
+                                                          family.written(), tape.has_fine_units);
     const Variant& variant = family.variant(device, tape, facts);
     enqueue(queue != nullptr ? *queue : default_queue(device), domain, tape, variant, facts.block, work);
 }

@@ -113,7 +113,8 @@ void add_shapes(const Tape& tape, cache::Recipe& recipe) {
 
 std::vector<cache::Fact> facts_of(const Tape& tape, const dsl::LaunchFacts& launch) {
     const std::string small = "small enough for 32-bit indices";
-    std::vector<cache::Fact> facts{{"the launch", small, launch.small_extent}};
+    std::vector<cache::Fact> facts{{"the launch", small, launch.small_extent},
+                                   {"the launch", "large enough to fill the device", launch.fills_device}};
     int position = 0;
     for (const auto [step, access] : arguments_of(tape)) {
         const std::string subject = fmt::format("argument {}", ++position);

@@ -1,5 +1,4 @@
 #include "backends/src/cuda/cuda.hpp"
-#include "backends/src/cuda/knob.hpp"
 #include "backends/src/cuda/libdevice.hpp"
 #include "backends/src/cuda/negations.hpp"
 #include "backends/src/cuda/nvptx.hpp"
@@ -128,7 +127,6 @@ private:
         const auto module = emit_module(context, *machine, architecture.capability, plan.kernel, x * y * z);
         jit::run_passes(*module, *machine, kernel_passes);
         if (jit::bytes_in(plan.kernel, jit::Space::local) != 0) jit::run_passes(*module, *machine, local_array_passes);
-        if (knob("NOUNROLL", 0)) module->setModuleInlineAsm(".pragma \"nounroll\";"); // KNOB
         // Linked last, so that the passes above move and merge whole calls, and have less code to walk.
         if (link_libdevice(*module, plan.kernel)) jit::run_passes(*module, *machine, library_passes);
         if (listing == Listing::llvm) return jit::print_module(*module);

@@ -1,6 +1,7 @@
 #include "backends/src/cuda/cuda.hpp"
 #include "backends/src/cuda/program.hpp"
 #include "backends/src/cuda/stream.hpp"
+#include "jit/src/settings.hpp"
 
 #include <lambent/error.hpp>
 
@@ -30,22 +31,24 @@ public:
         info_.max_blocks = {attribute(max_grid_x), attribute(max_grid_y), attribute(max_grid_z)};
         info_.max_shared_bytes =
             std::max<std::int64_t>(attribute(max_shared_bytes_on_request), most_static_shared_bytes);
-        resident_threads_ = std::int64_t{info_.compute_units} * attribute(multiprocessor_threads);
+        const std::int64_t resident_threads = std::int64_t{info_.compute_units} * attribute(multiprocessor_threads);
+        items_to_fill_ = jit::flag_setting("LAMBENT_CUDA_PACKETS") ? 1 : 2 * resident_threads;
         // A launch reserves local memory for every thread that the device can hold, whether or not it has that many.
-        info_.max_local_bytes = std::min<std::int64_t>(511 << 10, info_.memory_bytes / resident_threads_);
+        info_.max_local_bytes = std::min<std::int64_t>(511 << 10, info_.memory_bytes / resident_threads);
         compiler_ = make_compiler(target_for((10 * attribute(capability_major)) + attribute(capability_minor)));
     }
 
     Context& context() override { return context_; }
     const DeviceInfo& info() const override { return info_; }
     const Compiler& compiler() const override { return *compiler_; }
+    std::int64_t items_to_fill() const override { return items_to_fill_; }
 
     Binary assemble(Binary binary, const jit::Kernel& kernel) override {
         return cuda::assemble(context_, std::move(binary), kernel);
     }
 
     std::unique_ptr<Program> load(const Binary& binary, const jit::Kernel& kernel) override {
-        return std::make_unique<CudaProgram>(context_, binary, kernel, resident_threads_);
+        return std::make_unique<CudaProgram>(context_, binary, kernel);
     }
 
     void* allocate(std::int64_t bytes) override {
@@ -127,7 +130,7 @@ private:
 
     Context context_;
     DeviceInfo info_;
-    std::int64_t resident_threads_ = 0;
+    std::int64_t items_to_fill_ = 0;
     std::unique_ptr<Compiler> compiler_;
 };
 

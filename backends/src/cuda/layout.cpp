@@ -39,10 +39,10 @@ void Layout::store_in(Binary& binary) const {
     for_each_figure(*this, [&](const std::string& name, std::int64_t figure) { binary.figures[name] = figure; });
 }
 
-Cover cover(std::span<const std::int64_t> extent, const Layout& layout, std::int64_t enough_threads) {
+Cover cover(std::span<const std::int64_t> extent, const Layout& layout) {
     Cover result;
     std::ranges::copy(extent, result.threads.begin());
-    if (layout.packet_items > 1 && product(extent) >= enough_threads * layout.packet_items) {
+    if (layout.packet_items > 1) {
         result.packets = extent[layout.packet_axis] / layout.packet_items;
         result.threads[layout.packet_axis] -= result.packets * (layout.packet_items - 1);
     }

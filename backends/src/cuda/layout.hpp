@@ -39,7 +39,6 @@ struct Cover {
     std::array<std::int64_t, 3> blocks{1, 1, 1}; ///< May pass most_blocks, and then takes several launches.
 };
 
-/// Uses packets only if that leaves at least `enough_threads`: an idle multiprocessor costs more than they gain.
-Cover cover(std::span<const std::int64_t> extent, const Layout& layout, std::int64_t enough_threads);
+Cover cover(std::span<const std::int64_t> extent, const Layout& layout);
 
 } // namespace lambent::backends::cuda

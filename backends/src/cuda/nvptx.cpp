@@ -1,6 +1,8 @@
 #include "backends/src/cuda/nvptx.hpp"
 
+#include "backends/src/cuda/knob.hpp"
 #include "backends/src/cuda/layout.hpp"
+#include "backends/src/cuda/unroll.hpp"
 #include "jit/src/lanes.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/llvm/codegen.hpp"
@@ -106,6 +108,7 @@ public:
         } else {
             function_->addFnAttr("nvvm.maxntid", std::to_string(block_threads));
         }
+        if (knob("MINB", 0)) function_->addFnAttr("nvvm.minctasm", std::to_string(knob("MINB", 0))); // KNOB
         builder_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "", function_));
         jit::emit_thread(builder_, kernel_, *this);
     }
@@ -123,6 +126,15 @@ public:
 
     llvm::SyncScope::ID atomic_scope(Space space) override {
         return module_.getContext().getOrInsertSyncScopeID(space == Space::shared ? "block" : "device");
+    }
+
+    void mark_loop(const Instruction& loop, llvm::Instruction& repeat) override {
+        if (loop.immediate != already_unrolled) return;
+        llvm::LLVMContext& context = module_.getContext();
+        llvm::MDNode* notes = llvm::MDNode::getDistinct(
+            context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"))});
+        notes->replaceOperandWith(0, notes);
+        repeat.setMetadata(llvm::LLVMContext::MD_loop, notes);
     }
 
     std::optional<llvm::Value*> emit(const Instruction& instruction, Operands operands) override {

@@ -7,6 +7,7 @@
 #include "jit/src/passes/cost.hpp"
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/regions.hpp"
+#include "jit/src/text.hpp" // KNOB
 
 #include <algorithm>
 #include <optional>
@@ -17,26 +18,29 @@ namespace {
 using namespace jit;
 
 /// The most machine instructions that packing may make of a kernel. It bounds compile time, and registers with it.
-constexpr int packed_size_limit = 800;
+/// The first doubling gains the most, and may go twice as far.
+constexpr int packed_size_limit = 400;
 
 /// A thread that has this many bytes in flight keeps the memory busy without help.
 constexpr int plenty_of_bytes = 32;
 
 /// What packets of one kind would do for a kernel.
 struct Survey {
-    int width;
     bool possible = false;
     bool has_loop = false;
-    int own_size = 0;       ///< The machine instructions that each member needs for itself.
-    int carried = 0;        ///< The values that each member carries round loops.
-    int loaded_bytes = 0;   ///< From global memory, by one member.
-    int wide_bytes = 0;     ///< Of global accesses that become wide.
-    int narrow_bytes = 0;   ///< Of those that stay as they are.
-    int widest_element = 1; ///< Among the wide ones.
-    int common_loads = 0;   ///< In loops, those that serve all members.
-    int own_loads = 0;      ///< In loops, the others.
+    bool loops_apart = false;     ///< Members would leave some loop at different times.
+    int own_size = 0;             ///< The machine instructions that each member needs for itself.
+    int carried = 0;              ///< The values that each member carries round loops.
+    int loaded_bytes = 0;         ///< From global memory, by one member.
+    int wide_bytes = 0;           ///< Of global accesses that become wide.
+    int narrow_bytes = 0;         ///< Of those that stay as they are.
+    int widest_element = 1;       ///< Among the wide ones.
+    bool scatters = false;        ///< Some global access goes to places that have no even spacing.
+    bool spreads_atomics = false; ///< A warp's atomics on neighbouring elements would take several transactions.
+    int common_loads = 0;         ///< In loops, those that serve all members.
+    int own_loads = 0;            ///< In loops, the others.
 
-    Survey(const Kernel& kernel, const Packet& packet) : width(packet.width) {
+    Survey(const Kernel& kernel, const Packet& packet) {
         const Lanes lanes = find_lanes(kernel, packet);
         const Regions regions(kernel.code);
         possible = can_pack(kernel, lanes);
@@ -44,17 +48,30 @@ struct Survey {
         for (Value value = 0; value < kernel.code.size(); ++value) {
             const Instruction& instruction = kernel[value];
             const bool is_common = lanes.shapes[value].is_strided();
-            if (instruction.op == Op::begin_loop) loop_end = std::max(loop_end, regions.end(value));
-            if (!is_common) own_size += cost_of(instruction.op);
-            if (value < loop_end && instruction.op == Op::phi && !is_common) ++carried;
-            if (value < loop_end && instruction.op == Op::load) ++(is_common ? common_loads : own_loads);
-            if (info(instruction.op).typing == Typing::memory && !is_common) note_access(kernel, lanes, instruction);
+            if (instruction.op == Op::begin_loop) {
+                loop_end = std::max(loop_end, regions.end(value));
+                loops_apart |= lanes.flows[value].diverges;
+            }
+            if (is_common) {
+                if (value < loop_end && instruction.op == Op::load) ++common_loads;
+                continue;
+            }
+            own_size += cost_of(instruction.op);
+            if (value < loop_end && instruction.op == Op::phi) ++carried;
+            if (value < loop_end && instruction.op == Op::load) ++own_loads;
+            if (info(instruction.op).typing == Typing::memory) note_access(kernel, lanes, instruction, packet.width);
         }
         has_loop = loop_end != 0;
     }
 
-    void note_access(const Kernel& kernel, const Lanes& lanes, const Instruction& access) {
-        if (kernel.buffers[access.access.buffer].space != Space::global || (access.op != Op::load && access.op != Op::store)) return;
+    void note_access(const Kernel& kernel, const Lanes& lanes, const Instruction& access, int width) {
+        if (kernel.buffers[access.access.buffer].space != Space::global) return;
+        const Shape& index = lanes.shapes[access.operands[0]];
+        scatters |= index.kind == Shape::Kind::varying;
+        if (access.op != Op::load && access.op != Op::store) {
+            spreads_atomics |= index.stride != 0;
+            return;
+        }
         const int size = size_of(accessed_type(kernel, access));
         const int piece = std::min(size * width, widest_access);
         const bool is_wide = consecutive_alignment(kernel, lanes, access) >= piece && access.access.offset % piece == 0;
@@ -63,38 +80,52 @@ struct Survey {
         if (is_wide) widest_element = std::max(widest_element, size);
     }
 
-    bool widens() const { return possible && common_loads == 0 && wide_bytes > narrow_bytes; }
+    bool widens() const {
+        return possible && common_loads == 0 && !spreads_atomics && wide_bytes > narrow_bytes &&
+               loaded_bytes < 2 * plenty_of_bytes;
+    }
     bool overlaps_loads() const { return possible && !has_loop && loaded_bytes > 0 && loaded_bytes < plenty_of_bytes; }
     bool shares_loads() const { return possible && common_loads > 0 && 2 * common_loads >= own_loads; }
 };
 
-/// The packet, narrowed until the kernel stays small and a Grid's block keeps two whole warps.
+/// Whether a Grid's packed block is still whole warps, and leaves room in shared memory for enough others beside it.
+bool keeps_block_sound(const Kernel& kernel, const Packet& packet) {
+    constexpr std::int64_t most_shared_bytes_per_thread = 192;
+    const int threads = kernel.block_threads() / packet.width;
+    return kernel.block[packet.axis] % packet.width == 0 && threads % warp_size == 0 &&
+           bytes_in(kernel, Space::shared) <= most_shared_bytes_per_thread * threads;
+}
+
+/// The packet, narrowed until the kernel stays small.
 std::optional<Packet> fitted(const Kernel& kernel, Packet packet, const Survey& survey) {
     constexpr int most_carried = 32;
-    for (; packet.width > 1; packet.width /= 2) {
-        const int threads = kernel.block_threads() / packet.width;
-        const bool divides =
-            kernel.block[packet.axis] % packet.width == 0 && threads % warp_size == 0 && threads >= 2 * warp_size;
-        const bool is_small =
-            survey.own_size * packet.width <= packed_size_limit && survey.carried * packet.width <= most_carried;
-        // Members that lie apart do so by a distance that depends on the width, so the survey is made again.
-        if (is_small && (divides || !kernel.is_grid()) && can_pack(kernel, find_lanes(kernel, packet))) return packet;
+    for (const int surveyed = packet.width; packet.width > 1; packet.width /= 2) {
+        const int limit = packet.width == 2 ? 2 * packed_size_limit : packed_size_limit;
+        if (survey.own_size * packet.width > limit || survey.carried * packet.width > most_carried) continue;
+        if (kernel.is_grid() && !keeps_block_sound(kernel, packet)) continue;
+        // Members that lie apart do so by a distance that depends on the width, so the analysis is made again.
+        if (packet.width == surveyed || can_pack(kernel, find_lanes(kernel, packet))) return packet;
     }
     return std::nullopt;
 }
 
-std::optional<Packet> choose_packet(const Kernel& kernel) {
-    if (kernel.code.size() > 4 * packed_size_limit) return std::nullopt;
-    if (const int w = knob("W", 0); w != 0) { // KNOB
-        const int a = knob("AXIS", 0);
-        Packet p{kernel.is_grid() ? a : kernel.rank - 1 - a, w, knob("ADJ", 1) != 0};
-        if (w == 1 || p.axis < 0 || (kernel.is_grid() && kernel.block[a] % w != 0) || !can_pack(kernel, find_lanes(kernel, p))) return std::nullopt;
-        return p;
-    }
+int fastest_axis(const Kernel& kernel) { return kernel.is_grid() ? 0 : kernel.rank - 1; }
 
-    Packet neighbours{.axis = kernel.is_grid() ? 0 : kernel.rank - 1, .width = widest_access};
+bool may_pack(const Kernel& kernel) { return kernel.fills_device && kernel.code.size() <= 8 * packed_size_limit; }
+
+std::optional<Packet> choose_packet(const Kernel& kernel) {
+    if (!may_pack(kernel)) return std::nullopt;
+    if (const int w = knob("W", 0); w != 0) { // KNOB
+        const int a = knob("AXIS", 0); // KNOB
+        Packet p{kernel.is_grid() ? a : kernel.rank - 1 - a, w, knob("ADJ", 1) != 0}; // KNOB
+        if (w == 1 || p.axis < 0 || (kernel.is_grid() && kernel.block[a] % w != 0) || !can_pack(kernel, find_lanes(kernel, p))) return std::nullopt; // KNOB
+        return p; // KNOB
+    } // KNOB
+
+    Packet neighbours{.axis = fastest_axis(kernel), .width = widest_access};
     for (; neighbours.width > 1; neighbours.width /= 2) {
         const Survey survey(kernel, neighbours);
+        if (survey.loops_apart) break;
         if (survey.widens() && survey.widest_element * neighbours.width <= widest_access) {
             return fitted(kernel, neighbours, survey);
         }
@@ -112,26 +143,47 @@ std::optional<Packet> choose_packet(const Kernel& kernel) {
     return std::nullopt;
 }
 
-/// Long rows suit memory. Where items loop, a square patch takes more alike paths, and reads more alike places.
+/// Threads that already run a column each may share other loads with their neighbour in the row. That makes a tile.
+std::optional<Packet> choose_second_packet(const Kernel& kernel) {
+    const Packet pair{.axis = 0, .width = 2};
+    if (!may_pack(kernel) || !keeps_block_sound(kernel, pair) || !knob("W2", 1)) return std::nullopt;
+    const Survey survey(kernel, pair);
+    return survey.shares_loads() && !survey.spreads_atomics ? fitted(kernel, pair, survey) : std::nullopt;
+}
+
+/// Long rows suit memory that is read in order. Elsewhere a patch reads more alike places, and takes more alike paths.
 std::array<std::int64_t, 3> choose_block(const Kernel& kernel) {
     if (knob("BX", 0)) return {knob("BX", 0), knob("BY", 1), knob("BZ", 1)}; // KNOB
     if (kernel.rank == 1) return {uses(kernel, Op::begin_loop) ? 128 : 256, 1, 1};
-    return {32, uses(kernel, Op::begin_loop) ? 4 : 8, 1};
+    const Survey row(kernel, {.axis = fastest_axis(kernel), .width = 2});
+    if (row.loops_apart && row.own_loads == 0) return {8, 32, 1};
+    if (row.has_loop) return {32, 4, 1};
+    if (row.scatters) return {32, 8, 1};
+    return {128, 2, 1};
 }
 
 } // namespace
 
 Plan make_plan(const Kernel& kernel) {
+    knob_text = kernel.name; // KNOB
+    if (knob("PRINT", 0)) std::puts(print(kernel).c_str()); // KNOB
     Plan plan{kernel, {}};
     const std::optional<Packet> packet = choose_packet(kernel);
 
     // Whether or not they are used, the zero and the number of packets each have their word.
     if (kernel.math != Math::fast) hide_inexact_operands(plan.kernel);
     plan.kernel.parameters.resize(kernel.parameters.size() + 1);
-    if (packet) pack(plan.kernel, *packet);
-    if (Packet p{0, knob("W2", 1), knob("ADJ2", 1) != 0}; p.width > 1 && kernel.is_grid() && can_pack(plan.kernel, find_lanes(plan.kernel, p))) pack(plan.kernel, p); // KNOB
-    if (knob("ROUNDS", 8) > 1) unroll_rounds(plan.kernel);
-    if (knob("SIMPLIFY", 1)) simplify(plan.kernel);
+    if (packet) {
+        pack(plan.kernel, *packet);
+        simplify(plan.kernel);
+        const bool is_column = kernel.is_grid() && packet->axis != 0;
+        if (const auto second = is_column ? choose_second_packet(plan.kernel) : std::nullopt) {
+            pack(plan.kernel, *second);
+            simplify(plan.kernel);
+        }
+    }
+    if (knob("ROUNDS", 1) && unroll_rounds(plan.kernel)) simplify(plan.kernel);
+    if (knob("PRINT", 0) == 2) std::puts(print(plan.kernel).c_str()); // KNOB
     if (kernel.is_grid()) {
         std::ranges::copy(plan.kernel.block, plan.layout.block.begin());
         return plan;

@@ -45,16 +45,14 @@ Binary assemble(Context& context, Binary binary, const jit::Kernel& kernel) {
 
     binary.code.assign(static_cast<const char*>(cubin), size);
     note_spills(log, binary);
-    const CudaProgram program(context, binary, kernel, 0);
+    const CudaProgram program(context, binary, kernel);
     binary.figures["registers"] = program.attribute(FunctionAttribute::registers);
     binary.figures["local_bytes"] = program.attribute(FunctionAttribute::local_bytes);
     return binary;
 }
 
-CudaProgram::CudaProgram(Context& context, const Binary& binary, const jit::Kernel& kernel,
-                         std::int64_t resident_threads)
-    : context_(&context), module_(context), layout_(Layout::of(binary)), rank_(kernel.rank),
-      enough_threads_(resident_threads / 9) {
+CudaProgram::CudaProgram(Context& context, const Binary& binary, const jit::Kernel& kernel)
+    : context_(&context), module_(context), layout_(Layout::of(binary)), rank_(kernel.rank) {
     for (std::uint32_t index = 0; index < kernel.buffers.size(); ++index) {
         if (kernel.buffers[index].space == jit::Space::global) global_buffers_.push_back(index);
     }
@@ -84,7 +82,7 @@ void CudaProgram::launch(const Launch& launch, StreamHandle stream, std::uint64_
     *next++ = 0;
     if (rank_ == 0) return start({launch.size[0], launch.size[1], launch.size[2]}, layout_.block, stream, words, table);
 
-    const Cover threads = cover(std::span(launch.size).first(rank_), layout_, enough_threads_);
+    const Cover threads = cover(std::span(launch.size).first(rank_), layout_);
     *next++ = threads.packets;
     next = std::copy_n(threads.threads.begin(), rank_, next);
     Triple first{};

@@ -11,8 +11,8 @@ Binary assemble(Context& context, Binary binary, const jit::Kernel& kernel);
 /// A loaded module, and how to launch its kernel.
 class CudaProgram final : public Program {
 public:
-    /// The binary may hold PTX or a cubin. `resident_threads` is how many the whole device can hold at once.
-    CudaProgram(Context& context, const Binary& binary, const jit::Kernel& kernel, std::int64_t resident_threads);
+    /// The binary may hold PTX or a cubin.
+    CudaProgram(Context& context, const Binary& binary, const jit::Kernel& kernel);
 
     /// The 64-bit words of its arguments.
     std::size_t word_count() const { return word_count_; }
@@ -33,7 +33,6 @@ private:
     FunctionHandle function_ = nullptr;
     Layout layout_;
     int rank_;
-    std::int64_t enough_threads_;
     unsigned dynamic_shared_bytes_ = 0;
     std::vector<std::uint32_t> global_buffers_;
     std::size_t word_count_ = 0;

@@ -1,30 +1,17 @@
 #include "backends/src/cuda/unroll.hpp"
 
-#include "backends/src/cuda/knob.hpp"
-#include "jit/src/passes/cost.hpp"
+#include "backends/src/cuda/loops.hpp"
 #include "jit/src/passes/expand_support.hpp"
 #include "jit/src/regions.hpp"
 #include "jit/src/slots.hpp"
-
-#include <algorithm>
-#include <bit>
-#include <optional>
 
 namespace lambent::backends::cuda {
 namespace {
 
 using namespace jit;
 
-const int most_rounds = knob("ROUNDS", 8);
-const int budget = knob("BUDGET", 300); ///< For all copies of one loop's body, in cost_of's units.
-
-/// A loop with a counter that rises by the same step in each round, and is compared with a fixed bound.
-struct Counted {
-    Value counter = no_value;
-    Value increment = no_value;
-    Value test = no_value;
-    int rounds = 0; ///< To run together.
-};
+/// What a round knows of its counter.
+enum class Counter : std::uint8_t { unknown, below_bound, past_bound };
 
 class Unroller {
 public:
@@ -32,20 +19,20 @@ public:
         : regions_(kernel.code), slots_(kernel), out_(kernel), carried_(kernel.slot_count),
           renamed_(kernel.slot_count, no_value) {}
 
-    void run() {
+    void run(const std::map<Value, CountedLoop>& loops) {
         for (Value value = 0; value < out_.old().size(); ++value) {
             Value loop = value;
             while (old(loop).op == Op::feed) ++loop;
-            const std::optional<Counted> counted = old(loop).op == Op::begin_loop ? examine(loop) : std::nullopt;
+            const auto counted = loops.find(loop);
             for (; value < loop; ++value) {
-                if (counted) {
+                if (counted != loops.end()) {
                     carried_[old(value).immediate] = out_.mapped(old(value).operands[0]);
                 } else {
                     out_.keep(value);
                 }
             }
-            if (counted) {
-                unroll(loop, *counted);
+            if (counted != loops.end()) {
+                unroll(loop, counted->second);
                 value = regions_.end(loop);
             }
             out_.keep(value);
@@ -61,96 +48,62 @@ private:
         return phis;
     }
 
-    std::optional<Counted> examine(Value loop) const {
-        int cost = 1;
-        std::optional<Counted> found;
-        for (Value value = loop + 1; value < regions_.end(loop); ++value) {
-            const Op op = old(value).op;
-            // Threads that must meet could end up in different copies of the meeting place.
-            const bool meets = info(op).effect == Effect::syncs || info(op).effect == Effect::gathers;
-            cost += cost_of(op);
-            if (op == Op::begin_loop || meets || 2 * cost > budget) return std::nullopt;
-            if (!found && (op == Op::less || op == Op::less_equal)) found = as_test(loop, value);
-        }
-        if (found) found->rounds = std::min<int>(most_rounds, std::bit_floor<unsigned>(budget / cost));
-        return found;
-    }
-
-    std::optional<Counted> as_test(Value loop, Value test) const {
-        const auto [bound, counter] = std::minmax(old(test).operands[0], old(test).operands[1]);
-        const Instruction& phi = old(counter);
-        if (bound > loop || phi.op != Op::phi || !is_integer(phi.type) || slots_.point(phi.immediate) != loop) {
-            return std::nullopt;
-        }
-        const std::span<const Value> feeds = slots_.feeds(phi.immediate);
-        const Value increment = old(feeds.back()).operands[0];
-        if (feeds.size() != 2 || old(increment).op != Op::add) return std::nullopt;
-        const auto [step, source] = std::minmax(old(increment).operands[0], old(increment).operands[1]);
-        const bool falls = old(step).op == Op::constant && integer_value(phi.type, old(step).immediate) <= 0;
-        if (step > loop || source != counter || falls) return std::nullopt;
-        return Counted{counter, increment, test};
-    }
-
-    /// The operand of a test or an increment that is not the counter.
-    Value fixed_operand(Value value) const { return std::min(old(value).operands[0], old(value).operands[1]); }
-
-    /// Whether the counter is known to meet its bound exactly after a multiple of the rounds.
-    bool divides_evenly(const Counted& counted) const {
-        const Value start = old(slots_.feeds(old(counted.counter).immediate).front()).operands[0];
-        std::array<std::int64_t, 3> numbers{};
-        for (std::size_t index = 0;
-             const Value value : {start, fixed_operand(counted.test), fixed_operand(counted.increment)}) {
-            numbers[index] = integer_value(old(value).type, old(value).immediate);
-            if (old(value).op != Op::constant || numbers[index] < 0 || numbers[index++] > small_limit) return false;
-        }
-        const auto [first, bound, step] = numbers;
-        const bool is_strict = (old(counted.test).op == Op::less) == (old(counted.test).operands[0] == counted.counter);
-        const Value guard = counted.test + 1;
-        const bool ends_loop = old(guard).op == Op::begin_if && old(guard).operands[0] == counted.test &&
-                               old(counted.test).operands[1] == counted.counter &&
-                               regions_.parent(guard) == slots_.point(old(counted.counter).immediate) &&
-                               old(regions_.middle(guard) - 1).op == Op::leave;
-        return is_strict && ends_loop && (bound - first) % (step * counted.rounds) == 0;
-    }
-
-    /// While the counter is below this, it stays below its bound for all the rounds.
-    Value limit_of(const Counted& counted) {
+    /// While the counter is below this, it stays below its bound for that many rounds.
+    Value limit_of(const CountedLoop& counted, int rounds) {
         const Type type = old(counted.counter).type;
-        const Value step = out_.mapped(fixed_operand(counted.increment));
+        const Value step = out_.mapped(fixed_operand(old(counted.increment)));
         const Value lowest = out_.constant(type, is_signed(type) ? std::uint64_t{1} << ((8 * size_of(type)) - 1) : 0);
-        const Value span = compute_with(out_, Op::multiply, step, counted.rounds - 1);
-        const Value bound = out_.mapped(fixed_operand(counted.test));
+        const Value span = compute_with(out_, Op::multiply, step, rounds - 1);
+        const Value bound = out_.mapped(fixed_operand(old(counted.test)));
         const Value limit =
             out_.compute(Op::subtract, {out_.compute(Op::max, {bound, out_.compute(Op::add, {lowest, span})}), span});
-        const Value is_modest = compute_with(out_, Op::less, out_.cast(bits_type(type), step), small_limit / most_rounds);
+        const Value is_modest = compute_with(out_, Op::less, out_.cast(bits_type(type), step), small_limit / rounds);
         return out_.select(is_modest, limit, lowest);
     }
 
+    /// A loop that runs groups of rounds for as long as a whole group remains.
+    void repeat_groups(Value loop, const CountedLoop& counted, int rounds) {
+        const std::vector<Value> phis = phis_after(loop);
+        // A round that tests last does its work whatever the test says.
+        const int untested = rounds - (counted.tests_last ? 1 : 0);
+        const Value limit = limit_of(counted, untested);
+        std::uint32_t rest = 0;
+        repeat(phis, [&](Value region) {
+            const Value counter = carried_[old(counted.counter).immediate];
+            out_.emit(Op::begin_if, Type::none, {out_.compute(Op::less_equal, {limit, counter})});
+            rest = feed_new_slots(phis);
+            out_.emit(Op::leave, Type::none, {region});
+            out_.emit(Op::end);
+            for (int round = 0; round < rounds; ++round) {
+                copy_round(loop, counted, round < untested ? Counter::below_bound : Counter::unknown,
+                           round + 1 < untested);
+            }
+        });
+        read_slots(phis, rest);
+    }
+
     /// Leaves a block open where the loop was, so that its `leave`s have their target and its `end` can close it.
-    void unroll(Value loop, const Counted& counted) {
+    void unroll(Value loop, const CountedLoop& counted) {
         const std::vector<Value> phis = phis_after(loop);
         out_.translate(loop);
         out_.map(loop, out_.emit(Op::begin_block));
-        const bool has_rest = !divides_evenly(counted);
-        if (has_rest) {
-            const Value limit = limit_of(counted);
-            std::uint32_t rest = 0;
-            repeat(phis, [&](Value region) {
-                const Value counter = carried_[old(counted.counter).immediate];
-                out_.emit(Op::begin_if, Type::none, {out_.compute(Op::less_equal, {limit, counter})});
-                rest = feed_new_slots(phis);
-                out_.emit(Op::leave, Type::none, {region});
-                out_.emit(Op::end);
+        if (counted.is_whole) {
+            for (int round = 0; round < counted.rounds; ++round) copy_round(loop, counted, Counter::below_bound, true);
+            const Counter last = counted.passes ? Counter::past_bound : Counter::unknown;
+            repeat(phis, [&](Value /*region*/) { copy_round(loop, counted, last, true); });
+        } else if (counted.passes) {
+            // Only one round of a group can be the loop's last.
+            repeat(phis, [&](Value /*region*/) {
                 for (int round = 0; round < counted.rounds; ++round) {
-                    copy_round(loop, counted, false, round + 1 < counted.rounds);
+                    const bool may_end = round == *counted.passes % counted.rounds;
+                    copy_round(loop, counted, may_end ? Counter::unknown : Counter::below_bound, true);
                 }
             });
-            read_slots(phis, rest);
+        } else {
+            repeat_groups(loop, counted, counted.rounds);
+            if (counted.rounds > 8) repeat_groups(loop, counted, 4);
+            repeat(phis, [&](Value /*region*/) { copy_round(loop, counted, Counter::unknown, false); });
         }
-        repeat(phis, [&](Value /*region*/) {
-            copy_round(loop, counted, true, !has_rest);
-            for (int round = 1; !has_rest && round < counted.rounds; ++round) copy_round(loop, counted, false, true);
-        });
 
         // The last loop ends only by leaving the block, but the edge that is never taken needs its feeds too.
         std::vector<std::pair<std::uint64_t, Value>> unused;
@@ -173,15 +126,14 @@ private:
 
     void repeat(std::span<const Value> phis, const auto& body) {
         std::uint32_t slot = feed_new_slots(phis);
-        const Value region = out_.emit(Op::begin_loop);
+        const Value region = out_.emit(Op::begin_loop, Type::none, {}, already_unrolled);
         read_slots(phis, slot);
         body(region);
         for (const Value phi : phis) out_.feed(slot++, carried_[old(phi).immediate]);
         out_.emit(Op::end);
     }
 
-    /// Unless it `tests`, the counter is known to be below its bound. If `stays_below`, its increment cannot wrap.
-    void copy_round(Value loop, const Counted& counted, bool tests, bool stays_below) {
+    void copy_round(Value loop, const CountedLoop& counted, Counter known, bool cannot_wrap) {
         for (Value value = loop + 1; value < regions_.end(loop); ++value) {
             Instruction instruction = out_.translate(value);
             const bool has_slot = instruction.op == Op::feed || instruction.op == Op::phi;
@@ -196,10 +148,11 @@ private:
                 if (slot == no_value) slot = out_.new_slot();
                 instruction.immediate = slot;
             }
-            if (value == counted.test && !tests) {
-                instruction = {.type = Type::boolean, .immediate = old(value).operands[0] == counted.counter};
+            if (value == counted.test && known != Counter::unknown) {
+                const bool asks_if_below = old(value).operands[0] == counted.counter;
+                instruction = {.type = Type::boolean, .immediate = asks_if_below == (known == Counter::below_bound)};
             }
-            instruction.no_overflow |= value == counted.increment && stays_below && is_signed(instruction.type);
+            instruction.no_overflow |= value == counted.increment && cannot_wrap && is_signed(instruction.type);
             out_.map(value, out_.append(instruction));
         }
         for (Value value = loop + 1; value < regions_.end(loop); ++value) {
@@ -216,6 +169,11 @@ private:
 
 } // namespace
 
-void unroll_rounds(Kernel& kernel) { Unroller(kernel).run(); }
+bool unroll_rounds(Kernel& kernel) {
+    const std::map<Value, CountedLoop> loops = choose_loops(kernel);
+    if (loops.empty()) return false;
+    Unroller(kernel).run(loops);
+    return true;
+}
 
 } // namespace lambent::backends::cuda

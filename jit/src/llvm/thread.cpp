@@ -150,7 +150,11 @@ private:
         case Op::end: {
             const Value region = regions_.parent(value);
             const Targets targets = targets_[region];
-            jump(kernel_[region].op == Op::begin_loop ? targets.second : targets.after);
+            if (kernel_[region].op != Op::begin_loop) {
+                jump(targets.after);
+            } else if (is_open()) {
+                target_.mark_loop(kernel_[region], *builder_.CreateBr(targets.second));
+            }
             return go_on_in(targets.after);
         }
         case Op::leave: return jump(targets_[instruction.operands[0]].after);

@@ -27,6 +27,9 @@ public:
     /// It may add basic blocks, and leaves the builder where the thread goes on.
     virtual std::optional<llvm::Value*> emit(const Instruction& instruction,
                                              std::span<llvm::Value* const> operands) = 0;
+
+    /// May put metadata on the branch that repeats a loop.
+    virtual void mark_loop(const Instruction& /*loop*/, llvm::Instruction& /*repeat*/) {}
 };
 
 /// Emits the kernel's code from the builder's position to the return of its function, which has no result.

@@ -41,7 +41,7 @@ std::string ptx_of(const Kernel& kernel, std::string_view target = "sm_90") {
 
 /// A kernel that stores `%r`, which `code` works out from the floats `%a` and `%b`.
 Kernel map_kernel(std::string_view code, std::string_view facts = "alignment=16", std::string_view math = "standard") {
-    return parse(fmt::format(R"(kernel "map" math={2} rank=1 small_extent
+    return parse(fmt::format(R"(kernel "map" math={2} rank=1 small_extent fills_device
         buffer 0 global {1} small
         buffer 1 global {1} small
         buffer 2 global {1} small

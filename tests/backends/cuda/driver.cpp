@@ -35,6 +35,7 @@ const bool no_gpu = [] {
 jit::Kernel counting_kernel(const std::vector<std::int64_t>& extent, std::uint32_t arrays = 1) {
     jit::Kernel kernel;
     kernel.rank = static_cast<int>(extent.size());
+    kernel.fills_device = true;
     kernel.buffers.assign(arrays, {.alignment = 16});
     jit::Builder out(kernel);
     jit::Value number = out.integer(Type::i64, 0);

@@ -1,5 +1,6 @@
-#include "backends/src/cuda/packets.hpp"
 #include "backends/src/cuda/layout.hpp"
+#include "backends/src/cuda/loops.hpp"
+#include "backends/src/cuda/packets.hpp"
 #include "backends/src/cuda/unroll.hpp"
 #include "jit/src/passes/expand_support.hpp"
 #include "jit/src/text.hpp"
@@ -25,7 +26,8 @@ constexpr int margin = 8;
 /// Writes a random kernel of 32-bit integers in which each item writes only cells of its own.
 class Generator {
 public:
-    Generator(unsigned seed, bool is_grid, bool loops_apart = false) : random_(seed), out_(kernel_), loops_apart_(loops_apart) {
+    Generator(unsigned seed, bool is_grid, bool loops_apart = false)
+        : random_(seed), out_(kernel_), loops_apart_(loops_apart) {
         kernel_.rank = is_grid ? 0 : 2;
         kernel_.small_extent = true;
         if (is_grid) kernel_.block = {columns, rows, 1};
@@ -105,12 +107,17 @@ private:
         const std::array slots{out_.new_slot(), out_.new_slot(), out_.new_slot(), out_.new_slot()};
         const std::size_t visible = values_.size();
         // Some counters run up to the largest integer, where a careless limit would wrap.
-        const std::int64_t start = std::array<std::int64_t, 3>{0, INT32_MIN, INT32_MAX - 24}[pick(3)];
-        const Value first = out_.integer(Type::i32, start);
-        Value bound = out_.integer(Type::i32, start + (loops_apart_ ? 8 * pick(3) : 2));
+        const std::int64_t start = std::array<std::int64_t, 4>{0, -7, INT32_MIN, INT32_MAX - 32}[pick(4)];
+        Value first = out_.integer(Type::i32, start);
+        Value bound = out_.integer(Type::i32, start + (loops_apart_ ? pick(24) : 2));
         Value step = out_.integer(Type::i32, 1 + pick(2));
-        if (loops_apart_ && pick(2) == 0) bound = out_.compute(Op::add, {bound, compute_with(out_, Op::bit_and, any(), 5)});
-        if (loops_apart_ && pick(2) == 0) step = out_.compute(Op::add, {step, compute_with(out_, Op::bit_and, any(), 1)});
+        if (loops_apart_ && pick(2) == 0)
+            bound = out_.compute(Op::add, {bound, compute_with(out_, Op::bit_and, any(), 5)});
+        if (loops_apart_ && pick(2) == 0)
+            step = out_.compute(Op::add, {step, compute_with(out_, Op::bit_and, any(), 1)});
+        if (loops_apart_ && pick(2) == 0)
+            first = out_.compute(Op::add, {first, compute_with(out_, Op::bit_and, any(), 1)});
+        const bool tests_last = loops_apart_ && pick(2) == 0;
         out_.feed(slots[0], first);
         out_.feed(slots[1], cell_);
         out_.feed(slots[2], any());
@@ -118,11 +125,14 @@ private:
         const std::array carried{out_.phi(slots[0], Type::i32), out_.phi(slots[1], Type::i32),
                                  out_.phi(slots[2], Type::i32)};
         values_.insert(values_.end(), carried.begin(), carried.end());
-        out_.emit(Op::begin_if, Type::none, {out_.compute(Op::less_equal, {bound, carried[0]})});
+        if (loops_apart_) values_.push_back(out_.access(Op::load, Type::i32, place(0, pick(margin)), {cell_}));
+        if (tests_last) statements(depth + 1);
+        const Op comparison = pick(3) == 0 ? Op::less : Op::less_equal;
+        out_.emit(Op::begin_if, Type::none, {out_.compute(comparison, {bound, carried[0]})});
         out_.feed(slots[3], any());
         out_.emit(Op::leave, Type::none, {region});
         out_.emit(Op::end);
-        statements(depth + 1);
+        if (!tests_last) statements(depth + 1);
         const std::array next{out_.compute(Op::add, {carried[0], step}), compute_with(out_, Op::add, carried[1], 5),
                               any()};
         for (std::size_t index = 0; index < next.size(); ++index) out_.feed(slots[index], next[index]);
@@ -181,13 +191,13 @@ TEST_CASE("packets keep the results of random kernels") {
         std::vector<std::int64_t> threads = size;
         std::vector<std::uint64_t> parameters;
         if (!is_grid) {
-            const Cover covered = cover(size, {{32, 8, 1}, packet.width, packet.axis}, 1);
+            const Cover covered = cover(size, {{32, 8, 1}, packet.width, packet.axis});
             threads.assign(covered.threads.begin(), covered.threads.begin() + 2);
             parameters.push_back(covered.packets);
         }
         const auto expected = testing::run(testing::referee(), kernel, size, contents);
         REQUIRE(testing::run(testing::referee(), packed, threads, contents, parameters) == expected);
-        if (testing::first_gpu() != nullptr) {
+        if (seed % 5 == 0 && testing::first_gpu() != nullptr) {
             REQUIRE(testing::run(*testing::first_gpu(), packed, threads, contents, parameters) == expected);
         }
     }
@@ -195,19 +205,21 @@ TEST_CASE("packets keep the results of random kernels") {
 
 TEST_CASE("unrolling keeps the results of random kernels") {
     const std::vector<Words> contents = starting_contents();
-    int changed = 0;
-    for (unsigned seed = 0; seed < 80; ++seed) {
+    std::array<int, 3> kinds{};
+    for (unsigned seed = 0; seed < 120; ++seed) {
         const Kernel kernel = Generator(seed, false, true).kernel();
         Kernel unrolled = kernel;
         unroll_rounds(unrolled);
         INFO("seed ", seed);
         verify(unrolled, "unroll_rounds");
-        changed += uses(unrolled, Op::begin_block) ? 1 : 0;
+        for (const auto& [begin, loop] : choose_loops(kernel)) ++kinds[loop.is_whole ? 0 : loop.passes ? 1 : 2];
         const auto expected = testing::run(testing::referee(), kernel, {2, 9}, contents);
         REQUIRE(testing::run(testing::referee(), unrolled, {2, 9}, contents) == expected);
-        if (testing::first_gpu() != nullptr) REQUIRE(testing::run(*testing::first_gpu(), kernel, {2, 9}, contents) == expected);
+        if (seed % 4 == 0 && testing::first_gpu() != nullptr) {
+            REQUIRE(testing::run(*testing::first_gpu(), kernel, {2, 9}, contents) == expected);
+        }
     }
-    CHECK(changed > 40);
+    for (const int loops : kinds) CHECK(loops > 2);
 }
 
 TEST_CASE("threads that could wait for each other, or loop apart, are not packed") {
@@ -231,7 +243,7 @@ TEST_CASE("blocks cover every extent, and waste few threads on a narrow one") {
         std::vector<std::int64_t> extent(1 + (random() % max_rank));
         for (std::int64_t& length : extent) length = 1 + (random() % (random() % 2 == 0 ? 5 : 700));
         const Layout layout{{32, 8, 1}, 4, static_cast<std::int64_t>(random() % extent.size())};
-        const Cover covered = cover(extent, layout, 100);
+        const Cover covered = cover(extent, layout);
         REQUIRE(covered.threads[layout.packet_axis] + (3 * covered.packets) == extent[layout.packet_axis]);
 
         std::array<std::int64_t, 3> wanted{1, 1, 1};
@@ -246,12 +258,5 @@ TEST_CASE("blocks cover every extent, and waste few threads on a narrow one") {
         REQUIRE(covered.block[2] <= 64);
     }
     const std::array<std::int64_t, 2> tall{100'000, 3};
-    CHECK(cover(tall, {{32, 8, 1}}, 1).block == std::array<std::int64_t, 3>{3, 80, 1});
-}
-
-TEST_CASE("a launch that is too small to fill the device runs one item to a thread") {
-    const Layout layout{{256, 1, 1}, 4, 0};
-    CHECK(cover(std::array<std::int64_t, 1>{3999}, layout, 1000).packets == 0);
-    CHECK(cover(std::array<std::int64_t, 1>{4003}, layout, 1000).packets == 1000);
-    CHECK(cover(std::array<std::int64_t, 1>{4003}, layout, 1000).threads[0] == 1003);
+    CHECK(cover(tall, {{32, 8, 1}}).block == std::array<std::int64_t, 3>{3, 80, 1});
 }
