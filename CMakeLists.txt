@@ -3,6 +3,7 @@ project(lambent VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Inline C++ kernels, compiled at run time for GPUs and CPUs")
 
 option(LAMBENT_DEVELOPER "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LAMBENT_COMMAND "Build the `lambent` command" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
     if(NOT CMAKE_BUILD_TYPE)
@@ -30,4 +31,9 @@ if(LAMBENT_DEVELOPER)
     add_subdirectory(tests)
     add_subdirectory(examples)
     add_subdirectory(bench EXCLUDE_FROM_ALL)
+elseif(LAMBENT_COMMAND)
+    add_subdirectory(examples EXCLUDE_FROM_ALL) # For the helper that `lambent play` links.
+endif()
+if(LAMBENT_COMMAND)
+    add_subdirectory(tools)
 endif()

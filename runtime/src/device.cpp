@@ -2,6 +2,7 @@
 
 #include "backends/src/backend.hpp"
 #include "jit/src/settings.hpp"
+#include "runtime/src/absence.hpp"
 #include "runtime/src/device_state.hpp"
 #include "runtime/src/host_call.hpp"
 #include "runtime/src/queue_state.hpp"
@@ -142,6 +143,11 @@ DeviceState& adopt_device(std::string_view backend, void* context, void* device)
     DeviceState* adopted = family == nullptr ? nullptr : family->adopt(context, device);
     if (adopted == nullptr) throw DeviceError(fmt::format("this build of Lambent has no {} back end", backend));
     return *adopted;
+}
+
+std::string absence_of(std::string_view backend) {
+    Family* family = find_family(backend);
+    return family->devices().empty() ? family->absence() : "";
 }
 
 DeviceState& state_of(const Device& device) { return *Inside::of(device); }

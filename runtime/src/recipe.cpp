@@ -92,7 +92,7 @@ std::vector<cache::Circumstance> circumstances_of(const Ingredients& ingredients
             {"the device", driver.info().model},
             {"the driver", driver.info().driver},
             {"the target", driver.compiler().target()},
-            {"the Lambent build", cache::lambent_build()},
+            {std::string(cache::build_subject), cache::lambent_build()},
             {"LLVM", std::string(cache::llvm_version())}};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <tuple>
@@ -130,6 +131,11 @@ Key read_header(Reader& file, const Key& key, std::int64_t file_size) {
 }
 
 } // namespace
+
+std::string build_of(const Recipe& recipe) {
+    const auto found = std::ranges::find(recipe.circumstances, build_subject, &Circumstance::subject);
+    return found != recipe.circumstances.end() ? found->value : "";
+}
 
 template <class Record>
 std::string encode(const Key& key, const Record& record) {

@@ -59,6 +59,11 @@ struct Recipe {
     std::vector<Number> numbers; ///< Likewise.
 };
 
+inline constexpr std::string_view build_subject = "the Lambent build";
+
+/// The value of the circumstance that has that subject.
+std::string build_of(const Recipe& recipe);
+
 /// Why a kernel had to be compiled.
 struct Reason {
     std::string earlier; ///< The key of the nearest earlier entry of the same kernel, or empty.

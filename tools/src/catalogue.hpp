@@ -1,0 +1,49 @@
+#pragma once
+
+// The cache as the command sees it.
+
+#include "jit/src/cache/entry.hpp"
+#include "jit/src/cache/folder.hpp"
+#include "tools/src/json.hpp"
+
+namespace lambent::tools {
+
+/// The folder that the environment names. The command runs none of its code, so it may be anybody's.
+cache::Folder open_cache();
+
+enum class Condition : std::uint8_t { good, damaged, other_format };
+
+/// "good", "damaged" or "other format"
+std::string name_of(Condition condition);
+
+/// A file, and what was learnt by reading it.
+struct Item {
+    cache::File file;
+    Condition condition = Condition::good;
+    std::string problem{};
+    cache::Summary summary{}; ///< Of a good kernel.
+    std::string build{};      ///< Likewise, if all of it was read.
+};
+
+/// Each kernel, from the first bytes of its file.
+std::vector<Item> list_kernels(const cache::Folder& folder);
+
+/// Each file of every kind, with all of it read and checked. One that is being written counts as good.
+std::vector<Item> examine_files(const cache::Folder& folder);
+
+struct Found {
+    Item item;
+    cache::Entry entry;
+};
+
+/// The entry that a name, a FILE:LINE or the start of a key stands for; of a kernel's several, the last compiled.
+/// Without anything wanted, the last compiled of all. Throws Failure if there is none, or it cannot be read.
+Found find_entry(const cache::Folder& folder, const std::optional<std::string>& wanted);
+
+/// What `ls` and `show` both say.
+json::Object to_json(const Item& item);
+
+/// The time, as File::used has it, that many seconds ago.
+std::int64_t seconds_ago(double seconds);
+
+} // namespace lambent::tools

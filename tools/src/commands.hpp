@@ -1,0 +1,70 @@
+#pragma once
+
+// What each subcommand is asked, and the function that does it.
+
+#include <lambent/error.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lambent::tools {
+
+/// The exit codes, which scripts rely on.
+enum Status : std::uint8_t {
+    success = 0,
+    negative = 1, ///< It worked, and the answer is bad news: damage, a difference, code that does not compile.
+    misuse = 2,
+    not_found = 3,
+    trouble = 4, ///< Any other Error.
+};
+
+/// Ends the command with a message and a particular status.
+class Failure : public Error {
+public:
+    Failure(Status code, const std::string& message) : Error(message), status(code) {}
+    Status status;
+};
+
+enum class Style : std::uint8_t { text, json };
+
+int list_devices(Style style);
+
+enum class Order : std::uint8_t { used, created, name, source, device, size, time };
+
+struct ListOptions {
+    std::string pattern;
+    std::string device;
+    std::optional<double> within_seconds;
+    Order order = Order::used;
+    bool reverse = false;
+    std::optional<int> most;
+};
+
+/// A form of an entry's code, or else its details.
+enum class Form : std::uint8_t { details, ir, llvm, assembly, dot };
+
+struct PruneOptions {
+    std::optional<std::int64_t> size;
+    std::optional<double> older_than_seconds;
+    bool other_builds = false;
+    bool dry_run = false;
+};
+
+int list_entries(const ListOptions& options, Style style);
+int show_totals(Style style);
+int show_entry(const std::string& wanted, Form form, Style style);
+/// Without a name, for the latest compile.
+int explain_entry(const std::optional<std::string>& wanted, Style style);
+/// Without a second, the first is compared with the entry that `explain_entry` names.
+int compare_entries(const std::string& first, const std::optional<std::string>& second, Form form, Style style);
+int verify_cache(Style style);
+int prune_cache(const PruneOptions& options, Style style);
+int clear_cache(Style style);
+
+int list_examples(Style style);
+int play(const std::string& file_or_example, const std::vector<std::string>& arguments, bool once);
+int run_repl();
+
+} // namespace lambent::tools
