@@ -107,10 +107,10 @@ private:
         const std::array slots{out_.new_slot(), out_.new_slot(), out_.new_slot(), out_.new_slot()};
         const std::size_t visible = values_.size();
         // Some counters run up to the largest integer, where a careless limit would wrap.
-        const std::int64_t start = std::array<std::int64_t, 4>{0, -7, INT32_MIN, INT32_MAX - 32}[pick(4)];
+        const std::int64_t start = std::array<std::int64_t, 4>{0, -7, INT32_MIN, INT32_MAX - 40}[pick(4)];
         Value first = out_.integer(Type::i32, start);
         Value bound = out_.integer(Type::i32, start + (loops_apart_ ? pick(24) : 2));
-        Value step = out_.integer(Type::i32, 1 + pick(2));
+        Value step = out_.integer(Type::i32, 1 + pick(4));
         if (loops_apart_ && pick(2) == 0)
             bound = out_.compute(Op::add, {bound, compute_with(out_, Op::bit_and, any(), 5)});
         if (loops_apart_ && pick(2) == 0)
@@ -125,7 +125,7 @@ private:
         const std::array carried{out_.phi(slots[0], Type::i32), out_.phi(slots[1], Type::i32),
                                  out_.phi(slots[2], Type::i32)};
         values_.insert(values_.end(), carried.begin(), carried.end());
-        if (loops_apart_) values_.push_back(out_.access(Op::load, Type::i32, place(0, pick(margin)), {cell_}));
+        if (loops_apart_ && pick(2) == 0) values_.push_back(out_.access(Op::load, Type::i32, place(0, 1), {cell_}));
         if (tests_last) statements(depth + 1);
         const Op comparison = pick(3) == 0 ? Op::less : Op::less_equal;
         out_.emit(Op::begin_if, Type::none, {out_.compute(comparison, {bound, carried[0]})});
