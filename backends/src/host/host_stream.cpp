@@ -55,12 +55,19 @@ private:
 void HostStream::launch(const Launch& launch) {
     const auto* program = static_cast<const HostProgram*>(launch.program);
     if (program->is_brief(launch) && queue_->run_if_idle([&] { program->run(launch); })) return;
-    queue_->push([program, kept = launch, parameters = std::vector(launch.parameters.begin(), launch.parameters.end()),
-                  buffers = std::vector(launch.buffers.begin(), launch.buffers.end())]() mutable {
-        kept.parameters = parameters;
-        kept.buffers = buffers;
-        program->run(kept);
-    });
+    Pending& pending = take_pending();
+    pending.parameters.assign(launch.parameters.begin(), launch.parameters.end());
+    pending.buffers.assign(launch.buffers.begin(), launch.buffers.end());
+    pending.launch = launch;
+    pending.launch.parameters = pending.parameters;
+    pending.launch.buffers = pending.buffers;
+    pending.ticket = queue_->push([program, &pending] { program->run(pending.launch); });
+}
+
+HostStream::Pending& HostStream::take_pending() {
+    if (pending_.empty() || !queue_->has_completed(pending_.front().ticket)) return pending_.emplace_back();
+    pending_.splice(pending_.end(), pending_, pending_.begin());
+    return pending_.back();
 }
 
 void HostStream::zero(Pointer to, std::int64_t bytes) {

@@ -3,6 +3,8 @@
 #include "backends/src/driver.hpp"
 #include "backends/src/host/work_queue.hpp"
 
+#include <list>
+
 namespace lambent::backends {
 
 /// The host's own address for a byte of a HostDriver's memory.
@@ -34,8 +36,18 @@ protected:
     }
 
 private:
+    /// A launch that waits in the queue, with its own copies of what the spans show.
+    struct Pending {
+        Launch launch;
+        std::vector<std::uint64_t> parameters;
+        std::vector<Pointer> buffers;
+        WorkQueue::Ticket ticket = 0;
+    };
+
+    Pending& take_pending();
     void transfer(void* to, const void* from, std::int64_t bytes);
 
+    std::list<Pending> pending_; ///< The oldest first. They are used again, so that a warm launch allocates nothing.
     std::shared_ptr<WorkQueue> queue_ = std::make_shared<WorkQueue>();
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 /// Past this, whoever adds a task first waits for half of them, so that a loop of launches takes bounded memory.
 constexpr WorkQueue::Ticket most_pending = 4096;
+constexpr std::size_t first_capacity = 64;
 
 std::atomic<int> this_process = 1;
 std::atomic<int> busy_workers = 0;
@@ -47,12 +48,18 @@ WorkQueue::Ticket WorkQueue::push(std::function<void()> task) {
         worker_process_ = this_process.load();
     }
     if (submitted_ - completed_ >= most_pending) help_until(submitted_ - (most_pending / 2), lock);
+    if (tasks_.full()) tasks_.set_capacity(std::max(2 * tasks_.capacity(), first_capacity));
     tasks_.push_back(std::move(task));
     const Ticket ticket = ++submitted_;
     const bool wake = !running_;
     lock.unlock();
     if (wake) work_.notify_one();
     return ticket;
+}
+
+bool WorkQueue::has_completed(Ticket ticket) {
+    const std::unique_lock lock = acquire();
+    return completed_ >= ticket;
 }
 
 void WorkQueue::wait(Ticket ticket) {

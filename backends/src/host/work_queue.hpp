@@ -1,9 +1,10 @@
 #pragma once
 
+#include <boost/circular_buffer.hpp>
+
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -31,6 +32,7 @@ public:
         return true;
     }
 
+    bool has_completed(Ticket ticket);
     void wait(Ticket ticket);
 
     /// Waits for the tasks so far, and throws the first exception that any has raised since the last call.
@@ -67,7 +69,7 @@ private:
 
     std::mutex mutex_;
     std::condition_variable work_, progress_;
-    std::deque<std::function<void()>> tasks_;
+    boost::circular_buffer<std::function<void()>> tasks_; ///< Unlike a deque, it allocates only to grow.
     Ticket submitted_ = 0, completed_ = 0;
     std::exception_ptr error_;
     bool running_ = false, closed_ = false;
