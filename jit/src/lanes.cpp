@@ -17,6 +17,9 @@ using Kind = Shape::Kind;
 constexpr std::int64_t longest_stride = std::int64_t{1} << 18;
 constexpr int most_zero_bits = 31;
 
+/// Nothing is assumed about edges that lie fewer packets apart than this.
+constexpr std::int64_t fewest_packets_between_edges = 8;
+
 int zero_bits_of(std::uint64_t bits) { return std::min(std::countr_zero(bits), most_zero_bits); }
 
 Shape make_shape(Kind kind, std::int64_t stride, int zero_bits) {
@@ -41,6 +44,7 @@ class Analysis {
 public:
     Analysis(const Kernel& kernel, std::span<const Range> ranges, const Packing& packing)
         : kernel_(kernel), ranges_(ranges), packing_(packing), regions_(kernel.code), slots_(kernel.slot_count),
+          origins_(kernel.code.size()),
           lanes_{std::vector<Shape>(kernel.code.size()), std::vector<Flow>(kernel.code.size())} {}
 
     // Slots and flows start at their best and only get worse, so the sweeps end.
@@ -55,11 +59,16 @@ private:
         bool read = false; ///< Its phi has been visited, so a change calls for another sweep.
     };
 
+    /// What an integer or boolean is computed from. A value has the last of its operands' origins.
+    enum class Origin : std::uint8_t { launch, place, other };
+
     void sweep() {
+        lanes_.assumptions.clear();
         for (Slot& slot : slots_) slot.read = false;
         bool divergent_merge = false;
         for (Value value = 0; value < kernel_.code.size(); ++value) {
             const Instruction& instruction = kernel_[value];
+            origins_[value] = origin_of(instruction);
             switch (instruction.op) {
             case Op::begin_if: lanes_.flows[value].diverges |= !shape(instruction, 0).is_uniform(); break;
             case Op::begin_loop: divergent_merge = false; break;
@@ -74,9 +83,54 @@ private:
                 lanes_.shapes[value] = divergent_merge ? mixed(fed) : fed;
                 break;
             }
-            default: lanes_.shapes[value] = find_shape(instruction);
+            default:
+                lanes_.shapes[value] = find_shape(instruction);
+                if (packing_.may_assume && origins_[value] == Origin::place) try_assuming(value);
             }
         }
+    }
+
+    Origin origin_of(const Instruction& instruction) const {
+        if (info(instruction.op).effect != Effect::none || is_real(instruction.type)) return Origin::other;
+        Origin origin =
+            instruction.op == Op::item_index || instruction.op == Op::block_index ? Origin::place : Origin::launch;
+        for (const Value operand : instruction.inputs()) origin = std::max(origin, origins_[operand]);
+        return origin;
+    }
+
+    void try_assuming(Value value) {
+        if (lanes_.shapes[value].is_strided()) return;
+        const Instruction& instruction = kernel_[value];
+        const auto moves = [this](Value operand) { return !lanes_.shapes[operand].is_uniform(); };
+        if (std::ranges::count_if(instruction.inputs(), moves) != 1) return;
+        const Value position = *std::ranges::find_if(instruction.inputs(), moves);
+        const Shape moving = lanes_.shapes[position];
+        const std::int64_t far = fewest_packets_between_edges * packing_.width * std::abs(moving.stride);
+        if (!moving.is_strided() || ranges_[position].within(-far, far) || size_of(kernel_[position].type) < 4) return;
+
+        const std::optional<std::int64_t> stride = stride_between_edges(instruction, position, far);
+        if (!stride) return;
+        lanes_.shapes[value] = {Kind::strided, *stride, 0};
+        lanes_.assumptions.push_back(value);
+    }
+
+    /// The stride of an operation on a strided position, if it has one between edges that are `far` apart.
+    std::optional<std::int64_t> stride_between_edges(const Instruction& instruction, Value position,
+                                                     std::int64_t far) const {
+        const Op op = instruction.op;
+        const std::int64_t stride = lanes_.shapes[position].stride;
+        if (info(op).typing == Typing::compare) return 0;
+        if (op == Op::min || op == Op::max || op == Op::select) return stride;
+        if (op == Op::cast && size_of(instruction.type) == 8) return stride;
+        if (instruction.inputs().size() != 2 || instruction.operands[0] != position) return std::nullopt;
+
+        const std::optional<std::int64_t> known = constant(instruction, 1);
+        if ((op == Op::divide || op == Op::modulo) && known.value_or(far) >= far) return op == Op::divide ? 0 : stride;
+        if (!known || *known < 0) return std::nullopt;
+        const auto bits = static_cast<std::uint64_t>(*known);
+        if (op == Op::bit_and && std::has_single_bit(bits + 1) && *known >= far - 1) return stride;
+        if (op == Op::shift_right && bits < 32 && (std::int64_t{1} << bits) >= far) return 0;
+        return std::nullopt;
     }
 
     void feed(Slot& slot, Shape shape) {
@@ -245,6 +299,7 @@ private:
     const Packing& packing_;
     Regions regions_;
     std::vector<Slot> slots_;
+    std::vector<Origin> origins_;
     Lanes lanes_;
     bool changed_ = true;
 };

@@ -38,15 +38,21 @@ struct Packing {
     int width = 1;                      ///< A power of two. Results also hold for aligned parts of such a packet.
     std::array<Shape, max_rank> axes{}; ///< Of `item_index` or `thread_index`, by axis.
     bool is_warp = false;               ///< The packet is a whole warp, so a vote is the same in every lane.
+    bool may_assume = false;            ///< The results need hold only for packets that meet Lanes::assumptions.
 
     /// Packets of `width` neighbours along one axis, which start at multiples of `width`.
     static Packing along(int axis, int width);
 };
 
-/// The result of the analysis. Both are indexed by Value.
+/// The result of the analysis.
 struct Lanes {
-    std::vector<Shape> shapes;
-    std::vector<Flow> flows; ///< For the instructions that begin regions.
+    std::vector<Shape> shapes; ///< By Value.
+    std::vector<Flow> flows;   ///< By Value, for the instructions that begin regions.
+
+    /// Values that are strided only away from an edge: the comparison of a position with a bound, a clamp, a
+    /// remainder and the like. Each has one strided operand among uniform ones, and is computed from positions,
+    /// parameters and constants alone, so a packet can test them all before it starts. In the order of the code.
+    std::vector<Value> assumptions{};
 };
 
 /// `ranges` is what find_ranges gave for this kernel.

@@ -4,6 +4,8 @@
 
 #include "backends/src/cpu/body.hpp"
 
+#include "backends/src/cpu/atomics.hpp"
+#include "backends/src/cpu/memory.hpp"
 #include "backends/src/cpu/operations.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/regions.hpp"
@@ -17,6 +19,21 @@ using jit::Value;
 
 /// An arm with no more arithmetic than this costs less to run for no lane than to branch around.
 constexpr int longest_unguarded_arm = 12;
+
+llvm::Value* emit_effect_free(Packet& packet, const Surroundings& surroundings, Value value) {
+    const jit::Instruction& instruction = packet.kernel[value];
+    const std::uint64_t immediate = instruction.immediate;
+    switch (instruction.op) {
+    case Op::constant: return jit::llvm_constant(packet.code.getContext(), instruction.type, immediate);
+    case Op::parameter: return surroundings.parameters[immediate];
+    case Op::item_index:
+        return packet.code.CreateSExtOrTrunc(surroundings.position[immediate], packet.scalar_type(instruction.type));
+    case Op::thread_index: return surroundings.position[immediate];
+    case Op::block_index: return surroundings.block_index[immediate];
+    case Op::grid_size: return surroundings.grid_size[immediate];
+    default: return emit_computation(packet, value);
+    }
+}
 
 class Body {
 public:
@@ -49,16 +66,10 @@ private:
 
     llvm::Value* emit(Value value) {
         const jit::Instruction& instruction = kernel_[value];
-        const std::uint64_t immediate = instruction.immediate;
         switch (instruction.op) {
-        case Op::constant: return jit::llvm_constant(code_.getContext(), instruction.type, immediate);
-        case Op::parameter: return surroundings_.parameters[immediate];
-        case Op::item_index:
-            return code_.CreateSExtOrTrunc(surroundings_.position[immediate], packet_.scalar_type(instruction.type));
-        case Op::thread_index: return surroundings_.position[immediate];
-        case Op::block_index: return surroundings_.block_index[immediate];
-        case Op::grid_size: return surroundings_.grid_size[immediate];
-        case Op::phi: return packet_.read(variable(immediate));
+        case Op::load:
+        case Op::store: return emit_load_or_store(packet_, value, surroundings_.buffers[instruction.access.buffer]);
+        case Op::phi: return packet_.read(variable(instruction.immediate));
         case Op::feed: feed(instruction); break;
         case Op::begin_if: begin_if(value); break;
         case Op::begin_else: begin_else(value); break;
@@ -73,10 +84,11 @@ private:
         case Op::forget: break;
         default:
             if (jit::info(instruction.op).typing == jit::Typing::memory) {
-                return emit_access(packet_, value, surroundings_.buffers[instruction.access.buffer]);
+                return emit_atomic(packet_, value, surroundings_.buffers[instruction.access.buffer]);
             }
-            return jit::info(instruction.op).effect == jit::Effect::gathers ? emit_warp_operation(packet_, value)
-                                                                            : emit_computation(packet_, value);
+            return jit::info(instruction.op).effect == jit::Effect::gathers
+                       ? emit_warp_operation(packet_, value)
+                       : emit_effect_free(packet_, surroundings_, value);
         }
         return nullptr;
     }
@@ -102,7 +114,7 @@ private:
         if (kernel_[point].op == Op::end) {
             const Value region = regions_.parent(point);
             const bool is_first = kernel_[region].op == Op::begin_if && open_.back().otherwise != nullptr;
-            if (packet_.plan.lanes.flows[region].diverges && !is_first) {
+            if (packet_.path->lanes.flows[region].diverges && !is_first) {
                 value = packet_.blend(value, packet_.read(variable(slot)));
             }
         }
@@ -129,7 +141,7 @@ private:
     }
 
     Region& open(Value begin) {
-        Region region{.begin = begin, .flow = packet_.plan.lanes.flows[begin], .entered = packet_.mask};
+        Region region{.begin = begin, .flow = packet_.path->lanes.flows[begin], .entered = packet_.mask};
         region.end = packet_.new_block();
         region.waiting = region.flow.diverges ? region.end : waiting();
         if (region.flow.loses) {
@@ -242,6 +254,26 @@ private:
 };
 
 } // namespace
+
+void emit_assumptions(Packet& packet, const Surroundings& surroundings, llvm::BasicBlock* otherwise) {
+    const std::vector<Value>& assumptions = packet.path->lanes.assumptions;
+    std::vector<bool> needed(packet.kernel.code.size());
+    for (const Value value : assumptions) needed[value] = true;
+    for (auto value = static_cast<Value>(needed.size()); value-- > 0;) {
+        if (!needed[value]) continue;
+        for (const Value operand : packet.kernel[value].inputs()) needed[operand] = true;
+    }
+
+    bool is_guarded = false; // and so may overflow here, where the kernel would not have computed it
+    for (Value value = 0; value < needed.size(); ++value) {
+        is_guarded |= jit::begins_region(packet.kernel[value].op);
+        if (!needed[value]) continue;
+        packet.define(value, emit_effect_free(packet, surroundings, value));
+        auto* made = llvm::dyn_cast<llvm::Instruction>(packet.held(value));
+        if (is_guarded && made != nullptr && packet.kernel[value].no_overflow) made->dropPoisonGeneratingFlags();
+        if (std::ranges::binary_search(assumptions, value)) packet.expect(test_assumption(packet, value), otherwise);
+    }
+}
 
 std::vector<llvm::BasicBlock*> emit_body(Packet& packet, const Surroundings& surroundings) {
     return Body(packet, surroundings).emit();

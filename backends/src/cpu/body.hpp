@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/src/cpu/memory.hpp"
+#include "backends/src/cpu/access.hpp"
 
 namespace lambent::backends::cpu {
 
@@ -13,6 +13,9 @@ struct Surroundings {
     std::array<llvm::Value*, 3> block_index{};
     std::array<llvm::Value*, 3> grid_size{};
 };
+
+/// Emits the tests of the assumptions of `packet.path`, which go to `otherwise` if one fails.
+void emit_assumptions(Packet& packet, const Surroundings& surroundings, llvm::BasicBlock* otherwise);
 
 /// Emits the kernel's code for one packet, starting with the lanes of `packet.mask`. A barrier becomes a plain jump
 /// to a block that nothing else leads to; those blocks are the result. Some blocks may be unreachable.

@@ -1,6 +1,7 @@
 #include "backends/src/cpu/compiler.hpp"
 
 #include "backends/src/cpu/entry.hpp"
+#include "backends/src/cpu/estimate.hpp"
 #include "backends/src/cpu/function.hpp"
 #include "jit/src/evaluate.hpp"
 #include "jit/src/llvm/codegen.hpp"
@@ -60,8 +61,13 @@ struct Translation {
 Binary CpuCompiler::compile(const jit::Kernel& kernel) const {
     Translation translation(kernel, target_);
     const Plan& plan = translation.plan;
+    const Estimate estimate(kernel, plan);
     return {.code = jit::emit_code(translation.module, *translation.machine, llvm::CodeGenFileType::ObjectFile),
-            .figures = {{figure::lanes, plan.width}, {figure::scratch_bytes, plan.scratch_bytes}}};
+            .figures = {{figure::lanes, plan.width},
+                        {figure::scratch_bytes, plan.scratch_bytes},
+                        {figure::work, estimate.work},
+                        {figure::streamed_bytes, estimate.streamed_bytes},
+                        {figure::tallies, plan.tallies}}};
 }
 
 std::string CpuCompiler::list(const jit::Kernel& kernel, Listing listing) const {

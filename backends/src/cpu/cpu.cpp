@@ -16,7 +16,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-#include <optional>
+#include <unistd.h>
 
 namespace lambent::backends::cpu {
 namespace {
@@ -24,21 +24,14 @@ namespace {
 // Work is counted in operations on one item, of which a core does some ten in a nanosecond.
 constexpr std::int64_t brief_work = 150'000; ///< Less than this is done before another thread could have woken.
 constexpr std::int64_t tile_work = 50'000;   ///< Enough to hide what a tile costs to start.
-constexpr std::int64_t tiles_per_thread = 64;
+constexpr int tiles_per_thread = 64;
+constexpr int tallied_tiles_per_thread = 4; ///< Each tile ends with an atomic operation for each element in use.
 
-/// The work of one item or block, or nothing if it has a loop.
-std::optional<std::int64_t> work_of(const jit::Kernel& kernel) {
-    std::int64_t work = 1;
-    for (const jit::Instruction& instruction : kernel.code) {
-        const jit::OpInfo& op = jit::info(instruction.op);
-        if (instruction.op == jit::Op::begin_loop) return std::nullopt;
-        if (op.typing == jit::Typing::memory) {
-            work += instruction.op == jit::Op::load || instruction.op == jit::Op::store ? 2 : 50;
-        } else if (op.operand_count > 0) {
-            work += op.typing == jit::Typing::inexact ? 15 : 1;
-        }
-    }
-    return work * kernel.block_threads();
+/// Output of this size would push most else out of the last cache, and be gone from it before it was read.
+double streaming_threshold() {
+    constexpr long most = long{32} << 20;
+    static const long cache = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    return static_cast<double>(cache > 0 ? std::min(cache / 2, most) : most);
 }
 
 /// A thread's scratch memory. Up to a limit, it stays with the thread for later launches.
@@ -89,32 +82,35 @@ class CpuProgram final : public HostProgram {
 public:
     CpuProgram(const Binary& binary, const jit::Kernel& kernel)
         : code_(binary.code), rank_(kernel.rank), step_(kernel.is_grid() ? 1 : figure_of(binary, figure::lanes)),
-          scratch_bytes_(figure_of(binary, figure::scratch_bytes)), work_(work_of(kernel)) {}
+          scratch_bytes_(figure_of(binary, figure::scratch_bytes)), work_(figure_of(binary, figure::work)),
+          streamed_bytes_(figure_of(binary, figure::streamed_bytes)),
+          tiles_per_thread_(figure_of(binary, figure::tallies) > 0 ? tallied_tiles_per_thread : tiles_per_thread) {}
 
     bool is_brief(const Launch& launch) const override {
-        return work_ && count_of(whole(launch)) * static_cast<double>(*work_) <= brief_work;
+        return work_ != 0 && count_of(whole(launch)) * static_cast<double>(work_) <= brief_work;
     }
 
     // A thread finishes each block that it starts before it takes another, so a block may wait for one that has
     // started.
     void run(const Launch& launch) const override {
         const Box all = whole(launch);
+        const bool streams = count_of(all) * static_cast<double>(streamed_bytes_) >= streaming_threshold();
         const auto run_boxes = [&](std::int64_t first, std::int64_t last, const auto& box_of) {
             const jit::StandardFloatMode mode;
             const Scratch scratch(scratch_bytes_);
             for (std::int64_t number = first; number < last; ++number) {
                 const Box box = box_of(number);
                 code_.entry()(&box, launch.size.data(), launch.parameters.data(), launch.buffers.data(),
-                              scratch.first());
+                              scratch.first(), streams);
             }
         };
         if (is_brief(launch)) return run_boxes(0, 1, [&](std::int64_t) { return all; });
 
         constexpr double most_grain = 1e15;
-        const double share = count_of(all) / (tbb::this_task_arena::max_concurrency() * double{tiles_per_thread});
+        const double share = count_of(all) / (tbb::this_task_arena::max_concurrency() * tiles_per_thread_);
         const Tiling tiling(
             all, step_,
-            std::max(static_cast<std::int64_t>(std::min(share, most_grain)), work_ ? tile_work / *work_ : 1));
+            std::max(static_cast<std::int64_t>(std::min(share, most_grain)), work_ != 0 ? tile_work / work_ : 1));
         const auto tile = [&](std::int64_t number) { return tiling[number]; };
         if (tiling.count() == 1) return run_boxes(0, 1, tile);
         tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, tiling.count()),
@@ -139,7 +135,9 @@ private:
     int rank_;
     std::int64_t step_;
     std::int64_t scratch_bytes_;
-    std::optional<std::int64_t> work_;
+    std::int64_t work_;
+    std::int64_t streamed_bytes_;
+    int tiles_per_thread_;
 };
 
 std::string model_name(const Target& target) {

@@ -14,8 +14,9 @@ struct Box {
 };
 
 /// Runs a box on the calling thread. The next three arguments are Launch's own. `scratch` is this thread's alone.
+/// With `streams`, the output is too large for the caches, and the kernel may write past them.
 using Entry = void (*)(const Box* box, const std::int64_t* size, const std::uint64_t* parameters,
-                       const Pointer* buffers, std::byte* scratch);
+                       const Pointer* buffers, std::byte* scratch, bool streams);
 
 inline constexpr std::string_view entry_symbol = "lambent_kernel";
 
@@ -23,8 +24,11 @@ inline constexpr std::int64_t cache_line = 64;
 
 /// The names of a Binary's figures.
 namespace figure {
-inline constexpr const char* lanes = "lanes";                 ///< The items or threads in a packet.
-inline constexpr const char* scratch_bytes = "scratch_bytes"; ///< `scratch` starts on a cache line.
+inline constexpr const char* lanes = "lanes";                   ///< The items or threads in a packet.
+inline constexpr const char* scratch_bytes = "scratch_bytes";   ///< `scratch` starts on a cache line.
+inline constexpr const char* work = "work";                     ///< Estimate::work.
+inline constexpr const char* streamed_bytes = "streamed_bytes"; ///< Estimate::streamed_bytes.
+inline constexpr const char* tallies = "tallies";               ///< How many each call opens and closes.
 } // namespace figure
 
 /// The symbol by which compiled code calls the jit::Evaluator of a math function.

@@ -6,6 +6,7 @@
 
 #include "backends/src/cpu/function.hpp"
 
+#include "backends/src/cpu/atomics.hpp"
 #include "backends/src/cpu/body.hpp"
 #include "backends/src/cpu/entry.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
@@ -13,6 +14,7 @@
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -27,14 +29,12 @@ using jit::Op;
 using jit::Space;
 using jit::Type;
 
-/// A longer kernel is emitted once, with a mask, rather than once more for the last packet of a row.
-constexpr std::size_t longest_doubled_kernel = 400;
-
-enum Argument : std::uint8_t { box, size, parameters, buffers, scratch, argument_count };
+enum Argument : std::uint8_t { box, size, parameters, buffers, scratch, streams, argument_count };
 
 llvm::Function* declare(llvm::Module& module, const Target& target) {
     llvm::LLVMContext& context = module.getContext();
-    const llvm::SmallVector<llvm::Type*> types(argument_count, llvm::PointerType::get(context, 0));
+    llvm::SmallVector<llvm::Type*> types(argument_count, llvm::PointerType::get(context, 0));
+    types[streams] = llvm::Type::getInt1Ty(context);
     llvm::Function* function =
         llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
                                llvm::Function::ExternalLinkage, entry_symbol, module);
@@ -58,10 +58,17 @@ public:
     llvm::Function& emit() && {
         load_parameters();
         load_buffers();
+        packet_.scratch = function_.getArg(scratch);
+        packet_.streamed_offset = code_.CreateSExt(code_.CreateNot(function_.getArg(streams)), code_.getInt64Ty());
+        for_each_tally(open_tally);
         if (kernel_.is_grid()) {
             emit_grid();
         } else {
             emit_extent();
+        }
+        for_each_tally(close_tally);
+        if (std::ranges::any_of(plan_.placements, &Placement::may_stream)) {
+            code_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {}); // nothing else orders streamed stores
         }
         code_.CreateRetVoid();
 
@@ -143,6 +150,12 @@ private:
         }
     }
 
+    void for_each_tally(void (*work)(Packet&, std::uint32_t, const Base&)) {
+        for (std::uint32_t number = 0; number < kernel_.buffers.size(); ++number) {
+            if (plan_.placements[number].tallied != jit::no_value) work(packet_, number, around_.buffers[number]);
+        }
+    }
+
     /// Emits `inside` in a loop over some axes of the box. It gets the position along each, by axis.
     using Position = std::array<llvm::Value*, jit::max_rank>;
     void for_each_position(llvm::Type* type, int first_axis, int axes,
@@ -194,39 +207,49 @@ private:
 
     void emit_row(llvm::Value* begin, llvm::Value* end) {
         llvm::Value* width = llvm::ConstantInt::get(begin->getType(), plan_.width);
-        llvm::Value*& first_item = around_.position[kernel_.rank - 1];
-        const auto emit_packet = [&](llvm::Value* first, bool full) {
-            first_item = first;
-            packet_.mask = packet_.all_lanes();
-            if (!full) {
-                llvm::Value* count =
-                    code_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, code_.CreateSub(end, first), width);
-                packet_.mask = first_lanes(code_.CreateTrunc(count, code_.getInt32Ty()));
-            }
-            emit_body(packet_, around_);
-        };
-        const auto emit_loop = [&](llvm::Value* stop, bool full) {
-            llvm::BasicBlock* before = code_.GetInsertBlock();
-            llvm::BasicBlock* header = packet_.new_block();
-            continue_in(header);
-            llvm::PHINode* first = code_.CreatePHI(begin->getType(), 2);
-            emit_packet(first, full);
-            llvm::Value* next = code_.CreateNSWAdd(first, width);
-            first->addIncoming(begin, before);
-            first->addIncoming(next, code_.GetInsertBlock());
-            go_if(code_.CreateICmpSLT(next, stop), header);
-        };
-        if (kernel_.code.size() > longest_doubled_kernel) return emit_loop(end, false);
-
-        llvm::Value* full_end = code_.CreateAnd(end, code_.CreateNeg(width));
-        llvm::BasicBlock* tail = packet_.new_block();
-        go_if(code_.CreateICmpEQ(begin, full_end), tail);
-        emit_loop(full_end, true);
-        continue_in(tail);
+        llvm::AllocaInst* next = packet_.new_variable(begin->getType());
+        code_.CreateStore(begin, next);
+        const auto take_packet = [&] { return around_.position[kernel_.rank - 1] = packet_.read(next); };
+        llvm::BasicBlock* header = packet_.new_block();
         llvm::BasicBlock* done = packet_.new_block();
-        go_if(code_.CreateICmpEQ(full_end, end), done);
-        emit_packet(full_end, false);
+        llvm::Value* full_end = code_.CreateAnd(end, code_.CreateNeg(width));
+        continue_in(header);
+
+        if (plan_.usual) {
+            llvm::BasicBlock* full = packet_.new_block();
+            llvm::BasicBlock* rest = packet_.new_block();
+            llvm::BasicBlock* general = packet_.new_block();
+            code_.CreateCondBr(code_.CreateICmpSLT(packet_.read(next), full_end), full, general);
+            code_.SetInsertPoint(full);
+            llvm::Value* first = take_packet();
+            packet_.mask = packet_.all_lanes();
+            emit_usual(general);
+            code_.CreateStore(code_.CreateNSWAdd(first, width), next);
+            code_.CreateCondBr(code_.CreateICmpSLT(packet_.read(next), full_end), full, rest);
+            code_.SetInsertPoint(rest);
+            code_.CreateCondBr(code_.CreateICmpEQ(full_end, end), done, general);
+            code_.SetInsertPoint(general);
+        }
+
+        llvm::Value* first = take_packet();
+        llvm::Value* count = code_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, code_.CreateSub(end, first), width);
+        packet_.mask = first_lanes(code_.CreateTrunc(count, code_.getInt32Ty()));
+        emit_general();
+        code_.CreateStore(code_.CreateNSWAdd(first, width), next);
+        const bool was_last = plan_.usual && plan_.usual->lanes.assumptions.empty();
+        if (!was_last) go_if(code_.CreateICmpSLT(packet_.read(next), end), header);
         continue_in(done);
+    }
+
+    void emit_usual(llvm::BasicBlock* otherwise) {
+        packet_.path = &*plan_.usual;
+        emit_assumptions(packet_, around_, otherwise);
+        emit_body(packet_, around_);
+    }
+
+    void emit_general() {
+        packet_.path = &plan_.general;
+        resumptions_ = emit_body(packet_, around_);
     }
 
     void emit_grid() {
@@ -298,7 +321,15 @@ private:
             code_.SetInsertPoint(packet_.new_block());
             dispatch_->addCase(code_.getInt32(0), code_.GetInsertBlock());
         }
-        resumptions_ = emit_body(packet_, around_);
+        if (plan_.usual) {
+            llvm::Value* present = packet_.mask;
+            llvm::BasicBlock* general = packet_.new_block();
+            emit_usual(general);
+            code_.CreateBr(next_packet_);
+            code_.SetInsertPoint(general);
+            packet_.mask = present;
+        }
+        emit_general();
         if (plan_.has_barriers) code_.CreateStore(code_.getInt32(finished), own_copy(stops_, 4));
         continue_in(next_packet_);
 

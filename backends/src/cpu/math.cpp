@@ -1,5 +1,6 @@
 #include "backends/src/cpu/math.hpp"
 
+#include "backends/src/cpu/elementary.hpp"
 #include "backends/src/cpu/entry.hpp"
 
 #include <llvm/IR/Module.h>
@@ -11,7 +12,7 @@ using jit::Op;
 using jit::Type;
 using Operands = llvm::SmallVector<llvm::Value*, 3>;
 
-llvm::Value* call_pure(llvm::IRBuilder<>& code, const std::string& name, const Operands& operands) {
+llvm::Value* call_pure(llvm::IRBuilder<>& code, const std::string& name, llvm::ArrayRef<llvm::Value*> operands) {
     llvm::Type* type = operands[0]->getType();
     const llvm::SmallVector<llvm::Type*> types(operands.size(), type);
     llvm::FunctionCallee callee =
@@ -35,26 +36,13 @@ llvm::Value* call_vector_library(Packet& packet, const jit::Instruction& instruc
                                                                     : "_ZGVbN") +
                              std::to_string(lanes) + std::string(operands.size(), 'v') + "_" +
                              std::string(jit::info(instruction.op).name) + (instruction.type == Type::f32 ? "f" : "");
-    if (!operands[0]->getType()->isVectorTy()) {
-        Operands whole;
-        for (llvm::Value* operand : operands) whole.push_back(packet.code.CreateVectorSplat(lanes, operand));
-        return packet.code.CreateExtractElement(call_pure(packet.code, name, whole), std::uint64_t{0});
-    }
-
     // Whatever an inactive lane holds could send the function down its slow path.
     llvm::Value* ordinary = llvm::ConstantFP::get(operands[0]->getType(), instruction.op == Op::acosh ? 2 : 0.5);
-    Operands padded;
+    Operands tamed;
     for (llvm::Value* operand : operands) {
-        padded.push_back(packet.join(
-            llvm::SmallVector<llvm::Value*>(std::max(lanes / packet.width, 1), packet.blend(operand, ordinary))));
+        tamed.push_back(operand->getType()->isVectorTy() ? packet.blend(operand, ordinary) : operand);
     }
-    llvm::SmallVector<llvm::Value*> results;
-    for (int first = 0; first < packet.width; first += lanes) {
-        Operands parts;
-        for (llvm::Value* operand : padded) parts.push_back(packet.slice(operand, first, lanes));
-        results.push_back(call_pure(packet.code, name, parts));
-    }
-    return packet.slice(packet.join(results), 0, packet.width);
+    return packet.by_register(tamed, [&](auto parts) { return call_pure(packet.code, name, parts); });
 }
 
 /// Calls the jit::Evaluator for one lane.
@@ -72,7 +60,6 @@ llvm::Value* evaluate(Packet& packet, const jit::Instruction& instruction, const
 } // namespace
 
 llvm::Value* emit_math(Packet& packet, jit::Value value) {
-    llvm::IRBuilder<>& code = packet.code;
     const jit::Instruction& instruction = packet.kernel[value];
     const bool uniform = packet.shape(value).is_uniform();
     Operands operands;
@@ -80,10 +67,7 @@ llvm::Value* emit_math(Packet& packet, jit::Value value) {
         operands.push_back(uniform ? packet.held(input) : packet.vector(input));
     }
 
-    if (instruction.op == Op::rsqrt) {
-        return code.CreateFDiv(llvm::ConstantFP::get(operands[0]->getType(), 1),
-                               code.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operands[0]));
-    }
+    if (llvm::Value* result = emit_elementary(packet, instruction.op, operands[0])) return result;
     if (packet.target.has_vector_math && is_in_libmvec(instruction.op)) {
         return call_vector_library(packet, instruction, operands);
     }

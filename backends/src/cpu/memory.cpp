@@ -1,233 +1,164 @@
 #include "backends/src/cpu/memory.hpp"
 
-#include "jit/src/llvm/arithmetic.hpp"
+#include "backends/src/cpu/entry.hpp"
+
+#include <llvm/IR/IntrinsicsX86.h>
 
 #include <bit>
 
 namespace lambent::backends::cpu {
 namespace {
 
-using jit::Op;
-using jit::Space;
-using jit::Type;
-
-constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+using Values = llvm::SmallVector<llvm::Value*>;
 
 /// Up to this many elements apart, loading everything in between and shuffling beats a load for each lane.
 constexpr std::int64_t longest_shuffled_stride = 4;
 
-/// The address of each lane: `base + step * indices[lane]`, or `base + step * lane` if there are no indices.
-struct Addresses {
-    llvm::Value* base = nullptr;
-    std::int64_t step = 0;
-    llvm::Value* indices = nullptr;
+/// x86 shuffles are cheapest within each group of this many bytes.
+constexpr int quarter_bytes = 16;
 
-    bool is_single() const { return indices == nullptr && step == 0; }
-};
-
-/// The operation with which an atomic one combines the old value and its operand.
-Op combining_op(Op op) {
-    switch (op) {
-    case Op::atomic_add: return Op::add;
-    case Op::atomic_min: return Op::min;
-    case Op::atomic_max: return Op::max;
-    case Op::atomic_and: return Op::bit_and;
-    case Op::atomic_or: return Op::bit_or;
-    default: return Op::bit_xor;
-    }
-}
-
-llvm::AtomicRMWInst::BinOp integer_update(Op op, Type type) {
-    using Update = llvm::AtomicRMWInst;
-    switch (op) {
-    case Op::atomic_add: return Update::Add;
-    case Op::atomic_min: return jit::is_signed(type) ? Update::Min : Update::UMin;
-    case Op::atomic_max: return jit::is_signed(type) ? Update::Max : Update::UMax;
-    case Op::atomic_and: return Update::And;
-    case Op::atomic_or: return Update::Or;
-    case Op::atomic_xor: return Update::Xor;
-    default: return Update::Xchg;
-    }
-}
-
-class Access {
+/// Moves one element for each lane.
+class Transfer : public Access {
 public:
-    Access(Packet& packet, jit::Value value, const Base& base)
-        : packet_(packet), code_(packet.code), value_(value), instruction_(packet.kernel[value]), base_(base),
-          buffer_(packet.kernel.buffers[instruction_.access.buffer]),
-          type_(instruction_.type == Type::none ? packet.kernel[operand(1)].type : instruction_.type),
-          element_(packet.scalar_type(type_)), vector_(packet.vector_of(element_)), size_(jit::size_of(type_)),
-          alignment_(size_), width_(packet.width) {}
+    Transfer(Packet& packet, jit::Value value, const Base& base, llvm::Type* element)
+        : Access(packet, value, base), element_(element), vector_(packet.vector_of(element)),
+          size_(static_cast<int>(element->getScalarSizeInBits() / 8)) {}
 
-    llvm::Value* emit() {
-        const jit::Value index = operand(0);
-        const jit::Shape shape = packet_.shape(index);
-        if (shape.is_uniform()) return perform(strided(packet_.held(index), 0));
-
-        // Lane 0 may be inactive, so its index need not be valid. In a small buffer it is still too close to a valid
-        // one to have wrapped.
-        const bool small = buffer_.small || buffer_.space != Space::global;
-        const bool wraps_alike = small || jit::size_of(packet_.kernel[index].type) == 8;
-        if (shape.is_strided() && wraps_alike) return perform(strided(packet_.held(index), shape.stride));
-
-        llvm::Value* indices = small || packet_.is_narrow(index) ? packet_.narrow_vector(index) : packet_.vector(index);
-        const bool can_test = small || indices->getType()->getScalarSizeInBits() == 64 || packet_.is_narrow(index);
-        if (shape.kind == jit::Shape::Kind::varying || !can_test || !is_plain()) return perform(scattered(indices));
-
-        llvm::Value* first = code_.CreateExtractElement(indices, std::uint64_t{0});
-        llvm::Value* astray = packet_.to_mask(code_.CreateICmpNE(indices, packet_.ramp(first, shape.stride)));
-        llvm::Value* regular = code_.CreateNot(packet_.any(packet_.active(astray)));
-        if (!small && packet_.is_narrow(index)) regular = code_.CreateAnd(regular, is_far_from_wrapping(first));
-        return packet_.usually(
-            regular, [&] { return perform(strided(first, shape.stride)); },
-            [&] { return perform(scattered(indices)); });
+    /// Gives a scalar if all lanes have one address.
+    llvm::Value* load(const Addresses& at) {
+        if (at.is_single()) return load_as(element_, at.base);
+        if (at.is_run_of(size_)) return load_run(at);
+        if (at.is_run_of(-size_)) {
+            return reversed(backwards(at, [&](const Addresses& other) { return load_run(other); }));
+        }
+        const bool is_close = at.step > 0 && at.step % size_ == 0 && at.step / size_ <= longest_shuffled_stride;
+        if (at.indices == nullptr && is_close && !packet_.path->is_rare) {
+            return packet_.if_full([&] { return load_and_shuffle(at); }, [&] { return load_in_loop(at); });
+        }
+        return through_windows(at, 1, [&] { return gather(at); });
     }
+
+    /// `values` may be a scalar.
+    llvm::Value* store(const Addresses& at, llvm::Value* values) {
+        const bool is_vector = values->getType()->isVectorTy();
+        if (at.is_single()) {
+            return store_at(at.base, is_vector ? code_.CreateExtractElement(values, packet_.last_lane()) : values);
+        }
+        llvm::Value* vector = is_vector ? values : packet_.splat(values);
+        if (at.is_run_of(size_)) return store_run(at, vector);
+        if (at.is_run_of(-size_)) {
+            return backwards(at, [&](const Addresses& other) { return store_run(other, reversed(vector)); });
+        }
+        if (has_gather() && packet_.target.has_mask_registers()) {
+            llvm::Value* to = pointers(at);
+            return tagged(code_.CreateMaskedScatter(vector, to, alignment_, packet_.to_flags(packet_.mask)));
+        }
+        if (packet_.path->is_rare) return store_in_loop(at, values);
+        const auto one = [&](llvm::Value* address, Operands own) { return store_at(address, own[0]); };
+        return packet_.if_full([&] { return unrolled(at, values, nullptr, one); },
+                               [&] { return store_in_loop(at, values); });
+    }
+
+protected:
+    llvm::Value* load_as(llvm::Type* type, llvm::Value* address) {
+        return tagged(code_.CreateAlignedLoad(type, address, alignment_));
+    }
+
+    llvm::Value* store_at(llvm::Value* address, llvm::Value* value) {
+        return tagged(code_.CreateAlignedStore(value, address, alignment_));
+    }
+
+    llvm::Value* load_in_loop(const Addresses& at) {
+        return in_loop(at, {}, element_, [&](llvm::Value* address, Operands) { return load_as(element_, address); });
+    }
+
+    llvm::Value* store_in_loop(const Addresses& at, llvm::Value* values) {
+        return in_loop(at, values, nullptr,
+                       [&](llvm::Value* address, Operands own) { return store_at(address, own[0]); });
+    }
+
+    /// Smooth indices mostly lie within a register's length of each other, so that a load and a shuffle serve them all.
+    /// Gives `count` neighbouring elements for each lane, joined; or what `otherwise` gives, where that does not work.
+    llvm::Value* through_windows(const Addresses& at, int count, Packet::Arm otherwise) {
+        const int lanes = packet_.target.vector_bytes() / 4;
+        const bool is_suited = at.indices != nullptr && at.indices->getType()->getScalarSizeInBits() == 32 &&
+                               size_ == 4 && at.step == 4 && width_ >= lanes;
+        if (!is_suited || packet_.target.vectors < Vectors::avx2 || packet_.path->is_rare ||
+            !packet_.path->smooth[instruction_.operands[0]]) {
+            return otherwise();
+        }
+        llvm::Value* indices = made_readable(at).indices;
+        Values starts;
+        Values places;
+        llvm::Value* fits = code_.getTrue();
+        for (int first = 0; first < width_; first += lanes) {
+            llvm::Value* part = packet_.slice(indices, first, lanes);
+            const auto spread = [&](int lane) {
+                return code_.CreateShuffleVector(part, llvm::SmallVector<int>(lanes, lane));
+            };
+            llvm::Value* head = spread(0);
+            llvm::Value* lowest = code_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, head, spread(lanes - 1));
+            places.push_back(code_.CreateSub(part, lowest));
+            starts.push_back(advance(at.base, code_.CreateExtractElement(lowest, std::uint64_t{0}), at.step));
+            if (!is_scratch()) fits = code_.CreateAnd(fits, lies_in_one_page(starts.back(), lanes + count - 1));
+        }
+        llvm::Value* spread = places.front();
+        for (llvm::Value* place : llvm::drop_begin(places)) spread = code_.CreateOr(spread, place);
+        llvm::Value* beyond = code_.CreateBitCast(
+            code_.CreateICmpUGE(spread, llvm::ConstantInt::get(spread->getType(), lanes)), code_.getIntNTy(lanes));
+        const auto shuffle = [&] {
+            const auto permute =
+                lanes == 8 ? llvm::Intrinsic::x86_avx2_permps : llvm::Intrinsic::x86_avx512_permvar_sf_512;
+            Values parts;
+            for (int field = 0; field < count; ++field) {
+                for (const auto [start, place] : llvm::zip(starts, places)) {
+                    llvm::Value* window =
+                        load_as(llvm::FixedVectorType::get(code_.getFloatTy(), lanes), advance(start, field * at.step));
+                    parts.push_back(code_.CreateIntrinsic(permute, {}, {window, place}));
+                }
+            }
+            return code_.CreateBitCast(packet_.join(parts), llvm::FixedVectorType::get(element_, count * width_));
+        };
+        return packet_.usually(code_.CreateAnd(fits, code_.CreateIsNull(beyond)), shuffle, otherwise);
+    }
+
+    /// In a launch that streams, whole lines go past the caches, which saves reading them first.
+    llvm::Value* store_whole(llvm::Value* address, llvm::Value* values) {
+        const auto bytes = static_cast<std::int64_t>(values->getType()->getPrimitiveSizeInBits() / 8);
+        if (!packet_.plan.placements[instruction_.access.buffer].may_stream || bytes % cache_line != 0 ||
+            (packet_.path->is_rare && packet_.plan.usual->lanes.assumptions.empty())) {
+            return store_at(address, values);
+        }
+        llvm::Value* past_line = code_.CreateAnd(code_.CreatePtrToInt(address, code_.getInt64Ty()), cache_line - 1);
+        const auto streamed = [&] {
+            llvm::StoreInst* store = tagged(code_.CreateAlignedStore(values, address, llvm::Align(cache_line)));
+            store->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                               llvm::MDNode::get(code_.getContext(), llvm::ConstantAsMetadata::get(code_.getInt32(1))));
+            return store;
+        };
+        return packet_.usually(
+            code_.CreateICmpNE(past_line, packet_.streamed_offset), [&] { return store_at(address, values); },
+            streamed);
+    }
+
+    llvm::Type* element_;
+    llvm::FixedVectorType* vector_;
+    int size_;
 
 private:
-    jit::Value operand(int number) const { return instruction_.operands[number]; }
-    bool is_plain() const { return instruction_.op == Op::load || instruction_.op == Op::store; }
-    /// No other thread can see it, and it has a vector's length to spare at both ends.
-    bool is_scratch() const { return buffer_.space == Space::shared || buffer_.space == Space::local; }
-
-    llvm::Value* is_far_from_wrapping(llvm::Value* index) {
-        return code_.CreateICmpULT(code_.CreateBinaryIntrinsic(llvm::Intrinsic::abs, index, code_.getFalse()),
-                                   code_.getInt32(jit::small_limit));
-    }
-
-    template <class Instruction>
-    Instruction* tagged(Instruction* access) const {
-        access->setMetadata(llvm::LLVMContext::MD_tbaa, base_.alias_tag);
-        return access;
-    }
-
-    llvm::Value* advance(llvm::Value* address, std::int64_t bytes) {
-        return bytes == 0 ? address : code_.CreatePtrAdd(address, code_.getInt64(bytes));
-    }
-
-    llvm::Value* advance(llvm::Value* address, llvm::Value* count, std::int64_t step) {
-        if (step > 0) return code_.CreateGEP(llvm::ArrayType::get(code_.getInt8Ty(), step), address, count);
-        llvm::Value* wide = code_.CreateSExt(count, count->getType()->getWithNewBitWidth(64));
-        return code_.CreatePtrAdd(address, code_.CreateMul(wide, llvm::ConstantInt::getSigned(wide->getType(), step)));
-    }
-
-    /// By how much a local buffer's offsets are stretched, and the distance between the copies of two lanes.
-    std::pair<std::int64_t, std::int64_t> interleaving() const {
-        if (buffer_.space != Space::local || width_ == 1) return {1, 0};
-        const Placement& placement = packet_.plan.placements[instruction_.access.buffer];
-        if (placement.element_bytes == 0) return {1, placement.lane_bytes};
-        return {width_, placement.element_bytes};
-    }
-
-    Addresses strided(llvm::Value* first_index, std::int64_t stride) {
-        const auto [stretch, apart] = interleaving();
-        const std::int64_t scale = instruction_.access.scale * stretch;
-        llvm::Value* first = advance(base_.address, code_.CreateSExt(first_index, code_.getInt64Ty()), scale);
-        return {advance(first, instruction_.access.offset * stretch), (stride * scale) + apart};
-    }
-
-    Addresses scattered(llvm::Value* indices) {
-        const auto [stretch, apart] = interleaving();
-        const std::int64_t scale = instruction_.access.scale * stretch;
-        llvm::Value* first = advance(base_.address, instruction_.access.offset * stretch);
-        if (apart == 0) return {first, scale, indices};
-        llvm::Value* bytes = code_.CreateMul(indices, llvm::ConstantInt::getSigned(indices->getType(), scale));
-        return {first, 1, code_.CreateAdd(bytes, packet_.ramp(code_.getInt32(0), apart))};
-    }
-
-    llvm::Value* pointers(const Addresses& at) {
-        return advance(at.base, at.indices != nullptr ? at.indices : packet_.ramp(code_.getInt32(0), 1), at.step);
-    }
-
-    llvm::Value* address_of(const Addresses& at, int lane) {
-        if (at.indices == nullptr) return advance(at.base, lane * at.step);
-        return advance(at.base, code_.CreateExtractElement(at.indices, lane), at.step);
-    }
-
-    /// Loops over the active lanes, with the address and the operands of each.
-    using LaneWork = llvm::function_ref<llvm::Value*(llvm::Value* address, llvm::ArrayRef<llvm::Value*> operands)>;
-    llvm::Value* for_each_address(const Addresses& at, bool gives_result, LaneWork work) {
-        const auto inputs = instruction_.inputs().subspan(1);
-        llvm::Value* indices = at.indices == nullptr ? nullptr : packet_.spill(at.indices, 0);
-        llvm::SmallVector<llvm::Value*> spilled;
-        for (const jit::Value input : inputs) {
-            const int place = 1 + static_cast<int>(spilled.size());
-            spilled.push_back(packet_.shape(input).is_uniform() ? nullptr
-                                                                : packet_.spill(packet_.vector(input), place));
-        }
-        return packet_.for_each_lane(gives_result ? element_ : nullptr, [&](llvm::Value* lane) {
-            llvm::SmallVector<llvm::Value*> operands;
-            for (std::size_t number = 0; number < inputs.size(); ++number) {
-                operands.push_back(spilled[number] == nullptr ? packet_.held(inputs[number])
-                                                              : packet_.load_lane(element_, spilled[number], lane));
-            }
-            llvm::Value* index =
-                indices == nullptr ? lane : packet_.load_lane(at.indices->getType()->getScalarType(), indices, lane);
-            return work(advance(at.base, index, at.step), operands);
-        });
-    }
-
-    /// Does the operation for every lane, in straight code.
-    llvm::Value* unrolled(const Addresses& at, bool gives_result) {
-        llvm::SmallVector<llvm::Value*> vectors;
-        for (const jit::Value input : instruction_.inputs().subspan(1)) vectors.push_back(packet_.vector(input));
-        llvm::Value* result = llvm::PoisonValue::get(vector_);
-        for (int lane = 0; lane < width_; ++lane) {
-            llvm::SmallVector<llvm::Value*> operands;
-            for (llvm::Value* vector : vectors) operands.push_back(code_.CreateExtractElement(vector, lane));
-            llvm::Value* one = perform_one(address_of(at, lane), operands);
-            if (gives_result) result = code_.CreateInsertElement(result, one, lane);
-        }
-        return gives_result ? result : nullptr;
-    }
-
-    llvm::Value* lane_by_lane(const Addresses& at) {
-        const bool gives_result = packet_.plan.used[value_];
-        const auto loop = [&] {
-            return for_each_address(at, gives_result, [&](llvm::Value* address, llvm::ArrayRef<llvm::Value*> operands) {
-                return perform_one(address, operands);
-            });
-        };
-        return packet_.is_full() && (is_plain() || is_scratch()) ? unrolled(at, gives_result) : loop();
-    }
-
-    llvm::Value* perform(const Addresses& at) {
-        const bool as_plain = is_plain() || is_scratch();
-        switch (instruction_.op) {
-        case Op::load:
-        case Op::atomic_load:
-            if (!packet_.plan.used[value_]) return nullptr;
-            if (at.is_single()) {
-                llvm::Value* one = perform_one(at.base, {});
-                return packet_.shape(value_).is_uniform() ? one : packet_.splat(one);
-            }
-            return as_plain ? load(at) : lane_by_lane(at);
-        case Op::store:
-        case Op::atomic_store:
-            if (at.is_single()) {
-                perform_one(at.base, {last_value()});
-            } else if (as_plain) {
-                store(at);
-            } else {
-                lane_by_lane(at);
-            }
-            return nullptr;
-        default: return update(at);
-        }
-    }
-
-    llvm::Value* last_value() {
-        if (packet_.shape(operand(1)).is_uniform()) return packet_.held(operand(1));
-        llvm::Value* values = packet_.vector(operand(1));
-        return code_.CreateExtractElement(values, packet_.last_lane());
-    }
-
-    // Loads
-
-    llvm::Value* load_vector(llvm::Value* address) {
-        return tagged(code_.CreateAlignedLoad(vector_, address, alignment_));
-    }
-
+    bool has_gather() const { return size_ >= 4 && packet_.target.has_fast_gather(); }
     llvm::Value* reversed(llvm::Value* vector) { return code_.CreateVectorReverse(vector); }
+
+    llvm::Value* gather(const Addresses& at) {
+        if (has_gather()) {
+            llvm::Value* from = pointers(at);
+            return tagged(code_.CreateMaskedGather(vector_, from, alignment_, packet_.to_flags(packet_.mask),
+                                                   llvm::Constant::getNullValue(vector_)));
+        }
+        if (packet_.path->is_rare) return load_in_loop(at);
+        return unrolled(made_readable(at), {}, element_,
+                        [&](llvm::Value* address, Operands) { return load_as(element_, address); });
+    }
 
     /// Does `work` on the same addresses, taken from the other end.
     llvm::Value* backwards(const Addresses& at, llvm::function_ref<llvm::Value*(const Addresses&)> work) {
@@ -238,210 +169,247 @@ private:
         return result;
     }
 
-    llvm::Value* load(const Addresses& at) {
-        if (at.indices != nullptr) return gather(at);
-        if (at.step == -size_) return reversed(backwards(at, [&](const Addresses& other) { return load(other); }));
-        if (at.step == size_) {
-            if (packet_.is_full() || is_scratch()) return load_vector(at.base);
-            if (packet_.target.has_masked_access(size_)) {
-                return tagged(code_.CreateMaskedLoad(vector_, at.base, alignment_, packet_.to_flags(packet_.mask),
-                                                     llvm::Constant::getNullValue(vector_)));
-            }
-            return packet_.if_full([&] { return load_vector(at.base); }, [&] { return lane_by_lane(at); });
+    llvm::Value* load_run(const Addresses& at) {
+        if (packet_.is_full() || is_scratch()) return load_as(vector_, at.base);
+        if (packet_.target.has_masked_access(size_)) {
+            return tagged(code_.CreateMaskedLoad(vector_, at.base, alignment_, packet_.to_flags(packet_.mask),
+                                                 llvm::Constant::getNullValue(vector_)));
         }
-        if (at.step > 0 && at.step % size_ == 0 && at.step / size_ <= longest_shuffled_stride) {
-            return packet_.if_full([&] { return load_and_shuffle(at); }, [&] { return lane_by_lane(at); });
-        }
-        if (has_gather()) return gather(at);
-        return packet_.if_full([&] { return lane_by_lane(at); }, [&] { return lane_by_lane(at); });
+        return packet_.usually(
+            lies_in_one_page(at.base, width_), [&] { return load_as(vector_, at.base); },
+            [&] { return load_in_loop(at); });
+    }
+
+    /// An active lane reads from that page, so the others' bytes are mapped too.
+    llvm::Value* lies_in_one_page(llvm::Value* address, std::int64_t elements) {
+        constexpr std::uint64_t smallest_page = 4096;
+        llvm::Value* offset = code_.CreateAnd(code_.CreatePtrToInt(address, code_.getInt64Ty()), smallest_page - 1);
+        return code_.CreateICmpULE(offset, code_.getInt64(smallest_page - (elements * size_)));
     }
 
     // What lies between two elements of an array is mapped too. The last vector is moved back to end on the last
     // lane's.
     llvm::Value* load_and_shuffle(const Addresses& at) {
         const int stride = static_cast<int>(at.step / size_);
-        llvm::SmallVector<llvm::Value*> parts(std::bit_ceil(static_cast<unsigned>(stride)),
-                                              llvm::PoisonValue::get(vector_));
+        Values parts(stride);
         const int last = (stride - 1) * width_;
         for (int part = 0; part < stride; ++part) {
             const int first = part == stride - 1 ? last - (stride - 1) : part * width_;
-            parts[part] = load_vector(advance(at.base, std::int64_t{first} * size_));
+            parts[part] = load_as(vector_, advance(at.base, std::int64_t{first} * size_));
         }
         llvm::SmallVector<int> picks;
-        for (int lane = 0; lane < width_; ++lane)
+        for (int lane = 0; lane < width_; ++lane) {
             picks.push_back((lane * stride) + (lane * stride >= last ? stride - 1 : 0));
+        }
         return code_.CreateShuffleVector(packet_.join(parts), picks);
     }
 
-    bool has_gather() const { return size_ >= 4 && packet_.target.has_fast_gather(); }
-
-    llvm::Value* gather(Addresses at) {
-        if (has_gather()) {
-            llvm::Value* from = pointers(at);
-            return tagged(code_.CreateMaskedGather(vector_, from, alignment_, packet_.to_flags(packet_.mask),
-                                                   llvm::Constant::getNullValue(vector_)));
-        }
-        if (!packet_.is_full()) {
-            // The inactive lanes load what an active one does, which needs no branch.
-            llvm::Value* valid = code_.CreateExtractElement(at.indices, packet_.first_lane());
-            at.indices = packet_.blend(at.indices, packet_.splat(valid));
-        }
-        return unrolled(at, true);
-    }
-
-    // Stores
-
-    void store(const Addresses& at) {
-        const auto by_lane = [&] { return lane_by_lane(at); };
-        if (at.indices == nullptr && at.step == size_) {
-            store_vector(at, packet_.vector(operand(1)), by_lane);
-        } else if (at.indices == nullptr && at.step == -size_ && packet_.is_full()) {
-            llvm::Value* values = reversed(packet_.vector(operand(1)));
-            tagged(code_.CreateAlignedStore(values, advance(at.base, (width_ - 1) * at.step), alignment_));
-        } else if (has_gather() && packet_.target.has_mask_registers()) {
-            llvm::Value* values = packet_.vector(operand(1));
-            llvm::Value* to = pointers(at);
-            tagged(code_.CreateMaskedScatter(values, to, alignment_, packet_.to_flags(packet_.mask)));
-        } else {
-            packet_.if_full(by_lane, by_lane);
-        }
-    }
-
-    void store_vector(const Addresses& at, llvm::Value* values, Packet::Arm by_lane) {
-        const auto whole = [&] { return tagged(code_.CreateAlignedStore(values, at.base, alignment_)); };
+    llvm::Value* store_run(const Addresses& at, llvm::Value* values) {
+        const auto whole = [&] { return store_whole(at.base, values); };
         const auto masked = [&] {
             return tagged(code_.CreateMaskedStore(values, at.base, alignment_, packet_.to_flags(packet_.mask)));
         };
-        if (packet_.is_full()) {
-            whole();
-        } else if (packet_.target.has_mask_registers()) {
-            masked();
-        } else if (is_scratch()) {
-            values = packet_.blend(values, load_vector(at.base));
-            whole();
-        } else if (packet_.target.has_masked_access(size_)) {
-            packet_.if_full(whole, masked); // some processors take tens of cycles over a masked store
-        } else {
-            packet_.if_full(whole, by_lane);
+        if (packet_.is_full()) return whole();
+        if (packet_.target.has_mask_registers()) {
+            return packet_.plan.placements[instruction_.access.buffer].may_stream ? packet_.if_full(whole, masked)
+                                                                                  : masked();
         }
+        if (is_scratch()) return store_at(at.base, packet_.blend(values, load_as(vector_, at.base)));
+        // Some processors take tens of cycles over a masked store.
+        if (packet_.target.has_masked_access(size_)) return packet_.if_full(whole, masked);
+        return packet_.if_full(whole, [&] { return store_in_loop(at, values); });
+    }
+};
+
+/// Moves a record for each lane, as a vector for each field. Those vectors come and go joined into one.
+class RecordTransfer : public Transfer {
+public:
+    RecordTransfer(Packet& packet, const Record& record, const Base& base, llvm::Type* field)
+        : Transfer(packet, record.fields.front(), base, field), count_(static_cast<int>(record.fields.size())),
+          record_(llvm::FixedVectorType::get(field, count_)), per_quarter_(quarter_bytes / size_) {}
+
+    llvm::Value* load_fields(const Addresses& at) {
+        const auto one_by_one = [&] {
+            Values fields;
+            for (int field = 0; field < count_; ++field) {
+                llvm::Value* loaded = at.is_single() ? load(of_field(at, field)) : load_in_loop(of_field(at, field));
+                fields.push_back(at.is_single() ? packet_.splat(loaded) : loaded);
+            }
+            return packet_.join(fields);
+        };
+        if (at.is_single() || packet_.path->is_rare) return one_by_one();
+        if (is_shuffled(at)) return packet_.if_full([&] { return load_and_separate(at.base); }, one_by_one);
+        if (count_ == 3) return one_by_one();
+        return through_windows(at, count_, [&] { return load_and_transpose(made_readable(at)); });
     }
 
-    // Atomics
-
-    llvm::Value* combine(llvm::Value* old, llvm::Value* value) {
-        const std::array operands{old, value};
-        return jit::emit_arithmetic(code_, {.op = combining_op(instruction_.op), .type = type_}, type_, operands);
-    }
-
-    llvm::Value* updated(llvm::Value* old, llvm::ArrayRef<llvm::Value*> operands) {
-        if (instruction_.op == Op::atomic_exchange) return operands[0];
-        if (instruction_.op != Op::atomic_compare_exchange) return combine(old, operands[0]);
-        return code_.CreateSelect(code_.CreateICmpEQ(old, operands[0]), operands[1], old);
-    }
-
-    /// Atomically replaces the value at an address by what `change` makes of it, and gives the old one.
-    llvm::Value* replace(llvm::Value* address, llvm::function_ref<llvm::Value*(llvm::Value*)> change) {
-        if (is_scratch()) {
-            llvm::Value* old = tagged(code_.CreateAlignedLoad(element_, address, alignment_));
-            tagged(code_.CreateAlignedStore(change(old), address, alignment_));
-            return old;
-        }
-        llvm::Type* bits = code_.getIntNTy(8 * size_);
-        llvm::LoadInst* first = tagged(code_.CreateAlignedLoad(bits, address, alignment_));
-        first->setAtomic(relaxed);
-        llvm::BasicBlock* retry = packet_.new_block();
-        code_.CreateBr(retry);
-        code_.SetInsertPoint(retry);
-        llvm::PHINode* seen = code_.CreatePHI(bits, 2);
-        llvm::Value* old = code_.CreateBitCast(seen, element_);
-        llvm::Value* wanted = code_.CreateBitCast(change(old), bits);
-        llvm::Value* outcome = tagged(code_.CreateAtomicCmpXchg(address, seen, wanted, alignment_, relaxed, relaxed));
-        seen->addIncoming(first, first->getParent());
-        seen->addIncoming(code_.CreateExtractValue(outcome, 0), code_.GetInsertBlock());
-        llvm::BasicBlock* after = packet_.new_block();
-        code_.CreateCondBr(code_.CreateExtractValue(outcome, 1), after, retry);
-        code_.SetInsertPoint(after);
-        return old;
-    }
-
-    /// The operation for one lane. A block runs on one thread, so its shared memory needs no atomic instruction.
-    llvm::Value* perform_one(llvm::Value* address, llvm::ArrayRef<llvm::Value*> operands) {
-        const Op op = instruction_.op;
-        const auto ordering = is_plain() || is_scratch() ? llvm::AtomicOrdering::NotAtomic : relaxed;
-        if (op == Op::load || op == Op::atomic_load) {
-            llvm::LoadInst* load = tagged(code_.CreateAlignedLoad(element_, address, alignment_));
-            load->setAtomic(ordering);
-            return load;
-        }
-        if (op == Op::store || op == Op::atomic_store) {
-            tagged(code_.CreateAlignedStore(operands[0], address, alignment_))->setAtomic(ordering);
+    llvm::Value* store_fields(const Addresses& at, const Values& fields) {
+        const auto one_by_one = [&] {
+            for (int field = 0; field < count_; ++field) store_in_loop(of_field(at, field), fields[field]);
             return nullptr;
-        }
-        if (is_scratch() || jit::is_real(type_)) {
-            return replace(address, [&](llvm::Value* old) { return updated(old, operands); });
-        }
-        if (op != Op::atomic_compare_exchange) {
-            return tagged(code_.CreateAtomicRMW(integer_update(op, type_), address, operands[0], alignment_, relaxed));
-        }
-        return code_.CreateExtractValue(
-            tagged(code_.CreateAtomicCmpXchg(address, operands[0], operands[1], alignment_, relaxed, relaxed)), 0);
+        };
+        if (packet_.path->is_rare || (count_ == 3 && !is_shuffled(at))) return one_by_one();
+        const auto together = [&] {
+            return is_shuffled(at) ? store_whole(at.base, interleaved(fields)) : transpose_and_store(at, fields);
+        };
+        return packet_.if_full(together, one_by_one);
     }
 
-    /// The operands, with a value that changes nothing in each inactive lane.
-    llvm::Value* active_operands() {
-        llvm::Value* values = packet_.vector(operand(1));
-        if (packet_.is_full()) return values;
-        if (instruction_.op == Op::atomic_add || instruction_.op == Op::atomic_xor) {
-            return packet_.blend(values, jit::is_real(type_) ? llvm::ConstantFP::getNegativeZero(vector_)
-                                                             : llvm::Constant::getNullValue(vector_));
-        }
-        return packet_.blend(values, packet_.splat(code_.CreateExtractElement(values, packet_.first_lane())));
+private:
+    Addresses of_field(const Addresses& at, int field) {
+        return {advance(at.base, std::int64_t{field} * size_), at.step, at.indices};
     }
 
-    /// Lanes that all update one address, and ignore the result, take one atomic operation between them.
-    llvm::Value* update(const Addresses& at) {
-        const Op op = instruction_.op;
-        if (width_ == 1) {
-            llvm::SmallVector<llvm::Value*> operands;
-            for (const jit::Value input : instruction_.inputs().subspan(1)) operands.push_back(packet_.held(input));
-            return perform_one(at.base, operands);
+    /// Whether to move the whole run and shuffle it. Only AVX-512 is quick to take every fourth element.
+    bool is_shuffled(const Addresses& at) const {
+        return at.is_run_of(std::int64_t{count_} * size_) && (count_ < 4 || packet_.target.has_mask_registers());
+    }
+
+    llvm::Value* load_and_separate(llvm::Value* address) {
+        llvm::Value* run = load_as(llvm::FixedVectorType::get(element_, count_ * width_), address);
+        Values fields;
+        for (int field = 0; field < count_; ++field) {
+            llvm::SmallVector<int> picks;
+            for (int lane = 0; lane < width_; ++lane) picks.push_back((lane * count_) + field);
+            fields.push_back(code_.CreateShuffleVector(run, picks));
         }
-        if (!at.is_single() || packet_.plan.used[value_] || op == Op::atomic_exchange ||
-            op == Op::atomic_compare_exchange) {
-            return lane_by_lane(at);
+        return packet_.join(fields);
+    }
+
+    llvm::Value* interleaved(const Values& fields) {
+        llvm::SmallVector<int> picks;
+        for (int at = 0; at < count_ * width_; ++at) picks.push_back((at % count_ * width_) + (at / count_));
+        return code_.CreateShuffleVector(packet_.join(fields), picks);
+    }
+
+    // A transposition has as many rows as fields, and keeps each record within the quarter that its lane is in.
+    int row_of(int lane) const { return lane % per_quarter_ * count_ / per_quarter_; }
+    int slot_of(int lane) const {
+        return (lane / per_quarter_ * (per_quarter_ / count_)) + (lane % (per_quarter_ / count_));
+    }
+
+    /// Shuffles two vectors alike in each quarter. `pick` counts through the first's quarter, and then the second's.
+    llvm::Value* in_quarters(llvm::Value* a, llvm::Value* b, llvm::function_ref<int(int)> pick) {
+        llvm::SmallVector<int> picks;
+        for (int at = 0; at < width_; ++at) {
+            const int picked = pick(at % per_quarter_);
+            picks.push_back((picked / per_quarter_ * width_) + (at - (at % per_quarter_)) + (picked % per_quarter_));
         }
-        llvm::Value* values = active_operands();
-        if (op == Op::atomic_add && jit::is_real(type_)) {
-            // The sum is taken in order, so that it is one that separate additions could give.
-            replace(at.base, [&](llvm::Value* old) { return code_.CreateFAddReduce(old, values); });
-            return nullptr;
+        return code_.CreateShuffleVector(a, b, picks);
+    }
+
+    llvm::Value* load_and_transpose(const Addresses& at) {
+        llvm::SmallVector<Values> slots(count_, Values(width_ / count_));
+        for_every_lane(at, [&](int lane, llvm::Value* address) {
+            slots[row_of(lane)][slot_of(lane)] = load_as(record_, address);
+        });
+        Values rows;
+        for (const Values& records : slots) rows.push_back(packet_.join(records));
+        const int half = count_ / 2;
+        for (int sorted = 1; sorted < count_; sorted *= 2) {
+            const Values old = rows;
+            for (int row = 0; row < count_; ++row) {
+                const int pair = 2 * (row % half);
+                rows[row] = in_quarters(old[pair], old[pair + 1], [&](int to) { return (2 * to) + (row / half); });
+            }
         }
-        for (int half = width_ / 2; half > 0; half /= 2) {
-            llvm::Value* low = packet_.slice(values, 0, half);
-            values = combine(low, packet_.slice(values, half, half));
+        return packet_.join(rows);
+    }
+
+    llvm::Value* transpose_and_store(const Addresses& at, Values rows) {
+        const int half = count_ / 2;
+        for (int mixed = 1; mixed < count_; mixed *= 2) {
+            const Values old = rows;
+            for (int row = 0; row < count_; ++row) {
+                rows[row] = in_quarters(old[row / 2], old[(row / 2) + half], [&](int to) {
+                    return (to % 2 * per_quarter_) + (to / 2) + (row % 2 * per_quarter_ / 2);
+                });
+            }
         }
-        perform_one(at.base, {code_.CreateExtractElement(values, std::uint64_t{0})});
+        for_every_lane(at, [&](int lane, llvm::Value* address) {
+            store_at(address, packet_.slice(rows[row_of(lane)], slot_of(lane) * count_, count_));
+        });
         return nullptr;
     }
 
-    Packet& packet_;
-    llvm::IRBuilder<>& code_;
-    jit::Value value_;
-    const jit::Instruction& instruction_;
-    const Base& base_;
-    const jit::Buffer& buffer_;
-    Type type_;
-    llvm::Type* element_;
-    llvm::FixedVectorType* vector_;
-    int size_;
-    llvm::Align alignment_;
-    int width_;
+    int count_;
+    llvm::FixedVectorType* record_;
+    int per_quarter_;
 };
+
+llvm::Value* load_vector(Packet& packet, Transfer& transfer) {
+    return transfer.locate([&](const Addresses& at) {
+        llvm::Value* loaded = transfer.load(at);
+        return at.is_single() ? packet.splat(loaded) : loaded;
+    });
+}
+
+/// Fields that together make a word or half of one are moved as that integer.
+void emit_packed(Packet& packet, const Record& record, const Base& base, int field_bits) {
+    llvm::IRBuilder<>& code = packet.code;
+    const int count = static_cast<int>(record.fields.size());
+    Transfer transfer(packet, record.fields.front(), base, code.getIntNTy(count * field_bits));
+    llvm::Type* words = packet.vector_of(code.getIntNTy(count * field_bits));
+    const bool is_big_endian = code.GetInsertBlock()->getDataLayout().isBigEndian();
+    const auto shift = [&](int field) { return field_bits * (is_big_endian ? count - 1 - field : field); };
+
+    if (packet.kernel[record.place].op == jit::Op::load) {
+        llvm::Value* loaded = load_vector(packet, transfer);
+        for (int field = 0; field < count; ++field) {
+            llvm::Value* shifted = code.CreateLShr(loaded, shift(field));
+            packet.define(record.fields[field], code.CreateTrunc(shifted, words->getWithNewBitWidth(field_bits)));
+        }
+        return;
+    }
+    llvm::Value* packed = llvm::Constant::getNullValue(words);
+    for (int field = 0; field < count; ++field) {
+        llvm::Value* widened = code.CreateZExt(packet.vector(packet.kernel[record.fields[field]].operands[1]), words);
+        packed = code.CreateOr(code.CreateShl(widened, shift(field)), packed);
+    }
+    transfer.locate([&](const Addresses& at) { return transfer.store(at, packed); });
+}
+
+void emit_record(Packet& packet, const Record& record, const Base& base) {
+    llvm::IRBuilder<>& code = packet.code;
+    const jit::Instruction& access = packet.kernel[record.place];
+    const int size = jit::size_of(accessed_type(packet.kernel, access));
+    if (size < 4 && record.fields.size() != 3) return emit_packed(packet, record, base, 8 * size);
+
+    // x86 has more shuffles for reals than for integers.
+    llvm::Type* field = size == 8 ? code.getDoubleTy() : size == 4 ? code.getFloatTy() : code.getIntNTy(8 * size);
+    RecordTransfer transfer(packet, record, base, field);
+    if (access.op == jit::Op::load) {
+        llvm::Value* joined = transfer.locate([&](const Addresses& at) { return transfer.load_fields(at); });
+        for (int first = 0; const jit::Value load : record.fields) {
+            llvm::Value* loaded = packet.slice(joined, first, packet.width);
+            packet.define(load, code.CreateBitCast(loaded, packet.vector_type(packet.kernel[load].type)));
+            first += packet.width;
+        }
+        return;
+    }
+    Values fields;
+    for (const jit::Value store : record.fields) {
+        fields.push_back(code.CreateBitCast(packet.vector(packet.kernel[store].operands[1]), packet.vector_of(field)));
+    }
+    transfer.locate([&](const Addresses& at) { return transfer.store_fields(at, fields); });
+}
 
 } // namespace
 
-llvm::Value* emit_access(Packet& packet, jit::Value value, const Base& base) {
-    return Access(packet, value, base).emit();
+llvm::Value* emit_load_or_store(Packet& packet, jit::Value value, const Base& base) {
+    if (const Record* record = packet.path->records.of(value)) {
+        if (value == record->place) emit_record(packet, *record, base);
+        return packet.held(value);
+    }
+    const jit::Instruction& access = packet.kernel[value];
+    Transfer transfer(packet, value, base, packet.scalar_type(accessed_type(packet.kernel, access)));
+    if (access.op == jit::Op::store) {
+        llvm::Value* values = packet.scalar_or_vector(access.operands[1]);
+        return transfer.locate([&](const Addresses& at) { return transfer.store(at, values); });
+    }
+    if (!packet.plan.used[value]) return nullptr;
+    if (!packet.shape(value).is_uniform()) return load_vector(packet, transfer);
+    return transfer.locate([&](const Addresses& at) { return transfer.load(at); });
 }
 
 } // namespace lambent::backends::cpu

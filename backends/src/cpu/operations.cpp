@@ -3,7 +3,10 @@
 #include "backends/src/cpu/math.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 
+#include <llvm/IR/IntrinsicsX86.h>
+
 #include <algorithm>
+#include <cmath>
 
 namespace lambent::backends::cpu {
 namespace {
@@ -43,6 +46,38 @@ llvm::Value* divide_through_doubles(Packet& packet, const jit::Instruction& inst
     return instruction.op == Op::divide ? quotient : code.CreateSub(operands[0], code.CreateMul(quotient, operands[1]));
 }
 
+/// From reals to integers of up to 32 bits, with fewer instructions than the general way.
+llvm::Value* saturate(Packet& packet, llvm::Value* reals, Type to) {
+    llvm::IRBuilder<>& code = packet.code;
+    const llvm::IRBuilderBase::FastMathFlagGuard guard(code);
+    code.clearFastMathFlags();
+    const auto real = [&](double number) { return llvm::ConstantFP::get(reals->getType(), number); };
+    llvm::Type* words = packet.vector_type(Type::i32);
+    const double past_highest = std::ldexp(1.0, (8 * jit::size_of(to)) - (jit::is_signed(to) ? 1 : 0));
+    llvm::Value* is_number = code.CreateSExt(code.CreateFCmpORD(reals, reals), words);
+
+    if (to == Type::i32 && reals->getType()->getScalarType()->isFloatTy()) {
+        // AVX gives the lowest integer for whatever is out of range.
+        llvm::Value* converted = packet.by_register(reals, [&](llvm::ArrayRef<llvm::Value*> parts) {
+            return code.CreateIntrinsic(llvm::Intrinsic::x86_avx_cvtt_ps2dq_256, {}, parts);
+        });
+        llvm::Value* is_high = code.CreateSExt(code.CreateFCmpOGE(reals, real(past_highest)), words);
+        return code.CreateAnd(code.CreateXor(converted, is_high), is_number);
+    }
+    llvm::Value* lowest = real(jit::is_signed(to) ? -past_highest : 0);
+    llvm::Value* highest = real(past_highest - 1);
+    llvm::Value* clamped = code.CreateSelect(code.CreateFCmpOGT(reals, lowest), reals, lowest);
+    clamped = code.CreateSelect(code.CreateFCmpOLT(clamped, highest), clamped, highest);
+    llvm::Value* converted = code.CreateFPToSI(clamped, words);
+    if (jit::is_signed(to)) converted = code.CreateAnd(converted, is_number);
+    return code.CreateTrunc(converted, packet.vector_type(to));
+}
+
+bool can_saturate(const Target& target, Type from, Type to) {
+    if (!jit::is_real(from) || !jit::is_integer(to)) return false;
+    return jit::size_of(to) < 4 || (to == Type::i32 && (from == Type::f64 || target.vectors == Vectors::avx2));
+}
+
 llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
     jit::Instruction instruction = packet.kernel[value];
     instruction.no_overflow = false; // the promise does not cover inactive lanes
@@ -69,6 +104,9 @@ llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
         jit::size_of(from) == 4 && !llvm::isa<llvm::Constant>(operands[1])) {
         return divide_through_doubles(packet, instruction, operands);
     }
+    if (instruction.op == Op::cast && can_saturate(packet.target, from, instruction.type)) {
+        return saturate(packet, operands[0], instruction.type);
+    }
     llvm::Value* result = jit::emit_arithmetic(packet.code, instruction, from, operands);
     return instruction.type == Type::boolean ? packet.to_mask(result) : result;
 }
@@ -89,6 +127,51 @@ llvm::Value* source_lanes(Packet& packet, Op op, llvm::Value* operand) {
 llvm::Value* emit_computation(Packet& packet, jit::Value value) {
     if (jit::needs_math_library(packet.kernel[value].op)) return emit_math(packet, value);
     return packet.shape(value).is_strided() ? compute_base(packet, value) : compute_lanes(packet, value);
+}
+
+llvm::Value* test_assumption(Packet& packet, jit::Value value) {
+    llvm::IRBuilder<>& code = packet.code;
+    const jit::Instruction& instruction = packet.kernel[value];
+    const Op op = instruction.op;
+    const auto moves = [&](jit::Value operand) { return !packet.shape(operand).is_uniform(); };
+    const auto moving = std::ranges::find_if(instruction.inputs(), moves) - instruction.inputs().begin();
+    Operands operands;
+    for (const jit::Value input : instruction.inputs()) operands.push_back(packet.held(input));
+    if (op == Op::select) return moving == 1 ? operands[0] : code.CreateNot(operands[0]);
+
+    const jit::Value position = instruction.operands[moving];
+    const Type type = packet.kernel[position].type;
+    const std::int64_t reach = packet.shape(position).stride * (packet.width - 1);
+    const auto number = [&](llvm::Value* like, std::int64_t n) {
+        return llvm::ConstantInt::getSigned(like->getType(), n);
+    };
+    llvm::Value* low = operands[moving];
+    llvm::Value* high = code.CreateAdd(low, number(low, reach));
+    if (reach < 0) std::swap(low, high);
+    llvm::Value* other = operands.size() == 2 ? operands[1 - moving] : nullptr;
+    if (op == Op::equal || op == Op::not_equal) {
+        return code.CreateICmpUGT(code.CreateSub(other, low), number(low, std::abs(reach)));
+    }
+
+    // While the position does not wrap, the two ends of the packet speak for the lanes between them.
+    const auto in_order = [&](llvm::Value* a, llvm::Value* b) {
+        return jit::is_signed(type) ? code.CreateICmpSLE(a, b) : code.CreateICmpULE(a, b);
+    };
+    const auto result_at = [&](llvm::Value* end) {
+        operands[moving] = end;
+        return jit::emit_arithmetic(code, instruction, type, operands);
+    };
+    llvm::Value* holds = nullptr;
+    if (op == Op::min || op == Op::max) {
+        holds = op == Op::min ? in_order(high, other) : in_order(other, low);
+    } else {
+        llvm::Value* expected = result_at(low);
+        if (!packet.shape(value).is_uniform()) expected = code.CreateAdd(expected, number(expected, std::abs(reach)));
+        holds = code.CreateICmpEQ(result_at(high), expected);
+    }
+    const std::int64_t safe = std::numeric_limits<std::int32_t>::max() - std::abs(reach);
+    const bool may_wrap = !jit::is_signed(type) || !packet.plan.ranges[position].within(-safe, safe);
+    return may_wrap ? code.CreateAnd(holds, in_order(low, high)) : holds;
 }
 
 llvm::Value* emit_warp_operation(Packet& packet, jit::Value value) {

@@ -5,6 +5,7 @@
 
 #include <llvm/IR/MDBuilder.h>
 
+#include <bit>
 #include <numeric>
 
 namespace lambent::backends::cpu {
@@ -63,6 +64,7 @@ llvm::Value* Packet::slice(llvm::Value* vector, int first, int count) {
 }
 
 llvm::Value* Packet::join(llvm::SmallVector<llvm::Value*> parts) {
+    parts.resize(std::bit_ceil(parts.size()), llvm::PoisonValue::get(parts[0]->getType()));
     for (std::size_t count = parts.size() / 2; count > 0; count /= 2) {
         const auto both = counting(0, 2 * length_of(parts[0]));
         for (std::size_t at = 0; at < count; ++at) {
@@ -70,6 +72,24 @@ llvm::Value* Packet::join(llvm::SmallVector<llvm::Value*> parts) {
         }
     }
     return parts[0];
+}
+
+llvm::Value* Packet::by_register(llvm::ArrayRef<llvm::Value*> operands, RegisterWork work) {
+    const int lanes = 8 * target.vector_bytes() / static_cast<int>(operands[0]->getType()->getScalarSizeInBits());
+    const bool is_vector = operands[0]->getType()->isVectorTy();
+    const int length = is_vector ? length_of(operands[0]) : 1;
+    llvm::SmallVector<llvm::Value*> padded;
+    for (llvm::Value* operand : operands) {
+        padded.push_back(is_vector ? join(llvm::SmallVector<llvm::Value*>(std::max(lanes / length, 1), operand))
+                                   : code.CreateVectorSplat(lanes, operand));
+    }
+    llvm::SmallVector<llvm::Value*> results;
+    for (int first = 0; first < length; first += lanes) {
+        llvm::SmallVector<llvm::Value*> parts;
+        for (llvm::Value* operand : padded) parts.push_back(slice(operand, first, lanes));
+        results.push_back(work(parts));
+    }
+    return is_vector ? slice(join(results), 0, length) : code.CreateExtractElement(results[0], std::uint64_t{0});
 }
 
 llvm::Value* Packet::spill_place(int place) {
@@ -85,7 +105,7 @@ llvm::Value* Packet::spill(llvm::Value* vector, int place) {
     return spill_place(place);
 }
 
-llvm::Value* Packet::load_lane(llvm::Type* type, llvm::Value* spilled, llvm::Value* lane) {
+llvm::LoadInst* Packet::load_lane(llvm::Type* type, llvm::Value* spilled, llvm::Value* lane) {
     return code.CreateLoad(type, code.CreateGEP(type, spilled, code.CreateZExt(lane, code.getInt64Ty())));
 }
 
@@ -138,6 +158,12 @@ llvm::AllocaInst* Packet::allocate(llvm::Type* type) {
 }
 
 llvm::AllocaInst* Packet::new_variable(llvm::Type* type) { return variables_.emplace_back(allocate(type)); }
+
+void Packet::expect(llvm::Value* condition, llvm::BasicBlock* otherwise) {
+    llvm::BasicBlock* next = new_block();
+    code.CreateCondBr(condition, next, otherwise, llvm::MDBuilder(code.getContext()).createLikelyBranchWeights());
+    code.SetInsertPoint(next);
+}
 
 llvm::Value* Packet::usually(llvm::Value* condition, Arm usual, Arm rare) {
     constexpr std::uint32_t odds = 32;

@@ -21,13 +21,19 @@ public:
     const Target& target;
     const int width;
 
+    const Path* path = nullptr;  ///< The copy of the kernel that is being emitted.
     llvm::Value* mask = nullptr; ///< The lanes that are active.
+    llvm::Value* scratch = nullptr;
+    /// An i64: 0 if the launch streams, and otherwise no offset that an address can have within its cache line.
+    llvm::Value* streamed_offset = nullptr;
 
-    jit::Shape shape(jit::Value value) const { return plan.lanes.shapes[value]; }
+    jit::Shape shape(jit::Value value) const { return path->lanes.shapes[value]; }
     void define(jit::Value value, llvm::Value* held) { values_[value] = held; }
     llvm::Value* held(jit::Value value) const { return values_[value]; }
     /// A value with one element for each lane, whatever its shape.
     llvm::Value* vector(jit::Value value);
+    /// A scalar if it is uniform.
+    llvm::Value* scalar_or_vector(jit::Value value) { return shape(value).is_uniform() ? held(value) : vector(value); }
     /// An integer, cut to 32 bits for each lane.
     llvm::Value* narrow_vector(jit::Value value);
     /// Whether that loses nothing, with the result read as signed.
@@ -41,12 +47,15 @@ public:
     /// `base + lane * stride`.
     llvm::Value* ramp(llvm::Value* base, std::int64_t stride);
     llvm::Value* slice(llvm::Value* vector, int first, int count);
-    /// Joins a power of two of vectors of one type.
+    /// Joins vectors of one type, and as many undefined ones as make a power of two.
     llvm::Value* join(llvm::SmallVector<llvm::Value*> parts);
+    /// Applies what takes whole registers to operands of one type, which may be scalars or vectors of any length.
+    using RegisterWork = llvm::function_ref<llvm::Value*(llvm::ArrayRef<llvm::Value*>)>;
+    llvm::Value* by_register(llvm::ArrayRef<llvm::Value*> operands, RegisterWork work);
     /// Keeps a vector in memory, until the next call with that `place`, so that a loop can index it.
     llvm::Value* spill(llvm::Value* vector, int place);
     llvm::Value* spill_place(int place);
-    llvm::Value* load_lane(llvm::Type* type, llvm::Value* spilled, llvm::Value* lane);
+    llvm::LoadInst* load_lane(llvm::Type* type, llvm::Value* spilled, llvm::Value* lane);
 
     llvm::Constant* all_lanes() const { return llvm::Constant::getAllOnesValue(vector_type(jit::Type::boolean)); }
     llvm::Constant* no_lanes() const { return llvm::Constant::getNullValue(vector_type(jit::Type::boolean)); }
@@ -74,6 +83,8 @@ public:
 
     /// Emits something that gives a value, or null.
     using Arm = llvm::function_ref<llvm::Value*()>;
+    /// Goes on if the condition holds, as it nearly always does, and else to `otherwise`.
+    void expect(llvm::Value* condition, llvm::BasicBlock* otherwise);
     /// A branch that is expected to go the first way.
     llvm::Value* usually(llvm::Value* condition, Arm usual, Arm rare);
     /// Emits `full` as if every lane were active, for when they are, and `partial` for when they are not.

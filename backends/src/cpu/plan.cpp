@@ -1,9 +1,11 @@
 #include "backends/src/cpu/plan.hpp"
 
 #include "backends/src/cpu/entry.hpp"
+#include "jit/src/regions.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 namespace lambent::backends::cpu {
 namespace {
@@ -15,6 +17,12 @@ constexpr std::int64_t longest_vector_bytes = warp_size * 8;
 
 /// Past this many instructions a kernel keeps the processor busy with one vector, and more would only compile slower.
 constexpr std::size_t long_kernel = 600;
+
+/// A longer kernel has one path, because a second would take too long to compile. Assumptions make it worth more.
+constexpr std::size_t longest_doubled_kernel = 400;
+constexpr std::size_t longest_assuming_kernel = 1500;
+
+constexpr int most_tallies = 4;
 
 constexpr std::int64_t round_up(std::int64_t size, std::int64_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -57,8 +65,15 @@ Packing pack_block(const Kernel& kernel, Plan& plan) {
 
 void pack(const Kernel& kernel, int width, Plan& plan) {
     plan.width = width;
-    const Packing packing = kernel.is_grid() ? pack_block(kernel, plan) : Packing::along(kernel.rank - 1, width);
-    plan.lanes = find_lanes(kernel, plan.ranges, packing);
+    Packing packing = kernel.is_grid() ? pack_block(kernel, plan) : Packing::along(kernel.rank - 1, width);
+    plan.general.lanes = find_lanes(kernel, plan.ranges, packing);
+    plan.usual.reset();
+    if (plan.has_barriers || kernel.code.size() > longest_assuming_kernel) return;
+
+    packing.may_assume = true;
+    Lanes lanes = find_lanes(kernel, plan.ranges, packing);
+    const bool drops_mask = !kernel.is_grid() && kernel.code.size() <= longest_doubled_kernel;
+    if (drops_mask || !lanes.assumptions.empty()) plan.usual.emplace().lanes = std::move(lanes);
 }
 
 /// Whether more of the values that need vectors have 64 bits than fewer.
@@ -71,12 +86,85 @@ bool is_mostly_wide(const Kernel& kernel, const Lanes& lanes) {
     return balance > 0;
 }
 
+/// The most vectors that are alive at once, if each varying value is one.
+int count_live_vectors(const Kernel& kernel, const Lanes& lanes) {
+    const Regions regions(kernel.code);
+    std::vector<Value> last_use(kernel.code.size());
+    std::vector<Value> loops;
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        if (kernel[value].op == Op::begin_loop) loops.push_back(value);
+        if (!loops.empty() && regions.end(loops.back()) == value) loops.pop_back();
+        for (const Value operand : kernel[value].inputs()) {
+            const auto around = std::ranges::upper_bound(loops, operand);
+            last_use[operand] = std::max(last_use[operand], around == loops.end() ? value : regions.end(*around));
+        }
+    }
+    std::vector<int> deaths(kernel.code.size());
+    int live = 0;
+    int most = 0;
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        live -= deaths[value];
+        if (kernel[value].type == Type::none || lanes.shapes[value].is_strided() || last_use[value] == 0) continue;
+        ++deaths[last_use[value]];
+        most = std::max(most, ++live);
+    }
+    return most;
+}
+
+/// Two vectors for each value hide most latency. Four also spread the cost of a loop or a barrier, if they fit in the
+/// registers.
+int choose_vectors(const Kernel& kernel, const Target& target, const Lanes& lanes) {
+    const int live = count_live_vectors(kernel, lanes);
+    if (kernel.code.size() > long_kernel || live > target.vector_registers()) return 1;
+    const bool repeats = uses(kernel, Op::begin_loop) || uses(kernel, Op::barrier);
+    return repeats && 3 * live <= target.vector_registers() ? 4 : 2;
+}
+
+/// A smooth value is a position that has been scaled, shifted, rounded or clamped, as in resampling.
+std::vector<bool> find_smooth(const Kernel& kernel, const Lanes& lanes) {
+    std::vector<bool> smooth(kernel.code.size());
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        const Instruction& instruction = kernel[value];
+        const auto is_uniform = [&](int operand) { return lanes.shapes[instruction.operands[operand]].is_uniform(); };
+        bool keeps = false;
+        switch (instruction.op) {
+        case Op::add:
+        case Op::subtract:
+        case Op::negate:
+        case Op::abs:
+        case Op::min:
+        case Op::max:
+        case Op::cast:
+        case Op::floor:
+        case Op::ceil:
+        case Op::trunc:
+        case Op::round:
+        case Op::rint: keeps = true; break;
+        case Op::multiply:
+        case Op::fma: keeps = is_real(instruction.type) && (is_uniform(0) || is_uniform(1)); break;
+        case Op::divide:
+        case Op::shift_right: keeps = is_uniform(1); break;
+        default: break;
+        }
+        const Shape shape = lanes.shapes[value];
+        smooth[value] = shape.is_strided() ? std::abs(shape.stride) <= 1
+                                           : keeps && std::ranges::all_of(instruction.inputs(),
+                                                                          [&](Value input) { return smooth[input]; });
+    }
+    return smooth;
+}
+
+void complete(const Kernel& kernel, Path& path) {
+    path.records = Records(kernel, path.lanes);
+    path.smooth = find_smooth(kernel, path.lanes);
+}
+
 void place_buffers(const Kernel& kernel, Plan& plan) {
     constexpr int unseen = -1;
     std::vector<int> element_bytes(kernel.buffers.size(), unseen);
     for (const Instruction& instruction : kernel.code) {
         if (info(instruction.op).typing != Typing::memory) continue;
-        const Type type = instruction.type == Type::none ? kernel[instruction.operands[1]].type : instruction.type;
+        const Type type = accessed_type(kernel, instruction);
         int& known = element_bytes[instruction.access.buffer];
         const bool agrees =
             (known == unseen || known == size_of(type)) && instruction.access.scale % size_of(type) == 0;
@@ -97,6 +185,58 @@ void place_buffers(const Kernel& kernel, Plan& plan) {
     }
 }
 
+/// The accesses to each global buffer that the kernel has to itself, and in whose order no other thread can take an
+/// interest.
+std::vector<std::vector<Value>> unobserved_accesses(const Kernel& kernel) {
+    std::vector<std::vector<Value>> accesses(kernel.buffers.size());
+    if (uses(kernel, Op::fence)) return accesses;
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        if (info(kernel[value].op).typing != Typing::memory) continue;
+        const Buffer& buffer = kernel.buffers[kernel[value].access.buffer];
+        if (buffer.space == Space::global && !buffer.aliased && !buffer.internal) {
+            accesses[kernel[value].access.buffer].push_back(value);
+        }
+    }
+    return accesses;
+}
+
+bool can_tally(const Kernel& kernel, const Plan& plan, std::span<const Value> accesses) {
+    const Instruction& first = kernel[accesses.front()];
+    const bool may_regroup = is_integer(first.type) || (first.op == Op::atomic_add && kernel.math == Math::fast);
+    return is_combining(first.op) && may_regroup && std::ranges::all_of(accesses, [&](Value value) {
+               const Instruction& update = kernel[value];
+               return update.op == first.op && update.type == first.type && !plan.used[value] &&
+                      update.access.scale % size_of(first.type) == 0 && update.access.offset % size_of(first.type) == 0;
+           });
+}
+
+bool can_stream(const Kernel& kernel, const Regions& regions, const Lanes& lanes, std::span<const Value> accesses) {
+    std::set<std::pair<Value, std::int64_t>> places;
+    return std::ranges::all_of(accesses, [&](Value value) {
+        const Value index = kernel[value].operands[0];
+        Value loop = regions.parent(value);
+        while (loop != no_value && kernel[loop].op != Op::begin_loop) loop = regions.parent(loop);
+        return kernel[value].op == Op::store && lanes.shapes[index].stride != 0 && (loop == no_value || index > loop) &&
+               places.emplace(index, kernel[value].access.offset).second;
+    });
+}
+
+void place_outputs(const Kernel& kernel, const Target& target, Plan& plan) {
+    const Regions regions(kernel.code);
+    const std::vector<std::vector<Value>> accesses = unobserved_accesses(kernel);
+    for (std::size_t number = 0; number < accesses.size(); ++number) {
+        if (accesses[number].empty()) continue;
+        Placement& placement = plan.placements[number];
+        placement.may_stream =
+            target.vectors != Vectors::portable && can_stream(kernel, regions, plan.fastest().lanes, accesses[number]);
+        if (plan.tallies < most_tallies && can_tally(kernel, plan, accesses[number])) {
+            placement.tallied = accesses[number].front();
+            placement.offset = plan.reserve(tally_bytes);
+            ++plan.tallies;
+        }
+    }
+}
+
 } // namespace
 
 Plan::Plan(const Kernel& kernel, const Target& target)
@@ -107,13 +247,17 @@ Plan::Plan(const Kernel& kernel, const Target& target)
 
     const int word_lanes = target.vector_bytes() / 4;
     pack(kernel, word_lanes, *this);
-    const bool wide = is_mostly_wide(kernel, lanes);
-    const int vectors = kernel.code.size() > long_kernel ? 1 : 2;
+    const bool wide = is_mostly_wide(kernel, fastest().lanes);
+    const int vectors = choose_vectors(kernel, target, fastest().lanes);
     const int best = std::clamp(vectors * word_lanes / (wide ? 2 : 1), narrowest, warp_size);
     if (best != word_lanes) pack(kernel, best, *this);
 
     if (!target.has_mask_registers()) mask_bits = wide ? 64 : 32;
+    complete(kernel, general);
+    general.is_rare = usual.has_value();
+    if (usual) complete(kernel, *usual);
     place_buffers(kernel, *this);
+    place_outputs(kernel, target, *this);
 }
 
 std::int64_t Plan::reserve(std::int64_t bytes) {

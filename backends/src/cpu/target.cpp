@@ -107,7 +107,10 @@ std::string_view Target::vectors_name() const { return names[static_cast<int>(ve
 
 bool Target::has_fast_gather() const {
     if (vectors < Vectors::avx2) return false;
-    return !processor.starts_with("znver") && !processor.starts_with("bdver") && processor != "haswell";
+    // On those of Intel's, the microcode that closes the leak called Downfall makes a gather several times slower.
+    constexpr std::array<std::string_view, 9> slow{"znver",      "bdver",   "haswell",   "skylake",   "cascadelake",
+                                                   "cooperlake", "icelake", "tigerlake", "rocketlake"};
+    return std::ranges::none_of(slow, [this](std::string_view family) { return processor.starts_with(family); });
 }
 
 void* find_vector_function(const std::string& name) {

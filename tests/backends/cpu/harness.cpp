@@ -60,9 +60,10 @@ std::vector<Words> result_of(const std::string& target, const jit::Kernel& kerne
 
 void expect_as_check(const jit::Kernel& kernel, const Size& size, const std::vector<Words>& arrays,
                      const std::vector<std::uint64_t>& parameters) {
+    const std::vector<std::string>& targets = cpu_targets();
     INFO(jit::print(kernel));
     const std::vector<Words> expected = result_of("check", kernel, size, arrays, parameters);
-    for (const std::string& target : cpu_targets()) {
+    for (const std::string& target : targets) {
         const std::vector<Words> got = result_of(target, kernel, size, arrays, parameters);
         for (std::size_t array = 0; array < arrays.size(); ++array) {
             const auto [wrong, right] = std::ranges::mismatch(got[array], expected[array]);
