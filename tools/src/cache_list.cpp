@@ -22,7 +22,8 @@ bool is_for(const std::string& device, const std::string& given) {
 bool passes(const Item& item, const ListOptions& options) {
     const auto has_pattern = [&](llvm::StringRef text) { return text.contains_insensitive(options.pattern); };
     const cache::Summary& summary = item.summary;
-    return (has_pattern(summary.name) || (item.condition == Condition::good && has_pattern(jit::describe(summary.site)))) &&
+    return (has_pattern(summary.name) ||
+            (item.condition == Condition::good && has_pattern(jit::describe(summary.site)))) &&
            (options.device.empty() || is_for(summary.device, options.device)) &&
            (!options.within_seconds || item.file.used >= seconds_ago(*options.within_seconds));
 }
@@ -46,8 +47,14 @@ Row row_of(const Item& item) {
     const std::string age = describe_age(item.file.used);
     if (item.condition != Condition::good) return {key, '(' + name_of(item.condition) + ')', "-", "-", size, "-", age};
     const cache::Summary& summary = item.summary;
-    return {key,  summary.name.empty() ? "-" : summary.name,           jit::describe(summary.site), summary.device,
-            size, describe_microseconds(summary.compile_microseconds), age,                         summary.signature};
+    return {key,
+            summary.name.empty() ? "-" : summary.name,
+            jit::describe(summary.site),
+            summary.device,
+            size,
+            describe_microseconds(summary.compile_microseconds),
+            age,
+            summary.signature};
 }
 
 struct Total {

@@ -41,11 +41,13 @@ json::Value details_to_json(const Found& found, const std::string& path) {
     }
     json::Array facts;
     for (const cache::Fact& fact : entry.recipe.facts) {
-        facts.push_back(json::Object{{"subject", text(fact.subject)}, {"property", text(fact.property)}, {"holds", fact.holds}});
+        facts.push_back(
+            json::Object{{"subject", text(fact.subject)}, {"property", text(fact.property)}, {"holds", fact.holds}});
     }
     json::Array numbers;
     for (const cache::Number& number : entry.recipe.numbers) {
-        numbers.push_back(json::Object{{"line", text(number.line)}, {"value", text(number.value)}, {"is_parameter", number.is_parameter}});
+        numbers.push_back(json::Object{
+            {"line", text(number.line)}, {"value", text(number.value)}, {"is_parameter", number.is_parameter}});
     }
     json::Object figures;
     for (const auto& [name, figure] : entry.figures) figures[json::fixUTF8(name)] = figure;
@@ -65,12 +67,13 @@ void print_details(const Found& found, const std::string& path) {
     const cache::Entry& entry = found.entry;
     const cache::Summary& summary = entry.summary;
     fmt::print("{}\n", title_of(found));
-    print_table({{},
-                 {"signature", summary.signature},
-                 {"compiled", describe_date(summary.created) + ", in " + describe_microseconds(summary.compile_microseconds)},
-                 {"last use", describe_age(found.item.file.used)},
-                 {"file", path + ", " + jit::describe_size(found.item.file.bytes)}},
-                "  ");
+    print_table(
+        {{},
+         {"signature", summary.signature},
+         {"compiled", describe_date(summary.created) + ", in " + describe_microseconds(summary.compile_microseconds)},
+         {"last use", describe_age(found.item.file.used)},
+         {"file", path + ", " + jit::describe_size(found.item.file.bytes)}},
+        "  ");
 
     std::vector<Row> rows(1);
     for (const auto& [subject, value] : entry.recipe.circumstances) {
@@ -91,7 +94,7 @@ void print_details(const Found& found, const std::string& path) {
 
     rows.resize(1);
     for (const cache::Number& number : entry.recipe.numbers) {
-        rows.push_back({number.line, number.is_parameter ? "parameter, first" : "constant", number.value});
+        rows.push_back({number.line, number.is_parameter ? "parameter" : "constant", number.value});
     }
     print_section("Host numbers", rows);
 
@@ -152,8 +155,8 @@ int explain_entry(const std::optional<std::string>& wanted, Style style) {
         return success;
     }
     const std::optional<cache::Key> earlier = cache::Key::from_hex(reason.earlier);
-    fmt::print("{} was compiled {}{}:\n", title_of(found), describe_age(found.entry.summary.created),
-               earlier ? ", because since " + earlier->brief() : ", because");
+    fmt::print("{}, compiled {}{}\n", title_of(found), describe_age(found.entry.summary.created),
+               earlier ? ". Compared with " + earlier->brief() + ':' : ":");
     print_sentences(reason.differences);
     return success;
 }

@@ -76,13 +76,15 @@ Item choose(std::vector<Item> items, const std::optional<std::string>& wanted, c
     if (!wanted) throw Failure(not_found, "there is no kernel in " + safe(folder.path()));
 
     const std::string digits = llvm::StringRef(*wanted).trim().lower();
-    std::erase_if(items, [&](const Item& item) { return digits.empty() || !item.file.name.key.hex().starts_with(digits); });
+    std::erase_if(items,
+                  [&](const Item& item) { return digits.empty() || !item.file.name.key.hex().starts_with(digits); });
     if (items.size() == 1) return items.front();
     if (!items.empty()) {
         throw Failure(not_found, fmt::format("{} keys start with {}; give more digits", items.size(), digits));
     }
-    throw Failure(not_found, fmt::format("no entry in {} has the name, FILE:LINE or key \"{}\"; `lambent cache ls` lists them",
-                                         safe(folder.path()), safe(*wanted)));
+    throw Failure(not_found,
+                  fmt::format("no entry in {} has the name, FILE:LINE or key \"{}\"; `lambent cache ls` lists them",
+                              safe(folder.path()), safe(*wanted)));
 }
 
 } // namespace

@@ -85,7 +85,8 @@ int list_devices(Style style) {
             fmt::print("{}  no device\n  {}\n", paint(Colour::faint, backend.name), safe_lines(reason));
         }
     }
-    if (style == Style::json) print_json(json::Object{{"devices", std::move(present)}, {"missing", std::move(missing)}});
+    if (style == Style::json)
+        print_json(json::Object{{"devices", std::move(present)}, {"missing", std::move(missing)}});
     return preferred ? success : trouble;
 }
 

@@ -56,8 +56,9 @@ fs::path source_to_play(const Installation& installation, const std::string& fil
         for (const std::string& file : {file_or_example + ".cpp", file_or_example}) {
             if (fs::is_regular_file(file)) return fs::absolute(file);
         }
-        throw Failure(not_found, fmt::format("there is no file or example \"{}\"; `lambent play --list` shows the examples",
-                                             safe(file_or_example)));
+        throw Failure(not_found,
+                      fmt::format("there is no file or example \"{}\"; `lambent play --list` shows the examples",
+                                  safe(file_or_example)));
     }
     const fs::path copy = example->second.filename();
     if (fs::copy_file(example->second, copy, fs::copy_options::skip_existing)) {

@@ -18,7 +18,8 @@ fs::path find_folder(const char* installed, const char* built, const char* landm
     for (const char* relative : {installed, built}) {
         if (fs::exists(home / relative / landmark)) return fs::canonical(home / relative);
     }
-    throw Error("this installation of Lambent lacks " + safe((home / installed / landmark).lexically_normal().string()));
+    throw Error("this installation of Lambent lacks " +
+                safe((home / installed / landmark).lexically_normal().string()));
 }
 
 } // namespace

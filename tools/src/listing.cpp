@@ -39,11 +39,14 @@ std::string to_dot(const jit::Kernel& kernel, const cache::Entry& entry) {
         if (op == Op::end || op == Op::begin_else) nodes += "  }\n";
         if (op == Op::end) continue;
         if (op == Op::feed) {
-            edges += fmt::format("  v{} -> v{} [style=dashed];\n", instruction.operands[0], phis[instruction.immediate]);
+            edges +=
+                fmt::format("  v{} -> v{} [style=dashed];\n", instruction.operands[0], phis[instruction.immediate]);
             continue;
         }
-        if (jit::begins_region(op) || op == Op::begin_else) nodes += fmt::format("  subgraph cluster_{} {{ label=\"\";\n", value);
-        const std::string line = instruction.site < entry.sites.size() ? jit::describe(entry.sites[instruction.site]) : "";
+        if (jit::begins_region(op) || op == Op::begin_else)
+            nodes += fmt::format("  subgraph cluster_{} {{ label=\"\";\n", value);
+        const std::string line =
+            instruction.site < entry.sites.size() ? jit::describe(entry.sites[instruction.site]) : "";
         nodes += fmt::format("  v{} [label={}, tooltip={}{}];\n", value, dot_string(jit::print(kernel, value)),
                              dot_string(line), jit::info(op).effect == jit::Effect::none ? "" : ", style=filled");
         for (const jit::Value operand : instruction.inputs()) edges += fmt::format("  v{} -> v{};\n", operand, value);
@@ -78,7 +81,8 @@ std::string listing_of(const cache::Entry& entry, Form form) {
     const jit::Kernel kernel = jit::parse(entry.ir);
     jit::verify(kernel, "reading the entry");
     if (form == Form::dot) return to_dot(kernel, entry);
-    return safe_lines(compile_again(kernel, entry, form == Form::llvm ? backends::Listing::llvm : backends::Listing::assembly));
+    return safe_lines(
+        compile_again(kernel, entry, form == Form::llvm ? backends::Listing::llvm : backends::Listing::assembly));
 }
 
 } // namespace lambent::tools

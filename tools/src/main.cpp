@@ -20,8 +20,9 @@ CLI::Validator duration() {
         {"second", 1}, {"minute", 60}, {"hour", 3600}, {"day", 86400}, {"week", 7 * 86400}};
     std::map<std::string, double> units{{"sec", 1}, {"min", 60}};
     for (const auto& [name, seconds] : long_names) units[name] = units[name + 's'] = units[name.substr(0, 1)] = seconds;
-    const CLI::AsNumberWithUnit to_seconds(units, CLI::AsNumberWithUnit::Options(CLI::AsNumberWithUnit::CASE_INSENSITIVE |
-                                                                                CLI::AsNumberWithUnit::UNIT_REQUIRED));
+    const CLI::AsNumberWithUnit to_seconds(
+        units,
+        CLI::AsNumberWithUnit::Options(CLI::AsNumberWithUnit::CASE_INSENSITIVE | CLI::AsNumberWithUnit::UNIT_REQUIRED));
     const auto convert = [to_seconds](std::string& text) {
         const std::string complaint = "needs a time such as 90min, 12h, 30d or 2 weeks, but got \"" + text + '"';
         try {
@@ -115,10 +116,9 @@ private:
         CLI::App& list = add(cache, "ls", "List the compiled kernels",
                              {"cache ls", "cache ls heat --device cuda", "cache ls --sort time -n 10"},
                              [this] { return list_entries(list_, style_); });
-        const std::map<std::string, Order> orders{{"used", Order::used},     {"created", Order::created},
-                                                  {"name", Order::name},     {"source", Order::source},
-                                                  {"device", Order::device}, {"size", Order::size},
-                                                  {"time", Order::time}};
+        const std::map<std::string, Order> orders{
+            {"used", Order::used},     {"created", Order::created}, {"name", Order::name}, {"source", Order::source},
+            {"device", Order::device}, {"size", Order::size},       {"time", Order::time}};
         list.alias("list");
         list.add_option("pattern", list_.pattern, "Only those with this text in their name or source line");
         list.add_option("-d,--device", list_.device, "Only those of a back end, or of one device such as cuda:1");
@@ -181,8 +181,9 @@ private:
             if (!first_) throw Failure(misuse, "play needs a file or an example; `lambent play --list` shows them");
             return play(*first_, arguments_, once_);
         };
-        CLI::App& player = add(app_, "play", "Build a file against Lambent and run it, again on every save",
-                               {"play --list", "play mandelbrot", "play blur.cpp --once -- input.png --radius 3"}, start);
+        CLI::App& player =
+            add(app_, "play", "Build a file against Lambent and run it, again on every save",
+                {"play --list", "play mandelbrot", "play blur.cpp --once -- input.png --radius 3"}, start);
         CLI::Option* file = player.add_option("file", first_, "A C++ file, or an example to copy into this folder");
         player.add_flag("--once", once_, "Run it once, and exit with its status");
         add_json(player)->needs(player.add_flag("--list", lists_, "List the examples")->excludes(file));

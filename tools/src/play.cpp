@@ -32,7 +32,8 @@ fs::file_time_type time_of(const fs::path& file) {
 }
 
 Times pictures_here() {
-    const std::set<fs::path> extensions{".png", ".jpg", ".jpeg", ".bmp", ".gif", ".svg", ".ppm", ".pgm", ".tga", ".hdr"};
+    const std::set<fs::path> extensions{".png", ".jpg", ".jpeg", ".bmp", ".gif",
+                                        ".svg", ".ppm", ".pgm",  ".tga", ".hdr"};
     Times pictures;
     std::error_code unreadable;
     for (const fs::directory_entry& entry : fs::directory_iterator(fs::current_path(), unreadable)) {
@@ -74,7 +75,8 @@ public:
         : source_(source_to_play(installation_, file_or_example)), run_{{folder_.path() / "program"}}, once_(once) {
         run_.words.insert(run_.words.end(), arguments.begin(), arguments.end());
         // The profile's table, which is printed at the program's exit, has the kernels' times.
-        if (jit::setting("LAMBENT_PROFILE").empty()) setenv("LAMBENT_PROFILE", (folder_.path() / "trace.json").c_str(), 1);
+        if (jit::setting("LAMBENT_PROFILE").empty())
+            setenv("LAMBENT_PROFILE", (folder_.path() / "trace.json").c_str(), 1);
     }
 
     int play() {

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <clocale>
 #include <csignal>
@@ -93,9 +94,15 @@ public:
 
     explicit Interpreter(const Installation& installation) {
         constexpr int channel = 3; // As in repl.hpp.
-        Command command{.words = {find_interpreter()}, .descriptors = {{socket_.theirs, STDIN_FILENO}, {socket_.theirs, channel}}, .hears_terminal = false};
-        std::vector<std::string> flags{"-std=c++20", "-ffp-contract=off", "-Wno-unused-value", "-Wno-unused-result",
-                                       "-I" + installation.headers.string(), "-I" + installation.data.string()};
+        Command command{.words = {find_interpreter()},
+                        .descriptors = {{socket_.theirs, STDIN_FILENO}, {socket_.theirs, channel}},
+                        .hears_terminal = false};
+        std::vector<std::string> flags{"-std=c++20",
+                                       "-ffp-contract=off",
+                                       "-Wno-unused-value",
+                                       "-Wno-unused-result",
+                                       "-I" + installation.headers.string(),
+                                       "-I" + installation.data.string()};
         for (const std::string& flag : words_of_setting("CXXFLAGS")) flags.push_back(flag);
         for (const std::string& flag : flags) command.words.push_back("--Xcc=" + flag);
         process_.emplace(command);
@@ -137,8 +144,8 @@ public:
         }
         interpreter_.emplace(installation_);
         while (const std::optional<Input> input = read()) {
-            if (input->line == "%quit" || input->line == "quit" || input->line == "exit") break;
-            if (!input->line.empty() && !evaluate(*input)) break;
+            const auto goes_on = [this](const std::string& statement) { return evaluate(statement); };
+            if (!std::ranges::all_of(input->statements, goes_on)) break;
         }
         if (stop_signal() != 0) return 128 + stop_signal();
         return has_failed_ && !keyboard_.is_terminal() ? negative : success;
@@ -175,8 +182,9 @@ private:
     }
 
     /// Returns whether to go on.
-    bool evaluate(const Input& input) {
-        const std::string code = instrument(input);
+    bool evaluate(const std::string& statement) {
+        if (statement == "quit" || statement == "%quit" || statement == "exit") return false;
+        const std::string code = instrument(statement, ++count_);
         const Interpreter::Outcome outcome = interpreter_->run(code);
         if (outcome == Interpreter::Outcome::succeeded) {
             history_.push_back(code);
@@ -210,6 +218,7 @@ private:
     Keyboard keyboard_;
     std::optional<Interpreter> interpreter_;
     std::vector<std::string> history_;
+    int count_ = 0;
     bool has_failed_ = false;
 };
 

@@ -17,7 +17,8 @@ std::size_t past(std::string_view text, std::string_view closer, std::size_t fro
     return found == endless ? endless : found + closer.size();
 }
 
-/// The length of the comment, literal, word or single character that `text` starts with, or endless if it is not closed.
+/// The length of the comment, literal, word or single character that `text` starts with, or endless if it is not
+/// closed.
 std::size_t token_length(std::string_view text) {
     if (text.starts_with("//")) return past(text, "\n", 2);
     if (text.starts_with("/*")) return past(text, "*/", 2);
@@ -50,7 +51,21 @@ std::string cook(std::string_view raw) {
 
 /// Whether a line with no open bracket still asks for more, as `template <class T>`, `if (c)` and `a +` do.
 bool dangles(llvm::StringRef line) {
-    return matches("([^-+][-+]|[*/%&|^=,?:.<])$|^template *<[^(){};]*>$|^(for|while|if) *\\([^{}]*\\)$", line);
+    return !line.starts_with('#') &&
+           matches("([^-+][-+]|[*/%&|^=,?:.<])$|^template *<[^(){};]*>$|^(for|while|if) *\\([^{}]*\\)$", line);
+}
+
+bool is_control(llvm::StringRef statement) {
+    return matches("^(for|while|if|do|switch|try|throw|delete)[^A-Za-z0-9_]|^[{]", statement);
+}
+
+/// It starts with a type and a name, with a keyword, with a macro in capitals, or with an attribute.
+bool is_declaration(llvm::StringRef statement) {
+    return !is_control(statement) &&
+           matches("^[A-Za-z_:][A-Za-z0-9_:]*(<[^<=;(][^=;(]*> *[*&]* *| +|[*&]+ +)[A-Za-z_]|"
+                   "^(auto|const|template|static_assert|decltype|namespace|extern)[^A-Za-z0-9_]|"
+                   "^[A-Z_][A-Z0-9_]* *[(]|^[[][[]",
+                   statement);
 }
 
 } // namespace
@@ -59,47 +74,44 @@ Input scan(std::string_view typed) {
     constexpr std::string_view openers = "([{";
     constexpr std::string_view closers = ")]}";
     Input input;
+    std::string line;
     std::string awaited;
-    bool has_ended = false;
     const bool is_continued = typed.ends_with("\\\n");
+    const auto end_statement = [&] {
+        if (const llvm::StringRef text = llvm::StringRef(line).trim(); !text.empty())
+            input.statements.push_back(text.str());
+        line.clear();
+    };
     while (!typed.empty()) {
         const std::size_t length = token_length(typed);
         if (length == endless) return {Input::State::unfinished};
         const std::string_view token = typed.substr(0, length);
         typed.remove_prefix(length);
         if (token.starts_with("//") || token.starts_with("/*") || token == "\\\n" || llvm::isSpace(token[0])) {
-            input.line += ' ';
+            if (!line.empty()) line += ' ';
             continue;
         }
-        input.has_several |= has_ended;
-        has_ended = token == ";" && awaited.empty();
         if (token.ends_with('\n')) return {Input::State::mismatched};
-        input.line += token.starts_with("R\"") ? cook(token) : std::string(token);
+        line += token.starts_with("R\"") ? cook(token) : std::string(token);
+        if (token == ";" && awaited.empty() && !is_control(line) && !line.starts_with('#')) end_statement();
         if (const std::size_t kind = openers.find(token[0]); kind != endless) awaited += closers[kind];
         if (closers.find(token[0]) == endless) continue;
         if (!awaited.ends_with(token[0])) return {Input::State::mismatched};
         awaited.pop_back();
     }
-    input.line = llvm::StringRef(input.line).trim();
-    const bool is_directive = input.line.starts_with('#');
-    if (is_continued || !awaited.empty() || (!is_directive && dangles(input.line))) input.state = Input::State::unfinished;
+    if (is_continued || !awaited.empty() || dangles(llvm::StringRef(line).rtrim())) return {Input::State::unfinished};
+    end_statement();
     return input;
 }
 
-std::string instrument(const Input& input) {
-    const std::string& line = input.line;
-    if (line.starts_with('#')) return line + "\nlambent_repl::succeed();";
-    // What declares nothing can go into a function, and so have its exceptions caught. A name in capitals is a macro.
-    const bool is_control = matches("^(for|while|if|do|switch|try|throw|delete)[^A-Za-z0-9_]|^[{]", line);
-    const bool declares = !is_control && matches("^[A-Za-z_:][A-Za-z0-9_:]*(<.*> *[*&]* *| +|[*&]+ +)[A-Za-z_]|"
-                                                 "^(auto|const|template|static_assert|decltype|namespace|extern)[^A-Za-z0-9_]|"
-                                                 "^[A-Z_][A-Z0-9_]* *[(]|^[[][[]",
-                                                 line);
-    const bool is_ended = line.ends_with(';');
-    // Of several statements, a later one may be a declaration.
-    if (declares || (!is_control && input.has_several)) return line + (is_ended ? "" : ";") + " lambent_repl::succeed();";
-    if (is_control || is_ended) return "lambent_repl::run([] { " + line + "; });";
-    return "lambent_repl::run([] { lambent_repl::Show{}, (" + line + "); });";
+std::string instrument(const std::string& statement, int number) {
+    if (statement.starts_with('#')) return statement + "\nlambent_repl::succeed();";
+    if (is_declaration(statement)) return statement + "; lambent_repl::succeed();";
+    // In a function, its exceptions can be caught. clang-repl also crashes on a lambda in a statement outside one.
+    const bool is_expression = !is_control(statement) && !statement.ends_with(';');
+    const std::string body = is_expression ? "lambent_repl::Show{}, (" + statement + ")" : statement;
+    const std::string name = "lambent_repl_input_" + std::to_string(number);
+    return "void " + name + "() { " + body + "; } lambent_repl::run(" + name + ");";
 }
 
 } // namespace lambent::tools

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lambent::tools {
 
@@ -13,14 +14,14 @@ struct Input {
     enum class State : std::uint8_t { complete, unfinished, mismatched };
 
     State state = State::complete;
-    std::string line{}; ///< All of it on one line, without comments.
-    bool has_several = false; ///< Statements.
+    std::vector<std::string> statements{}; ///< Each on one line, without comments.
 };
 
 /// Reads the lines that have been typed so far, each with its line break.
 Input scan(std::string_view typed);
 
-/// The line for clang-repl that runs a complete input, shows its value if it has one, and then reports success.
-std::string instrument(const Input& input);
+/// The code for clang-repl that runs a statement, shows its value if it has one, and then notes its success. No two
+/// statements of a session have the same number.
+std::string instrument(const std::string& statement, int number);
 
 } // namespace lambent::tools
