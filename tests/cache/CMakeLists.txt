@@ -1,0 +1,17 @@
+add_executable(test_cache format.cpp)
+target_link_libraries(test_cache PRIVATE test_main)
+target_compile_definitions(test_cache PRIVATE LAMBENT_CACHE_FIXTURE="${CMAKE_CURRENT_SOURCE_DIR}/format-1")
+add_test(NAME cache.format COMMAND test_cache)
+
+add_executable(cache_subject subject.cpp)
+target_link_libraries(cache_subject PRIVATE lambent ${CMAKE_DL_LIBS})
+target_include_directories(cache_subject PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(cache_subject PRIVATE -O0)
+
+set(programs $<TARGET_FILE:cache_subject> $<TARGET_FILE:lambent_command>)
+lambent_script(cache.faults faults.sh ${programs} $<TARGET_SONAME_FILE:lambent>)
+foreach(device cpu cuda opencl)
+    lambent_script(cache.${device} devices.sh ${programs})
+    set_tests_properties(cache.${device} PROPERTIES ENVIRONMENT LAMBENT_DEVICE=${device})
+endforeach()
+lambent_spirv_test(cache bash ${CMAKE_CURRENT_SOURCE_DIR}/devices.sh ${programs})
