@@ -6,7 +6,18 @@ macro(lambent_require package debian_package)
     endif()
 endmacro()
 
-lambent_require(LLVM llvm-22-dev CONFIG HINTS /usr/lib/llvm-22)
+lambent_require(ZLIB zlib1g-dev)
+# LLVM's package accepts only its own version, so it is found by folder, newest first. LLVM_DIR chooses another.
+lambent_require(LLVM llvm-22-dev CONFIG HINTS /usr/lib/llvm-22 /usr/lib/llvm-21 /usr/lib/llvm-20 /usr/lib/llvm-19)
+if(LLVM_VERSION_MAJOR LESS 19 OR NOT "NVPTX" IN_LIST LLVM_TARGETS_TO_BUILD)
+    set(found "${LLVM_PACKAGE_VERSION} in ${LLVM_DIR}")
+    unset(LLVM_DIR CACHE) # So that the next run looks again.
+    message(FATAL_ERROR "Lambent needs LLVM 19 or later with its NVPTX back end, and found ${found}. "
+                        "On Debian or Ubuntu: apt install llvm-22-dev (or llvm-19-dev)")
+endif()
+if(LLVM_ENABLE_ZSTD AND NOT TARGET zstd::libzstd_shared AND NOT TARGET zstd::libzstd_static)
+    message(FATAL_ERROR "Lambent needs zstd, since this LLVM does. On Debian or Ubuntu: apt install libzstd-dev")
+endif()
 lambent_require(TBB libtbb-dev CONFIG)
 lambent_require(fmt libfmt-dev CONFIG)
 lambent_require(Boost libboost-dev CONFIG)
