@@ -15,7 +15,7 @@ missed=0
 
 # plant WHAT FILE RIGHT WRONG
 plant() {
-    local source object=CMakeFiles/lambent.dir/$2.o compile result
+    local device=cpu source object=CMakeFiles/lambent.dir/$2.o compile result
     source=$(<"$root/$2")
     [[ $source == *"$3"* ]] || { echo "$2 no longer has: $3" >&2 && exit 2; }
     printf '%s\n' "${source/"$3"/"$4"}" >"$scratch/faulty.cpp"
@@ -23,7 +23,8 @@ plant() {
     eval "${compile%% -MD *}" -w -c '"$scratch/faulty.cpp"' -o '"$scratch/faulty.o"'
     eval "$(sed -E 's#-o lib/\S+#-o "$scratch/$soname"#; s#-Wl,--dependency-file\S+##' <<<"${link/"$object"/'"$scratch/faulty.o"'}")"
 
-    result=$(LD_LIBRARY_PATH=$scratch bin/fuzz_kernels --count 3000 --failures 1 --shrink 0 cpu 2>&1) || true
+    [[ $2 != dsl/* ]] || device=check # enough for the front end, and much quicker
+    result=$(LD_LIBRARY_PATH=$scratch bin/fuzz_kernels --count 3000 --failures 1 --shrink 0 "$device" 2>&1) || true
     if [[ $result =~ seed\ [0-9]+:\ [^:]+ ]]; then
         echo "caught: $1 (${BASH_REMATCH[0]})"
     else
