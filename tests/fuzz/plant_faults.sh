@@ -39,8 +39,8 @@ plant 'a signed division by a power of two becomes a shift' jit/src/passes/ident
     'is_power = !is_signed(type_) && ' 'is_power = '
 plant 'a <= b is taken to prove a < b' jit/src/ranges.cpp \
     '(op == Op::less) == holds ? 1 : 0' '1'
-plant 'a load is reused across a barrier' jit/src/passes/reuse_loads.cpp \
-    'last_sync_ = position;' ''
+plant 'a load is reused across a store with another index' jit/src/passes/reuse_loads.cpp \
+    '!same_base(a, b) ||' 'same_base(a, b) &&'
 plant 'a variable stays uniform after a divergent branch' jit/src/lanes.cpp \
     'divergent_merge ? mixed(fed) : fed' 'fed'
 plant 'a shift count is not reduced' jit/src/llvm/arithmetic.cpp \

@@ -5,6 +5,7 @@
 #include <doctest/doctest.h>
 
 #include <functional>
+#include <sys/resource.h>
 
 using namespace lambent;
 
@@ -403,4 +404,35 @@ TEST_CASE("a finding is the same each time, and leaves the device usable") {
     CHECK(checker(100, scatter) == first);
     CHECK(checker(100, [&](Index i) { a[i] = i; }) == "");
     CHECK(a.read(99) == 99);
+}
+
+TEST_CASE("a race across a gigabyte takes memory only for what is touched") {
+    const auto peak_mebibytes = [] {
+        rusage usage{};
+        getrusage(RUSAGE_SELF, &usage);
+        return usage.ru_maxrss / 1024;
+    };
+    const auto before = peak_mebibytes();
+    const Array<int> a(uninitialized, 1 << 28, Device("check"));
+    const auto ends = [&](Index i) { a[select(i % 2 == 0, i / 2, a.size() - 1 - (i / 2 % 5000))] = i; };
+    CHECK(Checker()(10'000, ends) == "");
+    CHECK(Checker()(10'002, ends).starts_with("lambent: race on global memory"));
+    CHECK(peak_mebibytes() - before < 64);
+}
+
+TEST_CASE("a host variable that a traced block changes is named by its line and its two values") {
+    const auto a = zeros(4);
+    const int line = __LINE__ + 6;
+    const auto count = [&](Index i) {
+        int seen = 0;
+        $if (i > 1) {
+            a[i] = ++seen;
+        }
+        a[i] += seen;
+    };
+    const std::string message =
+        "lambent: a host variable is changed inside a traced block\n  near findings.cpp:" + std::to_string(line) +
+        ", a host number is 0 instead of 1 when the branch or loop before it is skipped. Host code runs once, as the "
+        "kernel is traced, whatever the device does: make the variable a Var";
+    CHECK_THROWS_WITH_AS(launch(4, count), message.c_str(), TraceError);
 }

@@ -201,6 +201,8 @@ int run(const Options& options) {
     setenv("LAMBENT_CACHE_SIZE", "0", 1);
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     setenv("POCL_KERNEL_CACHE", "0", 1);
+    // No program here is large enough to be given packets otherwise.
+    setenv("LAMBENT_CUDA_PACKETS", "1", 0);
     if (!devices_exist(options)) return exit_skipped;
 
     const auto started = Clock::now();

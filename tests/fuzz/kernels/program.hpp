@@ -137,6 +137,7 @@ struct Statement {
 using Block = std::vector<Statement>;
 
 struct Program {
+    std::string name;
     int rank = 1;                                 ///< Of the extent, or 0 for a Grid.
     std::array<std::int64_t, 3> size{1, 1, 1};    ///< The extent, or the blocks.
     std::array<std::int64_t, 3> threads{1, 1, 1}; ///< In a block.

@@ -336,7 +336,8 @@ Contents run_on(const std::string& device_name, const Program& program) {
     }
 
     const auto body = [&](auto... item) { Tracer(program, arrays, {hold(item)...}).trace(program.body); };
-    const LaunchOptions options{.math = program.fuses ? Math::standard : Math::strict,
+    const LaunchOptions options{.name = program.name,
+                                .math = program.fuses ? Math::standard : Math::strict,
                                 .bounds_check = program.bounds_check};
     const auto [a, b, c] = program.size;
     const auto [x, y, z] = program.threads;

@@ -48,6 +48,7 @@ Scene::Scene(std::uint64_t seed) : dice(seed) {
         operations_.push_back(candidate);
         --more;
     }
+    program.name = "seed " + std::to_string(seed);
     program.fuses = dice.chance(50);
     program.bounds_check = dice.chance(8);
     is_regular_ = dice.chance(30);
