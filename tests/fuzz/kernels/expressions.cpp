@@ -36,6 +36,8 @@ Expression operation(Operation which, Expression left, std::int64_t right) {
     return operation(which, {std::move(left), fixed(type, right)});
 }
 
+Expression indirect(Expression value) { return operation(Operation::bit_xor, std::move(value), 0); }
+
 Expression is_below(const Expression& value, std::int64_t bound) {
     return {Kind::both,
             Type::boolean,
@@ -84,7 +86,7 @@ Expression Scene::guarded_load(Spread spread) {
     const Type type = window_of(*memory).type;
     if (const std::int64_t limit = window_of(*memory).extent(0) / 3; limit > 0 && dice.chance(40)) {
         // The same arithmetic may wrap where it is no index.
-        const Expression wild = leaf(index_type(), spread);
+        const Expression wild = indirect(leaf(index_type(), spread));
         const Expression scaled = operation(Operation::multiply, wild, dice.between(1, 3));
         const Expression index = operation(Operation::add, scaled, dice.between(0, 2));
         const Expression loaded{.kind = Kind::element, .type = type, .operands = {index}, .number = window};

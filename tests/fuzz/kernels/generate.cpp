@@ -156,7 +156,8 @@ private:
     bool confine(Block& block, Context context) {
         const Spread spread = any_spread();
         const Type type = index_type();
-        const Expression wild = add(block, {.kind = Kind::let, .values = {value(type, spread)}, .type = type});
+        const Expression wild =
+            add(block, {.kind = Kind::let, .values = {indirect(value(type, spread))}, .type = type});
         const Bounded index{wild, dice.between(1, 12), spread};
         variables.push_back({wild, spread});
         context.spread = std::max(context.spread, spread);

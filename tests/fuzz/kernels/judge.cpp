@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace fuzz {
 namespace {
@@ -13,9 +15,11 @@ constexpr double tolerance = 1e-4;
 bool agree(Number a, Number b, bool roughly) {
     if (a.bits == b.bits || (is_nan(a) && is_nan(b))) return true;
     if (!roughly) return false;
-    const auto x = value_of<double>(a);
-    const auto y = value_of<double>(b);
-    return std::abs(x - y) <= tolerance * (1 + std::min(std::abs(x), std::abs(y))) && std::isfinite(x - y);
+    // An infinity is only one step from the largest number.
+    const double most = a.type == Type::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+    const double x = std::clamp(value_of<double>(a), -most, most);
+    const double y = std::clamp(value_of<double>(b), -most, most);
+    return std::abs(x - y) <= tolerance * (1 + std::min(std::abs(x), std::abs(y)));
 }
 
 /// Throws a Failure at the first difference.

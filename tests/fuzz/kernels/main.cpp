@@ -27,7 +27,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr const char* usage = R"(usage: fuzz_kernels [options] [device...]
-Compares `check` with plain C++, and each device with `check`.
+Compares `check` with plain C++, and each device with `check`. Ctrl-C ends the run with its summary.
   --seed N      the first program (0)
   --count N     how many programs (1000)
   --seconds N   stop after this long, if that comes first
@@ -107,11 +107,21 @@ struct Notes {
     }
 };
 
+volatile std::sig_atomic_t interrupted = 0;
+
+/// Unlike with std::signal, a `wait` is then broken off.
+void on_interruption(void (*handler)(int)) {
+    struct sigaction action{};
+    action.sa_handler = handler;
+    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
 pid_t start(const std::function<void()>& work) {
     std::fflush(nullptr);
     const pid_t child = fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
     if (child > 0) return child;
+    on_interruption(SIG_DFL);
     work();
     std::fflush(nullptr);
     std::_Exit(0);
@@ -178,6 +188,10 @@ std::size_t search(const Options& options, Progress& progress) {
         if (children.empty()) return kinds.size();
         int status = 0;
         const auto child = children.extract(wait(&status));
+        if (interrupted != 0) {
+            for (const auto& [process, notes] : children) kill(process, SIGTERM);
+            return kinds.size();
+        }
         if (!child || !child.mapped()) continue;
         const auto failure = child.mapped()->outcome(status);
         if (!failure) continue;
@@ -205,6 +219,7 @@ int run(const Options& options) {
     setenv("LAMBENT_CUDA_PACKETS", "1", 0);
     if (!devices_exist(options)) return exit_skipped;
 
+    on_interruption([](int) { interrupted = 1; });
     const auto started = Clock::now();
     const auto progress = make_inherited<Progress>();
     const std::size_t failures = search(options, *progress);

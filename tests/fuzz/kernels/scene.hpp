@@ -18,6 +18,8 @@ Expression cast(Type type, Expression value);
 Expression operation(Operation which, std::vector<Expression> operands);
 /// With a constant of the left side's type that never changes.
 Expression operation(Operation which, Expression left, std::int64_t right);
+/// The same integer, but not directly a sum or product, which would not be allowed to wrap in an index.
+Expression indirect(Expression value);
 /// `value >= 0 && value < bound`
 Expression is_below(const Expression& value, std::int64_t bound);
 
