@@ -339,13 +339,15 @@ Contents run_on(const std::string& device_name, const Program& program) {
     const LaunchOptions options{.name = program.name,
                                 .math = program.fuses ? Math::standard : Math::strict,
                                 .bounds_check = program.bounds_check};
+    // From a known line, so many kernels would draw a warning.
+    const detail::Location nowhere(__FILE__, 0);
     const auto [a, b, c] = program.size;
     const auto [x, y, z] = program.threads;
     switch (program.rank) {
-    case 0: device.queue().launch(Grid{.blocks = {a, b, c}, .threads = {x, y, z}}, body, options); break;
-    case 1: device.queue().launch(a, body, options); break;
-    case 2: device.queue().launch({a, b}, body, options); break;
-    default: device.queue().launch({a, b, c}, body, options); break;
+    case 0: device.queue().launch(Grid{.blocks = {a, b, c}, .threads = {x, y, z}}, body, options, nowhere); break;
+    case 1: device.queue().launch(a, body, options, nowhere); break;
+    case 2: device.queue().launch({a, b}, body, options, nowhere); break;
+    default: device.queue().launch({a, b, c}, body, options, nowhere); break;
     }
     device.wait();
 
