@@ -68,7 +68,7 @@ public:
         }
         for_each_tally(close_tally);
         if (std::ranges::any_of(plan_.placements, &Placement::may_stream)) {
-            code_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {}); // nothing else orders streamed stores
+            code_.CreateIntrinsic(code_.getVoidTy(), llvm::Intrinsic::x86_sse_sfence, {}); // orders streamed stores
         }
         code_.CreateRetVoid();
 
@@ -352,7 +352,7 @@ private:
             for (llvm::Instruction& instruction : llvm::make_early_inc_range(*block)) {
                 if (!instruction.mayReadOrWriteMemory() && llvm::isSafeToSpeculativelyExecute(&instruction) &&
                     std::ranges::all_of(instruction.operand_values(), is_outside)) {
-                    instruction.moveBefore(before_sweeps_->getTerminator()->getIterator());
+                    instruction.moveBefore(*before_sweeps_, before_sweeps_->getTerminator()->getIterator());
                 }
             }
         }

@@ -5,9 +5,14 @@
 
 #include <lambent/error.hpp>
 
-#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#if LLVM_VERSION_MAJOR >= 20
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#endif
+#if LLVM_VERSION_MAJOR >= 21
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
+#endif
 
 #include <dlfcn.h>
 

@@ -9,6 +9,7 @@
 #include "jit/src/llvm/thread.hpp"
 
 #include <fmt/format.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
@@ -103,10 +104,9 @@ public:
         function_->setConvergent();
         if (kernel_.math == Math::fast) function_->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
         if (kernel_.is_grid()) {
-            const auto [x, y, z] = kernel_.block;
-            function_->addFnAttr("nvvm.reqntid", fmt::format("{},{},{}", x, y, z));
+            declare_threads("reqntid", kernel_.block);
         } else {
-            function_->addFnAttr("nvvm.maxntid", std::to_string(block_threads));
+            declare_threads("maxntid", std::array{static_cast<int>(block_threads)});
         }
         if (knob("MINB", 0)) function_->addFnAttr("nvvm.minctasm", std::to_string(knob("MINB", 0))); // KNOB
         builder_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "", function_));
@@ -145,13 +145,10 @@ public:
         case Op::thread_index: return read(thread_index[axis], 0, kernel_.block[axis] - 1);
         case Op::block_index: return read(block_index[axis], 0, most_blocks[axis] - 1);
         case Op::grid_size: return read(grid_size[axis], 1, most_blocks[axis]);
-        case Op::fence:
-            return builder_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, atomic_scope(Space::global));
+        case Op::fence: return fence();
         case Op::barrier:
             // The aligned form requires a whole warp to arrive together, which one on its way to an exit does not.
-            return call(has_exits_ ? intrinsic::nvvm_barrier_cta_sync_all
-                                   : intrinsic::nvvm_barrier_cta_sync_aligned_all,
-                        {builder_.getInt32(0)});
+            return call(has_exits_ ? any_barrier : aligned_barrier, {builder_.getInt32(0)});
         // Lanes that have exited, or never existed, are not waited for even though the mask names them.
         case Op::warp_barrier: return call(intrinsic::nvvm_bar_warp_sync, {whole_warp()});
         case Op::ballot: return call(intrinsic::nvvm_vote_ballot_sync, {whole_warp(), operands[0]});
@@ -181,6 +178,34 @@ private:
     llvm::CallInst* call(intrinsic::ID id, llvm::ArrayRef<llvm::Value*> arguments) {
         return builder_.CreateIntrinsic(id, {}, arguments);
     }
+
+#if LLVM_VERSION_MAJOR >= 21
+    static constexpr intrinsic::ID any_barrier = intrinsic::nvvm_barrier_cta_sync_all;
+    static constexpr intrinsic::ID aligned_barrier = intrinsic::nvvm_barrier_cta_sync_aligned_all;
+
+    llvm::Value* fence() {
+        return builder_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, atomic_scope(Space::global));
+    }
+
+    void declare_threads(const std::string& directive, std::span<const int> counts) {
+        function_->addFnAttr("nvvm." + directive, fmt::format("{}", fmt::join(counts, ",")));
+    }
+#else
+    static constexpr intrinsic::ID any_barrier = intrinsic::nvvm_barrier_sync;
+    static constexpr intrinsic::ID aligned_barrier = intrinsic::nvvm_bar_sync;
+
+    llvm::Value* fence() { return call(intrinsic::nvvm_membar_gl, {}); }
+
+    void declare_threads(const std::string& directive, std::span<const int> counts) {
+        llvm::LLVMContext& context = module_.getContext();
+        for (std::size_t axis = 0; axis < counts.size(); ++axis) {
+            module_.getOrInsertNamedMetadata("nvvm.annotations")
+                ->addOperand(llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(function_),
+                                                         llvm::MDString::get(context, directive + "xyz"[axis]),
+                                                         llvm::ValueAsMetadata::get(builder_.getInt32(counts[axis]))}));
+        }
+    }
+#endif
 
     llvm::Value* whole_warp() { return builder_.getInt32(~0U); }
 

@@ -3,6 +3,7 @@
 #include <lambent/error.hpp>
 
 #include <fmt/format.h>
+#include <llvm/Config/llvm-config.h>
 
 #include <cmath>
 
@@ -11,6 +12,13 @@ namespace {
 
 using llvm::Intrinsic::ID;
 namespace intrinsic = llvm::Intrinsic;
+
+// Each ignores a single NaN. Before LLVM 21, minnum and maxnum ignored a signalling one too.
+#if LLVM_VERSION_MAJOR >= 21
+constexpr ID least_number = intrinsic::minimumnum, greatest_number = intrinsic::maximumnum;
+#else
+constexpr ID least_number = intrinsic::minnum, greatest_number = intrinsic::maxnum;
+#endif
 
 /// One operation on its operands, which are all scalars or all vectors.
 class Arithmetic {
@@ -109,8 +117,8 @@ private:
         case Op::divide: return builder_.CreateFDiv(a_, b_);
         case Op::negate: return builder_.CreateFNeg(a_);
         case Op::abs: return call(intrinsic::fabs, {a_});
-        case Op::min: return extreme(intrinsic::minimumnum);
-        case Op::max: return extreme(intrinsic::maximumnum);
+        case Op::min: return extreme(least_number);
+        case Op::max: return extreme(greatest_number);
         case Op::equal: return builder_.CreateFCmpOEQ(a_, b_);
         case Op::not_equal: return builder_.CreateFCmpUNE(a_, b_);
         case Op::less: return builder_.CreateFCmpOLT(a_, b_);

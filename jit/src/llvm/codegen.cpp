@@ -5,6 +5,7 @@
 #include <lambent/error.hpp>
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -19,6 +20,9 @@
 
 namespace lambent::jit {
 namespace {
+
+/// How LLVM's functions take a triple.
+using TripleArgument = std::conditional_t<LLVM_VERSION_MAJOR >= 21, llvm::Triple, std::string>;
 
 llvm::TargetLibraryInfoImpl no_library(const llvm::TargetMachine& machine) {
     llvm::TargetLibraryInfoImpl library(machine.getTargetTriple());
@@ -57,7 +61,7 @@ void initialize_llvm() {
 const llvm::Target& find_target(std::string_view triple) {
     initialize_llvm();
     std::string problem;
-    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(std::string(triple)), problem);
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(TripleArgument(std::string(triple)), problem);
     if (target == nullptr) throw DeviceError("LLVM cannot compile for " + std::string(triple) + ": " + problem);
     return *target;
 }
@@ -67,12 +71,12 @@ std::unique_ptr<llvm::TargetMachine> make_target_machine(std::string_view triple
     llvm::TargetOptions options;
     options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
     return std::unique_ptr<llvm::TargetMachine>(
-        find_target(triple).createTargetMachine(llvm::Triple(std::string(triple)), processor, features, options,
+        find_target(triple).createTargetMachine(TripleArgument(std::string(triple)), processor, features, options,
                                                 llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
 void set_target(llvm::Module& module, const llvm::TargetMachine& machine) {
-    module.setTargetTriple(machine.getTargetTriple());
+    module.setTargetTriple(TripleArgument(machine.getTargetTriple().str()));
     module.setDataLayout(machine.createDataLayout());
 }
 
