@@ -78,6 +78,7 @@ int run(int argc, char** argv) {
 
     // A compile must be timed cold, and the user's own cache is no place for the benchmark's kernels.
     setenv("LAMBENT_CACHE_SIZE", "0", 1);
+    setenv("LAMBENT_LOG", "off", 0);
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     results.command = "bench";
     for (int k = 1; k < argc; ++k) results.command += fmt::format(" {}", argv[k]);

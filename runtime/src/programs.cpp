@@ -86,7 +86,7 @@ LoadedProgram compile(const Ingredients& ingredients, const dsl::Built& built, c
 
 const backends::Program& program_for(const Ingredients& ingredients, const dsl::Built& built) {
     backends::Driver& driver = driver_of(ingredients.device);
-    logs_compiles(); // A mistake in the setting must show whether or not the cache is warm.
+    log_setting(); // A mistake in the setting must show whether or not the cache is warm.
     const cache::Key key = key_of(driver, built.kernel);
     Slot& slot = slot_for(ingredients.device, key);
     const std::scoped_lock lock(slot.mutex);

@@ -116,19 +116,19 @@ void add_to_history(const cache::Key& identity, cache::History history, const ca
 
 void warn_of_recompiles(const cache::Entry& entry, const std::vector<std::string>& differences) {
     jit::tell(fmt::format("warning: {} has been compiled {} times for {}. The last time:\n  {}\n"
-                          "  LAMBENT_LOG=compile gives the reason for each compile. A loop over host values is traced "
-                          "anew for each count; one over `range` is not.",
+                          "  LAMBENT_LOG=compile gives the reason for each compile, and LAMBENT_LOG=off hides this.",
                           cache::describe(entry.summary), too_many_compiles, entry.summary.device,
                           fmt::join(differences, "\n  ")));
 }
 
 } // namespace
 
-bool logs_compiles() {
+Log log_setting() {
     constexpr const char* name = "LAMBENT_LOG";
     const std::string word = jit::word_setting(name);
-    if (word == "compile" || word == "compiles") return true;
-    if (word.empty() || word == "0" || word == "off") return false;
+    if (word.empty()) return Log::warnings;
+    if (word == "compile" || word == "compiles") return Log::compiles;
+    if (word == "0" || word == "off") return Log::off;
     jit::reject_setting(name, "compile or off");
 }
 
@@ -136,11 +136,12 @@ cache::Reason account_for_compile(const cache::Key& key, const cache::Entry& ent
                                   bool is_stored) {
     static Memory& memory = *new Memory;
     const Memory::Recalled recalled = memory.add(key, entry);
+    const Log log = log_setting();
     // Line 0 stands for every operator on arrays, since an operator cannot know its caller's line.
-    if (recalled.count == too_many_compiles && recalled.previous && entry.summary.site.line != 0) {
+    if (log != Log::off && recalled.count == too_many_compiles && recalled.previous && entry.summary.site.line != 0) {
         warn_of_recompiles(entry, compare_with_nearest({recalled.previous}, entry.recipe).differences);
     }
-    const bool logs = logs_compiles();
+    const bool logs = log == Log::compiles;
     if (!logs && !is_stored) return {};
 
     const cache::Key identity = cache::identity_of(entry.summary);

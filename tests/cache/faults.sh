@@ -256,6 +256,8 @@ test_a_kernel_that_keeps_recompiling_warns_once() {
     has "$err" 'lambent: warning: kernel "heat" at subject.cpp:'
     has "$err" "has been compiled 24 times for cpu"
     has "$err" "what its body records changed near subject.cpp:"
+    exits 0 env LAMBENT_DEVICE=check LAMBENT_LOG=off "$subject" count=30
+    is "$err" ""
 }
 
 run_tests "$@"

@@ -6,7 +6,7 @@ compgen -c clang-repl >/dev/null || skip "it takes clang-repl"
 
 test_a_session() {
     exits 1 timeout 300 "$lambent" repl <<'END'
-Array<int, 2> m({2, 3})
+const Array<int, 2> m({2, 3})
 int scale = 1'0; // A comment with a brace: {
 template <class T>
 T twice(T x) {
@@ -22,6 +22,9 @@ sum(m)
 m.row(0) + 1
 m.row(1).to_vector()
 launch(1, [&](Index i) { print("from the {}: }}\n", i); })
+Kernel add([](Index i, View<int> row, Var<int> more) { row[i] += more; }); int calls = 0;
+add(3, m.row(1), ++calls);
+add(3, m.row(1), ++calls);
 undeclared + 1
 launch(-1, [&](Index i) { m(0, i) = 0; });
 (1 + 2]
@@ -35,7 +38,7 @@ END
 [1, 2, 3]
 [0, 21, 22]
 from the 0: }
-22"
+25"
     has "$err" "undeclared identifier 'undeclared'"
     has "$err" "needs sizes of 0 or more"
     has "$err" "a bracket or a quote has no partner"

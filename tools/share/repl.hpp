@@ -38,6 +38,10 @@ void print_value(const T& value) {
             print_value(element);
         }
         std::cout << (count > most_shown ? ", ...]" : "]");
+    } else if constexpr (lambent::detail::Compound<T>) {
+        std::string text;
+        lambent::detail::append_element<T>(text, &value);
+        std::cout << text;
     } else if constexpr (std::is_same_v<T, lambent::Device>) {
         std::cout << value.name();
     } else {

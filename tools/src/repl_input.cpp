@@ -68,6 +68,17 @@ bool is_declaration(llvm::StringRef statement) {
                    statement);
 }
 
+/// clang-repl makes a variable with no linkage again for every input that uses it. That is one that is const or static,
+/// or whose type involves a lambda, as a Kernel's does. An inline one has linkage.
+std::string with_linkage(llvm::StringRef declaration) {
+    const bool is_other =
+        matches("^(struct|class|union|enum|template|using|typedef|namespace|extern|inline|static_assert)"
+                "[^A-Za-z0-9_]|^[A-Z_][A-Z0-9_]* *[(]|^[[][[]|^(const +)?auto[ &]*[[]",
+                declaration);
+    declaration.consume_front("static ");
+    return (is_other ? "" : "inline ") + declaration.str();
+}
+
 } // namespace
 
 Input scan(std::string_view typed) {
@@ -106,7 +117,7 @@ Input scan(std::string_view typed) {
 
 std::string instrument(const std::string& statement, int number) {
     if (statement.starts_with('#')) return statement + "\nlambent_repl::succeed();";
-    if (is_declaration(statement)) return statement + "; lambent_repl::succeed();";
+    if (is_declaration(statement)) return with_linkage(statement) + "; lambent_repl::succeed();";
     // In a function, its exceptions can be caught. clang-repl also crashes on a lambda in a statement outside one.
     const bool is_expression = !is_control(statement) && !statement.ends_with(';');
     const std::string body = is_expression ? "lambent_repl::Show{}, (" + statement + ")" : statement;

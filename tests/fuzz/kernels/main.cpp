@@ -213,6 +213,7 @@ int run(const Options& options) {
     }
     // Lambent's cache would remember which constants became parameters, and no program is worth keeping in any cache.
     setenv("LAMBENT_CACHE_SIZE", "0", 1);
+    setenv("LAMBENT_LOG", "off", 0); // Every program is launched from one line.
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     setenv("POCL_KERNEL_CACHE", "0", 1);
     // No program here is large enough to be given packets otherwise.
