@@ -1,8 +1,8 @@
-// The speed of the `check` device. Only the arithmetic, loads and stores that the source shows are counted, so the
-// rates are lower bounds on the IR operations that it runs.
+// The speed of the `check` device, in the operations of the IR that it runs. Those include its bounds checks.
 
 #include "bench/kernels/kernels.hpp"
 
+#include "backends/src/check/interpreter.hpp"
 #include "bench/harness/session.hpp"
 
 #include <fmt/core.h>
@@ -15,28 +15,26 @@ using namespace lambent;
 void interpreter(Session& session) {
     if (session.backend() != "check") return;
     const Device& device = session.device();
-    const auto measure = [&](const Case& what, const Array<float>& result, float wanted, std::function<void()> run) {
+    const auto measure = [&](Case what, const Array<float>& result, float wanted, std::function<void()> run) {
         if (!session.wants(what.name)) return;
+        const std::int64_t before = backends::check::operations_run();
         run();
         if (result.read(result.size() - 1) != wanted) throw std::runtime_error(what.name + " gave a wrong result");
+        what.operations = backends::check::operations_run() - before;
         session.compare(what, {session.ours(std::move(run))});
     };
     const int n = session.quick() ? 32 : 128, cells = n * n, steps = 100;
     const Array<float> ones(std::vector<float>(cells, 1.0f), device), out(cells, device);
 
-    // A step is an addition and a maximum, and the loop's own test and increment.
-    measure({"loop", fmt::format("{} items, {} steps", cells, steps), 0, 4.0 * cells * steps}, out, 1 + steps, [&] {
+    measure({"loop", fmt::format("{} items, {} steps", cells, steps)}, out, 1 + steps, [&] {
         launch(cells, [&](Index i) {
             Var<float> one = ones[i], total = one;
             for (auto step : range(steps)) total = max(total + one, one);
             out[i] = total;
         });
     });
-    // Two loads, a fused product and a store, each access with its bounds and race checks.
-    measure({"triad", fmt::format("{} items", cells), 0, 4.0 * cells}, out, 3,
-            [&] { kernels::triad(out, ones, ones, 2, {}); });
-    // Two loads from shared memory and a fused product.
-    measure({"tiled_matmul", fmt::format("N = {}", n), 0, 3.0 * cells * n}, out, n, [&] {
+    measure({"triad", fmt::format("{} items", cells)}, out, 3, [&] { kernels::triad(out, ones, ones, 2, {}); });
+    measure({"tiled_matmul", fmt::format("N = {}", n)}, out, n, [&] {
         kernels::tiled_matmul({{n / 16, n / 16}, {16, 16}}, out.reshape(n, n), ones.reshape(n, n), ones.reshape(n, n),
                               {});
     });

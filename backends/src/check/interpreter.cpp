@@ -3,6 +3,7 @@
 #include "backends/src/check/memory.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace lambent::backends::check {
 namespace {
@@ -19,6 +20,8 @@ constexpr std::int64_t patience = std::int64_t{1} << 22;
 
 /// How often a loop is examined, to see whether one more iteration changes anything.
 constexpr std::uint64_t watch_period = 4096;
+
+std::atomic<std::int64_t> all_operations = 0;
 
 template <class T>
 bool overflows(Op op, T a, T b) {
@@ -43,12 +46,13 @@ public:
         : plan_(plan), kernel_(plan.kernel), launch_(launch), findings_(kernel_, launch),
           threads_(kernel_.is_grid() ? kernel_.block_threads() : 1), frames_(plan.threads_meet ? thread_count() : 1),
           ordering_(thread_count(), jit::uses(kernel_, Op::fence)),
-          memory_(plan, launch, allocations, ordering_, frames_), registers_(plan.register_count() * frames_) {
+          memory_(plan, launch, allocations, ordering_, frames_),
+          registers_(std::size_t{plan.registers.count} * frames_) {
         for (int frame = 0; frame < frames_; ++frame) {
-            for (const jit::Value value : plan.fixed) {
+            for (const jit::Value value : plan.registers.fixed) {
                 const jit::Instruction& instruction = kernel_[value];
                 const bool constant = instruction.op == Op::constant;
-                registers(frame)[value] = jit::truncate(
+                registers(frame)[plan.registers.of[value]] = jit::truncate(
                     instruction.type, constant ? instruction.immediate : launch.parameters[instruction.immediate]);
             }
         }
@@ -60,6 +64,7 @@ public:
         } else {
             run_extent();
         }
+        all_operations.fetch_add(operations_, std::memory_order_relaxed);
         memory_.throw_held_finding();
     }
 
@@ -80,8 +85,10 @@ private:
 
     int thread_count() const { return static_cast<int>(threads_.size()); }
     int frame_of(int thread) const { return plan_.threads_meet ? thread : 0; }
-    std::uint64_t* registers(int thread) { return registers_.data() + (plan_.register_count() * frame_of(thread)); }
-    const jit::Instruction& instruction_of(int thread) const { return kernel_[threads_[thread].at->result]; }
+    std::uint64_t* registers(int thread) {
+        return registers_.data() + (std::size_t{plan_.registers.count} * frame_of(thread));
+    }
+    const jit::Instruction& instruction_of(int thread) const { return kernel_[threads_[thread].at->instruction]; }
 
     void run_extent() {
         const auto index = std::make_reverse_iterator(coordinates_.begin() + kernel_.rank);
@@ -150,8 +157,10 @@ private:
             if (at->kind == Kind::exit) continue;
             if (at->kind == Kind::finish) diverge(leader, thread, Findings::Absence::finished);
             if (at != place) diverge(leader, thread, Findings::Absence::elsewhere);
-            for (auto loop = plan_.outer_loop[place->result]; loop != jit::no_value; loop = plan_.outer_loop[loop]) {
-                if (registers(thread)[loop] != registers(leader)[loop]) {
+            for (auto loop = plan_.outer_loop[place->instruction]; loop != jit::no_value;
+                 loop = plan_.outer_loop[loop]) {
+                const Register turns = plan_.registers.of[loop];
+                if (registers(thread)[turns] != registers(leader)[turns]) {
                     diverge(leader, thread, Findings::Absence::other_iteration);
                 }
             }
@@ -177,7 +186,7 @@ private:
         for (int lane = 0; lane < warp_size; ++lane) {
             const bool live = first + lane < end && threads_[first + lane].waits();
             offered[lane] = live ? registers(first + lane)[step.operands[0]]
-                                 : jit::truncate(kernel_[step.result].type, undefined_bits);
+                                 : jit::truncate(kernel_[step.instruction].type, undefined_bits);
             if (live && offered[lane] != 0) votes |= std::uint64_t{1} << lane;
         }
         for (int lane = 0; first + lane < end; ++lane) {
@@ -202,14 +211,14 @@ private:
 
     /// Nothing else runs meanwhile, so an iteration that leaves registers and memory as they were repeats for ever.
     void watch_loop(const Step& repeat, const std::uint64_t* values) {
-        const std::span now(values, plan_.register_count());
+        const std::span now(values, plan_.registers.count);
         if (values[repeat.result] % watch_period == 0) {
             watch_ = {&repeat, memory_.changes(), {now.begin(), now.end()}};
             ++watch_.registers[repeat.result];
         } else if (watch_.repeat == &repeat && watch_.changes == memory_.changes() &&
                    std::ranges::equal(now, watch_.registers)) {
             memory_.throw_held_finding();
-            throw findings_.endless_loop(ordering_.now(kernel_[repeat.result].site));
+            throw findings_.endless_loop(ordering_.now(kernel_[repeat.instruction].site));
         }
     }
 
@@ -217,16 +226,16 @@ private:
     const Step* execute(const Step* next, std::uint64_t* values) {
         const Step* const steps = plan_.steps.data();
         watch_.repeat = nullptr;
-        while (true) {
+        for (std::int64_t done = 1;; ++done) {
             const Step& step = *next++;
             const auto [a, b, c] = step.operands;
             switch (step.kind) {
-            case Kind::compute_index: check_overflow(kernel_[step.result], values[a], values[b]); [[fallthrough]];
+            case Kind::compute_index: check_overflow(kernel_[step.instruction], values[a], values[b]); [[fallthrough]];
             case Kind::compute: values[step.result] = step.evaluate(values[a], values[b], values[c]); break;
             case Kind::move: values[step.result] = values[a]; break;
             case Kind::coordinate: values[step.result] = coordinates_[step.target]; break;
             case Kind::access: memory_.access(step, values); break;
-            case Kind::forget: memory_.forget(kernel_[step.result].access.buffer); break;
+            case Kind::forget: memory_.forget(kernel_[step.instruction].access.buffer); break;
             case Kind::fence: ordering_.fence(); break;
             case Kind::jump: next = steps + step.target; break;
             case Kind::jump_unless:
@@ -242,7 +251,7 @@ private:
                 break;
             case Kind::meet:
             case Kind::exit:
-            case Kind::finish: return &step;
+            case Kind::finish: operations_ += done; return &step;
             }
         }
     }
@@ -257,11 +266,14 @@ private:
     Memory memory_;
     std::vector<std::uint64_t> registers_;
     std::array<std::int64_t, coordinate_count> coordinates_{};
+    std::int64_t operations_ = 0;
     std::int64_t waited_ = 0;
     Watch watch_;
 };
 
 } // namespace
+
+std::int64_t operations_run() { return all_operations.load(std::memory_order_relaxed); }
 
 void interpret(const Plan& plan, const Launch& launch, Allocations& allocations) {
     const auto turn = allocations.take_turn();

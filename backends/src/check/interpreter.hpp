@@ -10,4 +10,7 @@ namespace lambent::backends::check {
 /// each go in order, and a thread runs until it ends or has to wait for others.
 void interpret(const Plan& plan, const Launch& launch, Allocations& allocations);
 
+/// How many of the IR's operations this process has interpreted. Constants and parameters do not count.
+std::int64_t operations_run();
+
 } // namespace lambent::backends::check

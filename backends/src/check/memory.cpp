@@ -97,16 +97,17 @@ std::byte* Memory::locate(const jit::Instruction& instruction, std::int64_t byte
 
 void Memory::access(const Step& step, std::uint64_t* registers) {
     const jit::Kernel& kernel = plan_->kernel;
-    const jit::Instruction& instruction = kernel[step.result];
+    const jit::Instruction& instruction = kernel[step.instruction];
     const Binding& binding = bindings_[instruction.access.buffer];
     const Space space = kernel.buffers[instruction.access.buffer].space;
     const AccessKind kind = kind_of(instruction.op);
     const auto [index, operand, second_operand] = step.operands;
     const bool reads = instruction.type != jit::Type::none;
     const bool writes = kind == AccessKind::write || kind == AccessKind::atomic_write;
-    const int size = jit::size_of(reads ? instruction.type : kernel[operand].type);
+    const int size = jit::size_of(reads ? instruction.type : kernel[instruction.operands[1]].type);
 
-    const auto element = static_cast<std::uint64_t>(jit::integer_value(kernel[index].type, registers[index]));
+    const auto element =
+        static_cast<std::uint64_t>(jit::integer_value(kernel[instruction.operands[0]].type, registers[index]));
     const auto byte = static_cast<std::int64_t>((element * instruction.access.scale) + instruction.access.offset);
     std::byte* address = locate(instruction, byte, size, kind);
     std::uint64_t old = 0;
@@ -124,9 +125,9 @@ void Memory::access(const Step& step, std::uint64_t* registers) {
     const std::int64_t offset = allocation != nullptr ? address - allocation->first : 0;
     if (allocation == nullptr) ++changes_; // its owner may write to it at any time
     if (reads) {
-        const bool matters = plan_->used[step.result] || (writes && instruction.op != Op::atomic_exchange);
+        const bool matters = plan_->used[step.instruction] || (writes && instruction.op != Op::atomic_exchange);
         if (!origins_.empty()) {
-            origins_[step.result] = {allocation, offset};
+            origins_[step.instruction] = {allocation, offset};
         } else if (matters && allocation != nullptr && !allocation->written.all(offset, size)) {
             if (!held_) held_ = findings_.unwritten(space, byte, ordering_->now(instruction.site));
             old = 0; // so that what follows is the same on every run
@@ -139,8 +140,9 @@ void Memory::access(const Step& step, std::uint64_t* registers) {
         copy_value(address, &value, size);
         if (value != old) ++changes_;
         if (allocation == nullptr) return;
-        if (!origins_.empty() && origins_[operand].first != nullptr) {
-            allocation->written.copy(offset, origins_[operand].first->written, origins_[operand].second, size);
+        if (const auto [source, source_offset] = origins_.empty() ? Origin{} : origins_[instruction.operands[1]];
+            source != nullptr) {
+            allocation->written.copy(offset, source->written, source_offset, size);
         } else {
             allocation->written.set(offset, size, true);
         }

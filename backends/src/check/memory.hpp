@@ -45,6 +45,8 @@ private:
         Allocation allocation;
     };
 
+    using Origin = std::pair<const Allocation*, std::int64_t>;
+
     std::byte* locate(const jit::Instruction& instruction, std::int64_t byte, int size, AccessKind kind) const;
 
     const Plan* plan_;
@@ -55,7 +57,7 @@ private:
     std::vector<std::unique_ptr<Owned>> owned_;
     std::vector<Allocation*> shared_;
     /// Only in a kernel that copies raw bytes: for each load, where it last read.
-    std::vector<std::pair<const Allocation*, std::int64_t>> origins_;
+    std::vector<Origin> origins_;
     std::optional<KernelError> held_;
     std::uint64_t changes_ = 0;
     int frame_ = 0;

@@ -1,7 +1,5 @@
 #include "backends/src/check/plan.hpp"
 
-#include "jit/src/regions.hpp"
-
 #include <lambent/error.hpp>
 
 #include <algorithm>
@@ -34,17 +32,19 @@ jit::Evaluator update_of(const jit::Instruction& instruction) {
 }
 
 /// The step for an instruction, if it needs one. The target of a jump is still an instruction.
-std::optional<Step> decode(const jit::Kernel& kernel, const jit::Regions& regions, Value value) {
-    const jit::Instruction& instruction = kernel[value];
-    Step step{.result = value};
-    std::ranges::copy(instruction.inputs().first(std::min<std::size_t>(instruction.inputs().size(), 3)),
-                      step.operands.begin());
+std::optional<Step> decode(const Plan& plan, Value value) {
+    const jit::Regions& regions = plan.regions;
+    const jit::Instruction& instruction = plan.kernel[value];
+    Step step{.instruction = value, .result = plan.registers.of[value]};
+    for (std::size_t k = 0; k < std::min(instruction.inputs().size(), step.operands.size()); ++k) {
+        step.operands[k] = plan.registers.of[instruction.operands[k]];
+    }
     const auto as = [&](Kind kind, std::uint64_t target = 0) {
         step.kind = kind;
         step.target = static_cast<std::uint32_t>(target);
         return step;
     };
-    const auto slot = static_cast<Value>(kernel.code.size() + instruction.immediate);
+    const auto slot = static_cast<Register>(instruction.immediate);
 
     switch (instruction.op) {
     case Op::constant:
@@ -63,9 +63,10 @@ std::optional<Step> decode(const jit::Kernel& kernel, const jit::Regions& region
     case Op::begin_else: return as(Kind::jump, regions.end(regions.parent(value)) + 1);
     case Op::begin_loop: return as(Kind::begin_loop);
     case Op::end:
-        step.result = regions.parent(value);
-        if (kernel[step.result].op != Op::begin_loop) return std::nullopt;
-        return as(Kind::repeat, step.result + 1);
+        step.instruction = regions.parent(value);
+        if (plan.kernel[step.instruction].op != Op::begin_loop) return std::nullopt;
+        step.result = plan.registers.of[step.instruction];
+        return as(Kind::repeat, step.instruction + 1);
     case Op::leave: return as(Kind::jump, regions.end(instruction.operands[0]) + 1);
     case Op::exit: return as(Kind::exit);
     case Op::feed: step.result = slot; return as(Kind::move);
@@ -79,7 +80,9 @@ std::optional<Step> decode(const jit::Kernel& kernel, const jit::Regions& region
         step.evaluate = update_of(instruction);
         return as(Kind::access);
     }
-    step.evaluate = jit::evaluator(instruction.op, instruction.type, kernel[step.operands[0]].type);
+    if (!instruction.inputs().empty()) {
+        step.evaluate = jit::evaluator(instruction.op, instruction.type, plan.kernel[instruction.operands[0]].type);
+    }
     if (step.evaluate == nullptr) throw InternalError("the check device was given `" + std::string(op.name) + "`");
     const bool may_overflow =
         instruction.op == Op::add || instruction.op == Op::subtract || instruction.op == Op::multiply;
@@ -87,21 +90,26 @@ std::optional<Step> decode(const jit::Kernel& kernel, const jit::Regions& region
                                                                                           : Kind::compute);
 }
 
+std::vector<Value> find_outer_loops(const jit::Kernel& kernel, const jit::Regions& regions) {
+    std::vector<Value> loops(kernel.code.size(), jit::no_value);
+    for (Value value = 0; value < loops.size(); ++value) {
+        if (const Value parent = regions.parent(value); parent != jit::no_value) {
+            loops[value] = kernel[parent].op == Op::begin_loop ? parent : loops[parent];
+        }
+    }
+    return loops;
+}
+
 } // namespace
 
 Plan::Plan(jit::Kernel lowered)
-    : kernel(std::move(lowered)), outer_loop(kernel.code.size(), jit::no_value), used(kernel.code.size()) {
-    const jit::Regions regions(kernel.code);
+    : kernel(std::move(lowered)), regions(kernel.code), outer_loop(find_outer_loops(kernel, regions)),
+      registers(kernel, regions, outer_loop), used(kernel.code.size()) {
     std::vector<std::uint32_t> step_at;
     for (Value value = 0; value < kernel.code.size(); ++value) {
-        const jit::Instruction& instruction = kernel[value];
-        for (const Value operand : instruction.inputs()) used[operand] = true;
-        if (instruction.op == Op::constant || instruction.op == Op::parameter) fixed.push_back(value);
-        if (const Value parent = regions.parent(value); parent != jit::no_value) {
-            outer_loop[value] = kernel[parent].op == Op::begin_loop ? parent : outer_loop[parent];
-        }
+        for (const Value operand : kernel[value].inputs()) used[operand] = true;
         step_at.push_back(static_cast<std::uint32_t>(steps.size()));
-        if (const auto step = decode(kernel, regions, value)) steps.push_back(*step);
+        if (const auto step = decode(*this, value)) steps.push_back(*step);
     }
     step_at.push_back(static_cast<std::uint32_t>(steps.size()));
     steps.push_back({.kind = Kind::finish});

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "backends/src/check/registers.hpp"
 #include "jit/src/evaluate.hpp"
 
 namespace lambent::backends::check {
 
-/// An instruction in the form that the interpreter runs. A thread has one register for each value of the kernel, then
-/// one for each slot. The register of a `begin_loop` counts its iterations.
+/// An instruction in the form that the interpreter runs.
 struct Step {
     enum class Kind : std::uint8_t {
         compute,
@@ -25,10 +25,11 @@ struct Step {
     };
 
     Kind kind = Kind::finish;
-    jit::Value result = 0; ///< A register, which is also the instruction except for a `move` or `repeat`.
-    std::array<jit::Value, 3> operands{}; ///< Registers; those that are not used are 0.
-    std::uint32_t target = 0;             ///< The step to jump to.
-    jit::Evaluator evaluate = nullptr;    ///< Also how an atomic operation combines the old value with its operand.
+    jit::Value instruction = 0; ///< For a `repeat`, its `begin_loop`.
+    Register result = 0;
+    std::array<Register, 3> operands{};
+    std::uint32_t target = 0;          ///< The step to jump to.
+    jit::Evaluator evaluate = nullptr; ///< Also how an atomic operation combines the old value with its operand.
 };
 
 /// Where each of a thread's coordinates starts. An extent uses only the first kind, for up to max_rank axes.
@@ -39,13 +40,12 @@ struct Plan {
     explicit Plan(jit::Kernel lowered);
 
     jit::Kernel kernel;
+    jit::Regions regions;
     std::vector<Step> steps;
-    std::vector<jit::Value> fixed;      ///< Constants and parameters: they have no step, and are set before a launch.
     std::vector<jit::Value> outer_loop; ///< For each instruction, the innermost loop around it, or no_value.
-    std::vector<bool> used;             ///< For each value.
+    Registers registers;
+    std::vector<bool> used; ///< For each value.
     bool threads_meet = false;
-
-    std::size_t register_count() const { return kernel.code.size() + kernel.slot_count; }
 };
 
 } // namespace lambent::backends::check
