@@ -80,18 +80,19 @@ void count_in_blocks(const Formula& source, const Counting& counting, HostCall c
         const Var<int> thread = thread_number(tile.threads);
         for (auto bin : range(thread, counting.bins, tile.threads)) counts[bin] = 0;
         meet(tile.threads);
-        Stretch(source, {}, tile, block_idx().x, tile.rounds).read(false, [&](const std::vector<Value>& values) {
-            for (const Value& value : values) {
-                const Var<int> bin = as<int>(value[0]);
-                const auto count = [&] {
-                    if (tile.threads == 1)
-                        counts[bin] += 1;
-                    else
-                        atomic_add(counts[bin], 1);
-                };
-                guard(!counting.may_skip, [&] { return bin >= 0; }, count);
-            }
-        });
+        Stretch(source, {}, tile, block_idx().x, tile.rounds)
+            .read(Sharing::side_by_side, [&](const std::vector<Value>& values) {
+                for (const Value& value : values) {
+                    const Var<int> bin = as<int>(value[0]);
+                    const auto count = [&] {
+                        if (tile.threads == 1)
+                            counts[bin] += 1;
+                        else
+                            atomic_add(counts[bin], 1);
+                    };
+                    guard(!counting.may_skip, [&] { return bin >= 0; }, count);
+                }
+            });
         meet(tile.threads);
         for (auto bin : range(thread, counting.bins, tile.threads)) deliver(bin, Var<int>(counts[bin]));
     });

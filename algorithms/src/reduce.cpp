@@ -20,8 +20,10 @@ namespace {
 constexpr int64_t long_row = 128;
 /// Fewer neighbouring rows than this do not fill a vector with one item each.
 constexpr int64_t few_rows = 8;
-/// What an item takes of its row in one pass.
-constexpr Tile item_tile{.run = 8, .rounds = 16};
+/// The most values that a thread combines one after another.
+constexpr int longest_chain = 16;
+/// What an item takes in one pass, of a row whose elements lie side by side.
+constexpr Tile item_tile{.run = 8, .rounds = longest_chain};
 
 /// Receives the result for one part of one row.
 using Deliver = std::function<void(const Index& row, const Index& part, const Value& total)>;
@@ -30,7 +32,8 @@ using Deliver = std::function<void(const Index& row, const Index& part, const Va
 struct Pass {
     std::size_t split = 0; ///< The axes before this one count rows.
     bool by_blocks = true; ///< Each part has a block. Otherwise it has an item, and neighbours take neighbouring rows.
-    bool in_order = false;
+    bool rows_interleave = false; ///< Neighbouring rows share cache lines, so they are read at the same time.
+    Sharing sharing = Sharing::side_by_side;
     Tile tile{};
     int64_t rounds = 1;
     int64_t parts = 1; ///< Of each row.
@@ -41,15 +44,19 @@ Pass plan_pass(const Formula& source, std::size_t split, bool commutes, Device d
     // Axes that did not merge cost a division for each element, unless the outer ones count as rows for now.
     Pass pass{.split = shape.back() >= long_row ? source.rank() - 1 : split};
     const int64_t length = product(shape, pass.split);
-    pass.by_blocks = pass.split == 0 ||
-                     (length >= long_row && (source.is_fastest(source.rank() - 1) || shape[pass.split - 1] < few_rows));
+    pass.rows_interleave = pass.split > 0 && !source.is_fastest(source.rank() - 1);
+    pass.by_blocks =
+        pass.split == 0 || (length >= long_row && (!pass.rows_interleave || shape[pass.split - 1] < few_rows));
     const Tuning tuning = tuning_for(device);
     Tile& tile = pass.tile;
-    tile = scaled(pass.by_blocks ? tuning.reduce : item_tile, source.type().size / 2);
-    if (!commutes && pass.by_blocks) {
-        pass.in_order = tuning.many_warps;
-        tile = pass.in_order ? Tile{tile.threads, tile.per_thread()} : Tile{.run = tile.per_thread(), .rounds = 16};
+    tile = pass.by_blocks ? tuning.reduce : pass.rows_interleave ? tuning.reduce_across : item_tile;
+    if (pass.by_blocks && !commutes && !tuning.many_warps) tile = {.run = 8, .rounds = tile.rounds};
+    tile = scaled(tile, source.type().size / 2);
+    if (pass.by_blocks && !commutes && tuning.many_warps) {
+        tile = {tile.threads, tile.per_thread()};
+        pass.sharing = Sharing::in_order;
     }
+    if (pass.by_blocks && tuning.many_streams && tile.groups > 1) pass.sharing = Sharing::in_streams;
     while (pass.split > 0 && tile.threads > 32 && tile.round_size() >= 2 * length) tile.threads /= 2;
 
     // A short source is spread over more blocks, unless one can finish it.
@@ -62,20 +69,40 @@ Pass plan_pass(const Formula& source, std::size_t split, bool commutes, Device d
     return pass;
 }
 
-/// Combines the elements that this thread reads. It is zero if there are none.
-Value fold_stretch(const Stretch& stretch, const ElementType& type, const Operator& op, bool in_order) {
-    Value total = copied(zeros(type));
-    Var<bool> started;
-    stretch.read(in_order, [&](const std::vector<Value>& values) {
-        const Value next = fold_tree(values, op);
-        LAMBENT_IF (started) {
+/// Values combined one after another, in a kernel.
+struct Running {
+    explicit Running(const ElementType& type) : total(copied(zeros(type))) {}
+
+    void add(const Value& next, const Operator& op) {
+        LAMBENT_IF (count > 0) {
             set(total, op(total, next));
         } else {
             set(total, next);
         }
-        started = true;
+        count += 1;
+    }
+
+    Value total;
+    Var<int> count;
+};
+
+/// Combines the elements that this thread reads. It is zero if there are none.
+Value fold_stretch(const Stretch& stretch, const ElementType& type, const Operator& op, const Pass& pass) {
+    const bool is_long = pass.tile.rounds > longest_chain;
+    Running recent(type), earlier(type);
+    const auto set_aside = [&](const Var<bool>& condition) {
+        LAMBENT_IF (condition) {
+            earlier.add(recent.total, op);
+            recent.count = 0;
+        }
+    };
+    stretch.read(pass.sharing, [&](const std::vector<Value>& values) {
+        recent.add(fold_tree(values, op), op);
+        if (is_long) set_aside(recent.count == longest_chain);
     });
-    return total;
+    if (!is_long) return recent.total;
+    set_aside(recent.count > 0);
+    return earlier.total;
 }
 
 /// Combines in order the values of the first `count` threads. Only the first thread gets the result.
@@ -98,14 +125,16 @@ Value fold_block(const Value& value, const ElementType& type, const Operator& op
 
 void run_blocks(const Formula& source, const Pass& pass, const Operator& op, HostCall call, const Deliver& deliver) {
     const Tile& tile = pass.tile;
-    launch_blocks(product(source.shape(), 0, pass.split) * pass.parts, tile.threads, call, [&] {
+    const int64_t rows = product(source.shape(), 0, pass.split);
+    launch_blocks(rows * pass.parts, tile.threads, call, [&] {
         const Var<unsigned> block = block_idx().x;
-        const Var<unsigned> parts = pass.split == 0 ? fixed(0U) : parameter(static_cast<unsigned>(pass.parts));
-        const Var<unsigned> row = pass.split == 0 ? fixed(0U) : block / parts;
-        const Index part = block - (row * parts);
+        const Var<unsigned> faster = parameter<unsigned>(pass.rows_interleave ? rows : pass.parts);
+        const Index row = pass.split == 0 ? fixed(0U) : pass.rows_interleave ? block % faster : block / faster;
+        const Index part = pass.split == 0 ? block : pass.rows_interleave ? block / faster : block % faster;
         const Stretch stretch(source, unflatten(row, source.shape(), 0, pass.split), tile, part, pass.rounds);
-        const Value own = fold_stretch(stretch, source.type(), op, pass.in_order);
-        const Var<int> busy = pass.in_order ? (stretch.count() + (tile.run - 1)) / tile.run : stretch.count();
+        const Value own = fold_stretch(stretch, source.type(), op, pass);
+        const Var<int> busy =
+            pass.sharing == Sharing::in_order ? (stretch.count() + (tile.run - 1)) / tile.run : stretch.count();
         const Value total = fold_block(own, source.type(), op, tile, min(busy, tile.threads));
         LAMBENT_IF (thread_number(tile.threads) == 0) {
             deliver(row, part, total);
@@ -122,7 +151,7 @@ void run_items(const Formula& source, const Pass& pass, const Operator& op, Host
         const Stretch stretch(source, joined(unflatten(outer, shape, 0, inner), {item[2]}), pass.tile, part,
                               pass.rounds);
         deliver((outer * parameter(shape[inner])) + as<int64_t>(item[2]), part,
-                fold_stretch(stretch, source.type(), op, false));
+                fold_stretch(stretch, source.type(), op, pass));
     });
 }
 

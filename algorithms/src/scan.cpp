@@ -89,25 +89,34 @@ private:
         return elements;
     }
 
+    /// The total of the lower lanes' values. `total` starts as this lane's, and ends as that of all lanes. Lanes meet
+    /// in pairs, then pairs of pairs and so on, which takes fewer shuffles than sliding does, and cheaper ones on a
+    /// CPU.
+    Prefix scan_lanes(Value& total) const {
+        Prefix before{scan_.identity};
+        for (int gap = 1; gap < tile_.lanes(); gap *= 2) {
+            const Value other = shuffled(Op::shuffle_xor, total, gap);
+            const Var<bool> is_upper = (lane_ & gap) != 0;
+            before = join({other, operand(is_upper)}, before);
+            total = scan_.identity.empty() ? scan_.op(chosen(is_upper, other, total), chosen(is_upper, total, other))
+                                           : scan_.op(total, other);
+        }
+        return before;
+    }
+
     Segment scan_segment(const Index& start) const {
         Segment segment{read(start), {}};
-        const int lanes = tile_.lanes();
         Prefix groups;
         for (auto run = segment.elements.begin(); run != segment.elements.end(); run += tile_.run) {
             std::vector<Prefix> within(tile_.run + 1);
             for (int k = 0; k < tile_.run; ++k) within[k + 1] = join(within[k], {scanned(run[k])});
-            Prefix through = within.back();
-            const auto from_lower = [&](int gap) {
-                return Prefix{shuffled(Op::shuffle_up, through.value, gap), operand(lane_ >= gap)};
-            };
-            for (int gap = 1; gap < lanes; gap *= 2) through = join(from_lower(gap), through);
-            const Prefix before = join(groups, lanes > 1 ? from_lower(1) : Prefix{});
+            Value total = within.back().value;
+            const Prefix before = join(groups, scan_lanes(total));
             for (int k = 0; k < tile_.run; ++k) {
-                const int count = scan_.exclusive ? k : k + 1;
-                const Prefix result = count == tile_.run ? join(groups, through) : join(before, within[count]);
+                const Prefix result = join(before, within[scan_.exclusive ? k : k + 1]);
                 if (!result.value.empty()) run[k] = joined(result.value, carried(run[k]));
             }
-            groups = join(groups, {lanes > 1 ? shuffled(Op::shuffle, through.value, lanes - 1) : through.value});
+            groups = join(groups, {total});
         }
         segment.total = groups.value;
         return segment;
@@ -165,30 +174,47 @@ private:
         if (sink) write(start, join(before, {earlier, operand(warp > 0)}), segment.elements, sink());
     }
 
+    /// Visits the first `count` segments, by turns from each part of the tile: a core moves several streams faster
+    /// than one.
+    void each_segment(const Var<int>& count, const std::function<void(const Var<int>&)>& visit) const {
+        constexpr int streams = 4;
+        const Var<int> length = (count + (streams - 1)) / streams;
+        for (auto step : range(length)) {
+            for (auto segment : range(step, count, length)) visit(segment);
+        }
+    }
+
     void run_segments(const LookBack& look_back, const Sink& sink) const {
         const SharedColumns kept(element_, tile_.round_size() * tile_.rounds);
-        const SharedColumns earlier(scan_.type, tile_.lanes() * tile_.rounds);
+        const SharedColumns totals(scan_.type, tile_.lanes() * tile_.rounds);
         const auto slot = [&](const Var<int>& round, int k) {
-            return (round * segment_size()) + (k * tile_.lanes()) + lane_;
+            return kept[(round * segment_size()) + (k * tile_.lanes()) + lane_];
         };
+        const auto total_of = [&](const Var<int>& round) { return totals[(round * tile_.lanes()) + lane_]; };
         const Var<int> count = min(size_ - begin_, tile_.round_size() * tile_.rounds);
         const Var<int> rounds = (count + (segment_size() - 1)) / segment_size();
-        const Value total = copied(zeros(scan_.type));
-        for (auto round : range(rounds)) {
+        each_segment(rounds, [&](const Var<int>& round) {
             const Segment segment = scan_segment(begin_ + (round * segment_size()));
-            for (int k = 0; sink && k < tile_.per_thread(); ++k) set(kept[slot(round, k)], segment.elements[k]);
-            set(earlier[(round * tile_.lanes()) + lane_], total);
-            set(total, join({total, operand(round > 0)}, {segment.total}).value);
+            for (int k = 0; sink && k < tile_.per_thread(); ++k) set(slot(round, k), segment.elements[k]);
+            set(total_of(round), segment.total);
+        });
+
+        // Each segment's total but the first's becomes that of the segments before it.
+        const Value total = copied(total_of(0));
+        for (auto round : range(1, rounds)) {
+            const Value own = copied(total_of(round));
+            set(total_of(round), total);
+            set(total, scan_.op(total, own));
         }
         const Prefix before = before_tile(look_back, total);
         if (!sink) return;
         const Consumer consume = sink();
-        for (auto round : range(rounds)) {
+        each_segment(rounds, [&](const Var<int>& round) {
             std::vector<Value> elements(tile_.per_thread());
-            for (int k = 0; k < tile_.per_thread(); ++k) elements[k] = copied(kept[slot(round, k)]);
-            const Prefix within{copied(earlier[(round * tile_.lanes()) + lane_]), operand(round > 0)};
-            write(begin_ + (round * segment_size()), join(before, within), elements, consume);
-        }
+            for (int k = 0; k < tile_.per_thread(); ++k) elements[k] = copied(slot(round, k));
+            write(begin_ + (round * segment_size()), join(before, {copied(total_of(round)), operand(round > 0)}),
+                  elements, consume);
+        });
     }
 
     const Scan& scan_;
@@ -239,7 +265,7 @@ void run_twice(const Formula& source, const Scan& scan, const Tile& tile, int64_
     };
     if (tiles > 1) {
         run(keep_total, nullptr);
-        scan_formula(totals, Formula(totals), {scan.type, scan.op}, call);
+        scan_formula(totals, Formula(totals), {.type = scan.type, .op = scan.op, .identity = scan.identity}, call);
     }
     run(read_total, sink);
 }
@@ -277,12 +303,12 @@ void compact(const Typed& out, const Typed& count, Formula source, HostCall call
 } // namespace
 
 Scan running_sum(const ElementType& type, bool exclusive) {
-    Value initial = zeros(type);
-    for (Operand& number : initial) {
+    Value identity = zeros(type);
+    for (Operand& number : identity) {
         // Adding -0.0 changes nothing, not even the sign of a zero.
-        if (!exclusive && is_real(number.type)) number.bits = std::uint64_t{1} << ((8 * bytes_of(number.type)) - 1);
+        if (is_real(number.type)) number.bits = std::uint64_t{1} << ((8 * bytes_of(number.type)) - 1);
     }
-    return {type, numberwise(Op::add), initial, exclusive};
+    return {type, numberwise(Op::add), exclusive ? zeros(type) : identity, exclusive, identity};
 }
 
 void scan_formula(const Typed& out, Formula source, const Scan& scan, HostCall call) {

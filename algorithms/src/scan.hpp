@@ -10,6 +10,7 @@ struct Scan {
     Operator op;
     Value initial{}; ///< A host value to come first, if any. An exclusive scan needs one.
     bool exclusive = false;
+    Value identity{}; ///< Constants that `op` changes nothing by. Only an operator that commutes may have them.
 };
 
 /// Sums in `type`.

@@ -116,10 +116,20 @@ void move_in_turn(const Move& move) {
     const BoundItems from(move.from), to(move.to);
     const auto digit_of = move.digit.bind();
     const Index size = parameter<int64_t>(move.tile_size());
-    for (auto position : range(block * size, min((block + 1) * size, parameter(move.size())))) {
-        const Value item = copied(from[position]);
-        set(to[confined(operand(next[digit_of(item[0])]++), move.size())], item);
-    }
+    const auto move_items = [&](const Index& first, int count) {
+        // Each step is taken for several items at once, so that no load waits to learn the address of a store.
+        std::vector<Value> items(count);
+        for (int k = 0; k < count; ++k) items[k] = copied(from[first + k]);
+        Indices places(count);
+        for (int k = 0; k < count; ++k) places[k] = operand(next[digit_of(items[k][0])]++);
+        for (int k = 0; k < count; ++k) set(to[confined(places[k], move.size())], items[k]);
+    };
+    const int batch = move.tile.per_thread();
+    const Index begin = block * size;
+    const Index end = min(begin + size, parameter(move.size()));
+    const Index rest = end - ((end - begin) % batch);
+    for (auto first : range(begin, rest, batch)) move_items(first, batch);
+    for (auto first : range(rest, end)) move_items(first, 1);
 }
 
 /// For each key of a warp, how many of its earlier keys have the same digit. `seen` counts the digits, from zero.

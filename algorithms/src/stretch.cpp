@@ -17,15 +17,19 @@ Stretch::Stretch(const Formula& formula, Indices leading, const Tile& tile, cons
     count_ = min(size, parameter(product(formula.shape(), leading_.size())) - begin_);
 }
 
-void Stretch::read(bool in_order, const std::function<void(const std::vector<Value>&)>& visit) const {
+void Stretch::read(Sharing sharing, const std::function<void(const std::vector<Value>&)>& visit) const {
     const Var<int> thread = thread_number(tile_.threads);
-    const Var<int> whole = count_ / tile_.round_size() * tile_.round_size();
-    for (auto round : range(0, whole, tile_.round_size())) {
+    const Var<int> rounds = count_ / tile_.round_size();
+    const int group_size = tile_.threads * tile_.run;
+    const bool in_streams = sharing == Sharing::in_streams;
+    const int step = in_streams ? group_size : tile_.round_size();
+    const Index between_groups = in_streams ? rounds * group_size : fixed(group_size);
+    for (auto round : range(0, rounds * step, step)) {
         const Index first = begin_ + round + (thread * tile_.run);
         std::vector<std::vector<Value>> loaded;
         for (int group = 0; group < tile_.groups; ++group) {
             for (int k = 0; k < tile_.run; ++k) {
-                loaded.push_back(reader_.load(leading_, first + ((group * tile_.threads * tile_.run) + k)));
+                loaded.push_back(reader_.load(leading_, first + ((group * between_groups) + k)));
             }
         }
         std::vector<Value> values;
@@ -33,7 +37,8 @@ void Stretch::read(bool in_order, const std::function<void(const std::vector<Val
         for (const auto& inputs : loaded) values.push_back(reader_.compute(inputs));
         visit(values);
     }
-    const Var<int> first = whole + (thread * (in_order ? tile_.run : 1));
+    const bool in_order = sharing == Sharing::in_order;
+    const Var<int> first = (rounds * tile_.round_size()) + (thread * (in_order ? tile_.run : 1));
     const Var<int> end = in_order ? min(first + tile_.run, count_) : count_;
     for (auto offset : range(first, end, in_order ? 1 : tile_.threads)) {
         visit({reader_.compute(reader_.load(leading_, begin_ + offset))});

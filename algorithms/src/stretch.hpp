@@ -8,6 +8,13 @@ namespace lambent::algorithms {
 /// `tile` with fewer elements to a thread, so that elements of this size take no more registers than floats would.
 Tile scaled(Tile tile, std::size_t element_bytes);
 
+/// Which elements of a stretch each thread takes.
+enum class Sharing : std::uint8_t {
+    side_by_side, ///< As a Tile says.
+    in_order,     ///< The threads' elements follow each other. It needs a single round and a single group.
+    in_streams,   ///< Each group works through its own part of the stretch.
+};
+
 /// The consecutive elements of a formula that one block reads.
 class Stretch {
 public:
@@ -16,9 +23,8 @@ public:
 
     const Var<int>& count() const { return count_; }
 
-    /// Gives each thread its elements: those of each whole round together, and then the rest one by one. With
-    /// `in_order`, which needs a single round and a single group, the threads' elements follow each other.
-    void read(bool in_order, const std::function<void(const std::vector<Value>&)>& visit) const;
+    /// Gives each thread its elements: those of each whole round together, and then the rest one by one.
+    void read(Sharing sharing, const std::function<void(const std::vector<Value>&)>& visit) const;
 
 private:
     Reader reader_;

@@ -1,5 +1,6 @@
 #include "algorithms/src/tuning.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace lambent::algorithms {
@@ -23,6 +24,7 @@ Tuning gpu_tuning() {
         .many_warps = true,
         .chained_scan = true,
         .reduce = {.threads = 256, .run = 4, .groups = 4, .rounds = 8},
+        .reduce_across = {.run = 8, .rounds = 16},
         .scan = {.threads = 256, .run = 4, .groups = 8},
         .histogram = {.threads = 256, .run = 4, .groups = 4},
         .sort = {.threads = 256, .groups = 24},
@@ -44,8 +46,10 @@ Tuning cpu_tuning() {
     small_product.rows = 24;
     small_product.columns = 64;
     return {.chained_scan = true,
-            .reduce = {.threads = 32, .groups = 8, .rounds = 16},
-            .scan = {.threads = lanes, .groups = 8, .rounds = 2048 / lanes},
+            .reduce = {.threads = 32, .groups = 4, .rounds = 256},
+            .many_streams = true,
+            .reduce_across = {.run = 8, .rounds = 2},
+            .scan = {.threads = lanes, .groups = 8, .rounds = 4096 / lanes},
             .histogram = {.groups = 4, .rounds = 2048},
             .sort = {.groups = 4, .rounds = 2048},
             .product = product,
@@ -56,6 +60,7 @@ Tuning serial_tuning() {
     Tuning tuning = cpu_tuning();
     tuning.chained_scan = false;
     tuning.reduce = {.run = 16, .rounds = 16};
+    tuning.many_streams = false;
     tuning.scan = {.run = 8, .rounds = 128};
     tuning.product = tuning.small_product = {
         .rows = 32, .columns = 64, .depth = 256, .thread_rows = 4, .thread_columns = 4, .lanes = 1};
@@ -68,6 +73,7 @@ Tuning tuning_for(Device device) {
                     : info.is_gpu && info.max_block_threads >= 256 ? gpu_tuning()
                     : device.name().starts_with("opencl")          ? serial_tuning()
                                                                    : cpu_tuning();
+    if (tuning.many_warps && info.max_shared_bytes < (48 << 10)) tuning.sort.groups = std::min(tuning.sort.groups, 12);
     tuning.chained_scan &= info.has_forward_progress && info.has_64_bit_atomics;
     return tuning;
 }

@@ -34,6 +34,9 @@ struct Tuning {
     bool many_warps = false;
     bool chained_scan = false; ///< Blocks wait for earlier blocks' totals, which saves reading the source twice.
     Tile reduce{};
+    /// In a reduction, a round's groups lie far apart, because a core fetches several streams faster than one.
+    bool many_streams = false;
+    Tile reduce_across{}; ///< What an item takes in one pass, where its neighbours' elements lie beside its own.
     Tile scan{};
     Tile histogram{}; ///< `rounds` is the least.
     Tile sort{};      ///< With one thread, `rounds` is the least.

@@ -132,6 +132,9 @@ TEST_CASE("a sum of an expression is fused, pairwise and repeatable") {
 
 TEST_CASE("narrow numbers are summed in a wider type, and Vecs by component") {
     CHECK_EQ(sum(cast<Half>(iota<int>(5000) % 2)), 2500.0F);
+    const Array<double> exact(1);
+    sum_into(exact, Array<float>(std::vector{0x1p30F, 1.0F}));
+    CHECK_EQ(exact.read(0), 0x1p30 + 1);
     const Array<Vec<std::uint8_t, 3>> pixels(std::vector<Vec<std::uint8_t, 3>>(300, {255, 1, 0}));
     CHECK(same_bits(sum(pixels), Vec<std::uint64_t, 3>{76'500, 300, 0}));
 }

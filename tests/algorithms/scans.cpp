@@ -170,6 +170,23 @@ TEST_CASE("a sort stays inside its arrays while another thread changes the keys"
     CHECK_EQ(strays.load(), 0);
 }
 
+// It takes 10 GB, so it runs only with --no-skip.
+TEST_CASE("there may be more elements than an int counts" * doctest::skip()) {
+    const int64_t repeats = 9'000'000, size = 251 * repeats;
+    const auto position = iota<int64_t>(size);
+    const Array<std::uint8_t> bytes = position % 251;
+    CHECK_EQ(sum(bytes), repeats * 250 * 251 / 2);
+    CHECK_EQ(argmax(select(position > size - 9, bytes, 0)), size - 1);
+    CHECK_ELEMENTS(histogram(bytes, 251), std::vector<int64_t>(251, repeats));
+    CHECK_EQ(copy_if(bytes, bytes != 7).size(), size - repeats);
+
+    const Array<std::uint8_t> lap(size);
+    inclusive_scan_into(lap, bytes == 0);
+    CHECK_EQ(sum(lap != (position / 251 + 1) % 256), 0);
+    sort(bytes);
+    CHECK_EQ(sum(bytes != position / repeats), 0);
+}
+
 /// Random bits, among which are the extremes, both zeros, and NaNs of both signs.
 template <class T>
 void check_keys() {

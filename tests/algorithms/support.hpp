@@ -84,6 +84,9 @@ inline Tuning shrunk(Tuning tuning, bool chained_scan) {
         *tile = {std::min(tile->threads, 64), std::min(tile->run, 2), std::min(tile->groups, 2),
                  std::min(tile->rounds, 2)};
     }
+    // A vector's rounds in a reduction stay many enough to be combined in two steps.
+    if (tuning.many_streams) tuning.reduce.rounds = 40;
+    tuning.scan.rounds = tuning.many_warps ? 1 : 5;
     tuning.sort.groups = 2;
     tuning.sort.rounds = std::min(tuning.sort.rounds, 8);
     if (!tuning.many_warps) tuning.product.depth = tuning.small_product.depth = 16;

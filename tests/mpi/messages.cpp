@@ -100,6 +100,7 @@ TEST_CASE_FIXTURE(Ring, "halos are exchanged along any axis") {
     CHECK_ELEMENTS(alone, Ints{own + 2, own + 1, own + 2, own + 1});
 }
 
+// It takes 4 GB, so it runs only with --no-skip.
 TEST_CASE_FIXTURE(Ring, "a message may have more bytes than an int counts" * doctest::skip()) {
     if (rank > 1) return;
     const int64_t size = (int64_t{1} << 31) + 5;

@@ -33,6 +33,13 @@ public:
         return detail::evaluate<T, Rank>(*this, location).to_vector();
     }
 
+    template <std::same_as<bool> Bool>
+    explicit operator Bool() const {
+        static_assert(detail::never<Bool>, "lambent: an expression has a value for each element; "
+                                           "use sum(a != b) == 0 to compare whole arrays, and select(c, a, b) for ?:");
+        return false;
+    }
+
 private:
     friend detail::Inside;
     detail::Tree inside_;

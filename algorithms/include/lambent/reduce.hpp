@@ -74,9 +74,10 @@ T only_element(Strided array, Location location) {
     return Array<T>(std::move(array)).read({0, location});
 }
 
-template <class E>
+template <class T, class E>
 Strided sum_of(const Destination& out, const E& source, Axes axes, HostCall call) {
-    return sum_tree(out, tree_of(source), element_type<TotalOf<E>>(), axes, call);
+    constexpr bool widens = std::is_same_v<T, double> && std::is_same_v<TotalOf<E>, float>;
+    return sum_tree(out, tree_of(source), element_type<std::conditional_t<widens, double, TotalOf<E>>>(), axes, call);
 }
 
 template <Extreme Kind, class E>
@@ -101,18 +102,19 @@ Strided reduce_of(const Destination& out, const E& source, const Initial& initia
 template <detail::ArrayLike E>
 detail::TotalOf<E> sum(const E& source, detail::Location location = {}) {
     using T = detail::TotalOf<E>;
-    return detail::only_element<T>(detail::sum_of(detail::fresh<T>(), source, {}, {"sum()", location}), location);
+    return detail::only_element<T>(detail::sum_of<T>(detail::fresh<T>(), source, {}, {"sum()", location}), location);
 }
 
 template <detail::ArrayLike E>
 auto sum(const E& source, int axis, detail::Location location = {}) {
     using T = detail::TotalOf<E>;
-    return detail::Reduced<T, E>(detail::sum_of(detail::fresh<T>(), source, axis, {"sum()", location}));
+    return detail::Reduced<T, E>(detail::sum_of<T>(detail::fresh<T>(), source, axis, {"sum()", location}));
 }
 
+/// Real numbers are added in `double`, if that is the type of `out`.
 template <class T, int Rank, detail::ArrayLike E>
 void sum_into(const Array<T, Rank>& out, const E& source, detail::Axes axis = {}, detail::Location location = {}) {
-    detail::sum_of(detail::destination_of<detail::TotalOf<E>>(out), source, axis, {"sum_into()", location});
+    detail::sum_of<T>(detail::destination_of<detail::TotalOf<E>>(out), source, axis, {"sum_into()", location});
 }
 
 /// `initial` and then the elements in row-major order, combined by `op(a, b)` on Vars. It must be associative and

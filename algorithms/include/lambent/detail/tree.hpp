@@ -100,6 +100,8 @@ struct Tracer {
 /// `function`, for arguments of types T and with its result converted to Result.
 template <class Result, class... T, class F>
 Function erased(F function) {
+    static_assert(std::is_invocable_v<const F&, Var<T>&...>,
+                  "lambent: this needs a function with a Var for each element, such as [](auto a, auto b) { ... }");
     using Erased = Tracer<Result, F, T...>;
     if constexpr (Erased::is_stateless)
         return {&Erased::trace, nullptr};
