@@ -238,6 +238,7 @@ ProductTile scaled(ProductTile tile, std::size_t number_bytes, bool many_warps) 
         tile.columns /= 2;
     } else if (tile.thread_rows * tile.thread_columns > 64) {
         tile.thread_columns /= 2;
+        tile.depth /= 2;
     }
     return tile;
 }

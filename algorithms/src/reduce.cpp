@@ -1,5 +1,5 @@
 // A reduction is a few passes, each of which turns every row into a much shorter row of partial results. No thread
-// combines more than 16 values one after another, so floating-point sums are pairwise; and the order depends only on
+// combines more than 32 values one after another, so floating-point sums are pairwise; and the order depends only on
 // the shape, the strides and the tuning, so they repeat exactly.
 
 #include "algorithms/src/reduce.hpp"
@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t long_row = 128;
 /// Fewer neighbouring rows than this do not fill a vector with one item each.
 constexpr int64_t few_rows = 8;
-/// The most values that a thread combines one after another.
+/// The most rounds that a thread combines one after another.
 constexpr int longest_chain = 16;
 /// What an item takes in one pass, of a row whose elements lie side by side.
 constexpr Tile item_tile{.run = 8, .rounds = longest_chain};

@@ -270,10 +270,15 @@ void run_twice(const Formula& source, const Scan& scan, const Tile& tile, int64_
     run(read_total, sink);
 }
 
-void run_scan(Formula source, const Scan& scan, Device device, HostCall call, const Sink& sink) {
+/// `stored_bytes` is the size of the elements that `sink` writes.
+void run_scan(Formula source, const Scan& scan, std::size_t stored_bytes, Device device, HostCall call,
+              const Sink& sink) {
     source.merge_axes(0, source.rank());
     const Tuning tuning = tuning_for(device);
-    Tile tile = scaled(tuning.scan, source.type().size);
+    Tile tile = scaled(tuning.scan, std::max(stored_bytes, scan.type.size));
+    const bool carries = source.type().leaves.size() > scan.type.leaves.size();
+    if (carries) tile.groups = std::max(1, tile.groups / 2);
+    tile = fitted(tile, source.size(), tuning);
     while (tile.rounds > 1 && tile.round_size() * tile.rounds * source.type().size > std::size_t{128} << 10)
         tile.rounds /= 2;
     const int64_t tiles = divide_up(source.size(), tile.round_size() * tile.rounds);
@@ -286,7 +291,8 @@ void compact(const Typed& out, const Typed& count, Formula source, HostCall call
     const ElementType place = size <= INT32_MAX ? element_type<int>() : element_type<int64_t>();
     source.map(joined(place, source.type()),
                [&](const Value& value) { return joined(converted_to(place, value), value); });
-    run_scan(std::move(source), running_sum(place, false), device_of(count.array), call, [&]() -> Consumer {
+    const Device device = device_of(count.array);
+    run_scan(std::move(source), running_sum(place, false), out.type.size, device, call, [&]() -> Consumer {
         return [kept = Memory(out), total = Memory(count), room = parameter(out.array.layout.shape[0]),
                 last = parameter(size - 1)](const Index& position, const Value& result) {
             const Index through = as<int64_t>(result[0]);
@@ -316,7 +322,7 @@ void scan_formula(const Typed& out, Formula source, const Scan& scan, HostCall c
     source.convert(scan.type);
     const bool safe = source.rank() == 1 ? !source.reads_elsewhere(Input(out, 1)) : !source.reads(out.array);
     write_result(out, safe, call, [&](const Typed& target) {
-        run_scan(std::move(source), scan, device_of(out.array), call, [&]() -> Consumer {
+        run_scan(std::move(source), scan, out.type.size, device_of(out.array), call, [&]() -> Consumer {
             return [results = Memory(target)](const Index& position, const Value& result) {
                 set(results(position), result);
             };

@@ -100,7 +100,6 @@ struct Move {
     const Typed& starts; ///< Where the keys of each digit and tile go.
     Digit digit;
     Tile tile;
-    int variant;
 
     int64_t size() const { return from.keys.array.layout.shape[0]; }
     int tile_size() const { return tile.round_size() * tile.rounds; }
@@ -133,31 +132,27 @@ void move_in_turn(const Move& move) {
 }
 
 /// For each key of a warp, how many of its earlier keys have the same digit. `seen` counts the digits, from zero.
+/// Lanes find those with their own digit by setting bits in `holders`, which is faster than a vote on each bit.
 std::vector<Var<int>> rank_in_warp(const std::vector<Var<int>>& key_digits, const View<int>& seen,
-                                   const View<unsigned>& holders, const Var<int>& lane, int variant) {
+                                   const View<unsigned>& holders, const Var<int>& lane) {
+    for (int digit = 0; digit < digits; digit += 32) {
+        seen[lane + digit] = 0;
+        holders[lane + digit] = 0;
+    }
     std::vector<Var<int>> ranks;
     ranks.reserve(key_digits.size());
     for (const Var<int>& digit : key_digits) {
-        Var<unsigned> peers = ~0U;
-        const bool atomics = variant == 1 || (variant == 2 && ranks.size() % 2 == 0);
-        if (atomics) {
-            atomic_or(holders[digit], 1U << lane);
-            sync_warp();
-            peers = holders[digit];
-        } else {
-            for (int bit = 1; bit < digits; bit *= 2) {
-                const Var<bool> is_set = (digit & bit) != 0;
-                const Var<unsigned> votes = ballot(is_set);
-                peers &= select(is_set, votes, ~votes);
-            }
-        }
+        sync_warp();
+        atomic_or(holders[digit], 1U << lane);
+        sync_warp();
+        const Var<unsigned> peers = holders[digit];
         ranks.push_back(seen[digit] + popcount(peers & ((1U << lane) - 1)));
         sync_warp();
-        LAMBENT_IF (peers <= (2U << lane) - 1) {
+        const Var<bool> is_last = peers <= (2U << lane) - 1;
+        LAMBENT_IF (is_last) {
             seen[digit] = ranks.back() + 1;
-            if (atomics) holders[digit] = 0;
+            holders[digit] = 0;
         }
-        sync_warp();
     }
     return ranks;
 }
@@ -205,18 +200,12 @@ void move_together(const Move& move) {
     each_inside(own, 32, [&](int k) { set(keys[k], from.key(first + (32 * k))); });
 
     const View<int, 2> seen = shared<int>(tile.warps(), digits);
-    const View<unsigned, 2> holders = shared<unsigned>(move.variant ? tile.warps() : 1, digits);
     const View<int> own_seen = seen.row(thread >> 5);
-    const View<unsigned> own_holders = holders.row(move.variant ? thread >> 5 : fixed(0));
-    for (int digit = 0; digit < digits; digit += 32) {
-        own_seen[lane + digit] = 0;
-        if (move.variant) own_holders[lane + digit] = 0;
-    }
-    sync_warp();
+    const View<unsigned> own_holders = shared<unsigned>(tile.warps(), digits).row(thread >> 5);
     std::vector<Var<int>> key_digits;
     key_digits.reserve(per_thread);
     for (const Value& key : keys) key_digits.push_back(digit_of(key[0]));
-    const std::vector<Var<int>> ranks = rank_in_warp(key_digits, own_seen, own_holders, lane, move.variant);
+    const std::vector<Var<int>> ranks = rank_in_warp(key_digits, own_seen, own_holders, lane);
     sync_threads();
 
     const Memory shifts(move.starts.type, digits);
@@ -246,13 +235,24 @@ Tile counting_tile(const Tile& tile) {
     return {.threads = tile.threads, .run = run, .groups = tile.per_thread() / run};
 }
 
+/// Larger items get fewer to a thread, for the registers. But not in proportion, because the runs that a tile writes
+/// for each digit must stay long.
+Tile moving_tile(Tile tile, int64_t item_bytes, const DeviceInfo& device) {
+    constexpr int64_t other_bytes = 8 << 10;
+    const int64_t room = device.max_shared_bytes - other_bytes - (int64_t{8} * digits * tile.warps());
+    const int64_t groups = std::min(
+        {int64_t{tile.groups}, int64_t{12} * tile.groups / (item_bytes + 8), room / (item_bytes * tile.threads)});
+    tile.groups = static_cast<int>(groups < 4 ? std::max<int64_t>(groups, 1) : groups / 4 * 4);
+    return tile;
+}
+
 void sort_items(const Items& items, Scalar key, HostCall call) {
     const Device device = device_of(items.keys.array);
     const int64_t size = items.keys.array.layout.shape[0];
     const Tuning tuning = tuning_for(device);
     Tile tile = tuning.sort;
     if (tuning.many_warps) {
-        tile = scaled(tile, items.type().size);
+        tile = moving_tile(fitted(tile, size, tuning), items.type().size, device.info());
     } else {
         tile.rounds = rounds_for(tile, size, device);
     }
@@ -273,7 +273,7 @@ void sort_items(const Items& items, Scalar key, HostCall call) {
                             set(Memory(starts)(bin, block_idx().x), {operand(count)});
                         });
         scan_formula(*flattened(starts), Formula(*flattened(starts)), running_sum(position, true), call);
-        const Move move{*from, *to, starts, digit, tile, tuning.variant};
+        const Move move{*from, *to, starts, digit, tile};
         launch_blocks(tiles, tile.threads, call, [&] { tuning.many_warps ? move_together(move) : move_in_turn(move); });
         std::swap(from, to);
     }

@@ -10,6 +10,11 @@ Tile scaled(Tile tile, std::size_t element_bytes) {
     return tile;
 }
 
+Tile fitted(Tile tile, int64_t size, const Tuning& tuning) {
+    if (size < int64_t{tuning.few_tiles} * tile.round_size()) tile.groups = std::max(1, tile.groups / 4);
+    return tile;
+}
+
 Stretch::Stretch(const Formula& formula, Indices leading, const Tile& tile, const Index& number, int64_t rounds)
     : reader_(formula), leading_(std::move(leading)), tile_(tile) {
     const Index size = parameter(rounds) * tile.round_size();

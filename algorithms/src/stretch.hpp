@@ -8,6 +8,9 @@ namespace lambent::algorithms {
 /// `tile` with fewer elements to a thread, so that elements of this size take no more registers than floats would.
 Tile scaled(Tile tile, std::size_t element_bytes);
 
+/// `tile`, or a quarter of it if `size` elements fill only a few.
+Tile fitted(Tile tile, int64_t size, const Tuning& tuning);
+
 /// Which elements of a stretch each thread takes.
 enum class Sharing : std::uint8_t {
     side_by_side, ///< As a Tile says.

@@ -25,11 +25,12 @@ Tuning gpu_tuning() {
         .chained_scan = true,
         .reduce = {.threads = 256, .run = 4, .groups = 4, .rounds = 8},
         .reduce_across = {.run = 8, .rounds = 16},
-        .scan = {.threads = 256, .run = 4, .groups = 8},
+        .scan = {.threads = 256, .run = 4, .groups = 16},
         .histogram = {.threads = 256, .run = 4, .groups = 4},
-        .sort = {.threads = 256, .groups = 24},
-        .product = {.rows = 128, .columns = 128, .depth = 8, .thread_rows = 8, .thread_columns = 16, .lanes = 4},
-        .small_product = {.rows = 64, .columns = 64, .depth = 16, .thread_rows = 4, .thread_columns = 4, .lanes = 8}};
+        .sort = {.threads = 384, .groups = 24},
+        .product = {.rows = 128, .columns = 128, .depth = 16, .thread_rows = 8, .thread_columns = 16, .lanes = 4},
+        .small_product = {.rows = 64, .columns = 64, .depth = 16, .thread_rows = 4, .thread_columns = 4, .lanes = 8},
+        .few_tiles = 512};
 }
 
 Tuning cpu_tuning() {
@@ -73,7 +74,9 @@ Tuning tuning_for(Device device) {
                     : info.is_gpu && info.max_block_threads >= 256 ? gpu_tuning()
                     : device.name().starts_with("opencl")          ? serial_tuning()
                                                                    : cpu_tuning();
-    if (tuning.many_warps && info.max_shared_bytes < (48 << 10)) tuning.sort.groups = std::min(tuning.sort.groups, 12);
+    if (info.max_shared_bytes < (96 << 10) || info.max_block_threads < tuning.sort.threads) {
+        tuning.sort.threads = std::min(tuning.sort.threads, 256);
+    }
     tuning.chained_scan &= info.has_forward_progress && info.has_64_bit_atomics;
     return tuning;
 }

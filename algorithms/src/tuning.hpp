@@ -9,7 +9,7 @@ namespace lambent::algorithms {
 /// The share of a line of elements that one block takes. In a round, each thread takes `groups` runs of `run`
 /// neighbouring elements, and the runs of neighbouring threads lie side by side.
 struct Tile {
-    int threads = 1; ///< A power of two.
+    int threads = 1; ///< A power of two, or for a sort any number of warps that has a thread for each digit.
     int run = 1;
     int groups = 1;
     int rounds = 1;
@@ -42,7 +42,8 @@ struct Tuning {
     Tile sort{};      ///< With one thread, `rounds` is the least.
     ProductTile product{};
     ProductTile small_product{}; ///< For products that would leave the device idle with the larger tile.
-    int variant = 0;
+    /// A scan or sort of fewer tiles than this takes quarter tiles, which fill the device and are quicker to trace.
+    int few_tiles = 0;
 };
 
 Tuning gpu_tuning();

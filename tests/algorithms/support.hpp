@@ -87,10 +87,12 @@ inline Tuning shrunk(Tuning tuning, bool chained_scan) {
     // A vector's rounds in a reduction stay many enough to be combined in two steps.
     if (tuning.many_streams) tuning.reduce.rounds = 40;
     tuning.scan.rounds = tuning.many_warps ? 1 : 5;
+    tuning.sort.threads = std::min(tuning.sort.threads, 256);
     tuning.sort.groups = 2;
     tuning.sort.rounds = std::min(tuning.sort.rounds, 8);
     if (!tuning.many_warps) tuning.product.depth = tuning.small_product.depth = 16;
     tuning.chained_scan = chained_scan;
+    tuning.few_tiles = 0;
     return tuning;
 }
 
@@ -100,14 +102,16 @@ inline void in_each_form(const std::function<void(const Tuning&)>& test) {
     using namespace algorithms;
     const Device device = Device::preferred();
     std::vector<std::pair<std::string, Tuning>> forms{{"its own", tuning_for(device)}};
+    Tuning whole_tiles = gpu_tuning();
+    whole_tiles.few_tiles = 0;
     if (device.name() == "check") {
-        forms.insert(forms.end(), {{"gpu", gpu_tuning()},
+        forms.insert(forms.end(), {{"gpu", whole_tiles},
                                    {"small gpu", shrunk(gpu_tuning(), true)},
                                    {"small gpu without waiting", shrunk(gpu_tuning(), false)},
                                    {"small cpu", shrunk(cpu_tuning(), true)},
                                    {"small serial", shrunk(serial_tuning(), false)}});
     } else if (device.info().is_gpu) {
-        forms.emplace_back("small gpu", shrunk(gpu_tuning(), true));
+        forms.insert(forms.end(), {{"gpu", whole_tiles}, {"small gpu", shrunk(gpu_tuning(), true)}});
     }
     for (const auto& form : forms) {
         CAPTURE(form.first);
