@@ -37,7 +37,7 @@ Tuning cpu_tuning() {
     const int lanes = vector_lanes();
     // Twelve accumulators, with their operands, just fit in 16 registers. AVX-512 has 32.
     const int vectors = lanes == 16 ? 4 : 2;
-    const ProductTile product{.rows = 96,
+    const ProductTile product{.rows = 48 * vectors,
                               .columns = 256,
                               .depth = 512 / vectors,
                               .thread_rows = 6,
