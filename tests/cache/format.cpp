@@ -10,7 +10,7 @@ namespace {
 const Folder stored(LAMBENT_CACHE_FIXTURE, Folder::Trust::any_files);
 
 /// A file as docs/cache.md lays it out.
-std::string seal(const Key& key, const std::string& contents) {
+std::string lay_out(const Key& key, const std::string& contents) {
     const auto number = [](std::uint64_t value) { return std::string(reinterpret_cast<const char*>(&value), 8); };
     const auto bytes = [](const Key& hash) { return std::string(hash.bytes.begin(), hash.bytes.end()); };
     return "LAMBENT\n" + number(1) + number(56 + contents.size()) + bytes(key) + bytes(hash({contents})) + contents;
@@ -19,7 +19,7 @@ std::string seal(const Key& key, const std::string& contents) {
 template <class Record>
 void check_file(const Key& key, const std::string& file) {
     CHECK(encode(key, decode<Record>(key, file)) == file);
-    CHECK(seal(key, file.substr(56)) == file);
+    CHECK(lay_out(key, file.substr(56)) == file);
     CHECK_THROWS_AS(decode<Record>(Key{}, file), Damaged);
     for (std::size_t at = 0; at < file.size(); ++at) {
         CHECK_THROWS_AS(decode<Record>(key, file.substr(0, at)), Damaged);
@@ -29,7 +29,7 @@ void check_file(const Key& key, const std::string& file) {
         // With a checksum that is right, a wrong length or count must still be caught, or else lose nothing.
         if (at < 56) continue;
         try {
-            const std::string forged = seal(key, flipped.substr(56));
+            const std::string forged = lay_out(key, flipped.substr(56));
             CHECK(encode(key, decode<Record>(key, forged)).size() == forged.size());
         } catch (const Damaged& error) {
             CHECK(error.problem.find("checksum") == std::string::npos);

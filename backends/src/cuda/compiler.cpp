@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -56,7 +57,12 @@ constexpr std::string_view local_array_passes =
 
 // Libdevice holds each function in several variants, of which nvvm-reflect picks one.
 constexpr std::string_view library_passes =
-    "nvvm-reflect,function(simplifycfg,sroa,instsimplify),always-inline,globaldce";
+#if LLVM_VERSION_MAJOR >= 21
+    "nvvm-reflect,"
+#else
+    "module(function(nvvm-reflect)),"
+#endif
+    "function(simplifycfg,sroa,instsimplify),always-inline,globaldce";
 
 Architecture newest_architecture(int capability) {
     const auto machine = jit::make_target_machine(triple, "", "");

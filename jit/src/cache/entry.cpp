@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <tuple>
 
 namespace lambent::cache {
@@ -87,11 +86,11 @@ public:
     T get() {
         T item{};
         if constexpr (std::is_same_v<T, Key>) {
-            std::memcpy(item.bytes.data(), take(sizeof item).data(), sizeof item);
+            std::ranges::copy(take(sizeof item), item.bytes.begin());
         } else if constexpr (std::is_integral_v<T>) {
-            std::int64_t number = 0;
-            std::memcpy(&number, take(sizeof number).data(), sizeof number);
-            item = static_cast<T>(number);
+            std::array<char, 8> number{};
+            std::ranges::copy(take(number.size()), number.begin());
+            item = static_cast<T>(std::bit_cast<std::int64_t>(number));
         } else if constexpr (std::is_same_v<T, std::string>) {
             item = take(get<std::uint64_t>());
         } else if constexpr (requires { item.size(); }) {
@@ -110,15 +109,6 @@ private:
     std::string_view rest_;
 };
 
-std::string seal(const Key& key, std::string_view contents) {
-    Writer file{std::string(magic)};
-    file.put(format_version);
-    file.put(header_size + contents.size());
-    file.put(key);
-    file.put(hash({contents}));
-    return std::move(file.bytes.append(contents));
-}
-
 /// Returns the checksum.
 Key read_header(Reader& file, const Key& key, std::int64_t file_size) {
     if (file.take(magic.size()) != magic) throw Damaged("it does not begin as an entry does");
@@ -131,6 +121,15 @@ Key read_header(Reader& file, const Key& key, std::int64_t file_size) {
 }
 
 } // namespace
+
+std::string seal(const Key& key, std::string_view contents) {
+    Writer file{std::string(magic)};
+    file.put(format_version);
+    file.put(header_size + contents.size());
+    file.put(key);
+    file.put(hash({contents}));
+    return std::move(file.bytes.append(contents));
+}
 
 std::string build_of(const Recipe& recipe) {
     const auto found = std::ranges::find(recipe.circumstances, build_subject, &Circumstance::subject);

@@ -114,6 +114,9 @@ public:
                      std::to_string(format_version)) {}
 };
 
+/// A header, with the checksum, and then the contents.
+std::string seal(const Key& key, std::string_view contents);
+
 /// The bytes of the file for an Entry, a Captures or a History.
 template <class Record>
 std::string encode(const Key& key, const Record& record);
