@@ -13,8 +13,6 @@ namespace {
 
 using Kind = Shape::Kind;
 
-/// Larger strides count as varying, which keeps all arithmetic on them exact and a packet's span under 2^24.
-constexpr std::int64_t longest_stride = std::int64_t{1} << 18;
 constexpr int most_zero_bits = 31;
 
 /// Nothing is assumed about edges that lie fewer packets apart than this.
@@ -103,34 +101,19 @@ private:
         const Instruction& instruction = kernel_[value];
         const auto moves = [this](Value operand) { return !lanes_.shapes[operand].is_uniform(); };
         if (std::ranges::count_if(instruction.inputs(), moves) != 1) return;
-        const Value position = *std::ranges::find_if(instruction.inputs(), moves);
+        const auto number =
+            static_cast<int>(std::ranges::find_if(instruction.inputs(), moves) - instruction.inputs().begin());
+        const Value position = instruction.operands[number];
         const Shape moving = lanes_.shapes[position];
-        const std::int64_t far = fewest_packets_between_edges * packing_.width * std::abs(moving.stride);
+        const std::int64_t spacing = fewest_packets_between_edges * packing_.width;
+        const std::int64_t far = spacing * std::abs(moving.stride);
         if (!moving.is_strided() || ranges_[position].within(-far, far) || size_of(kernel_[position].type) < 4) return;
 
-        const std::optional<std::int64_t> stride = stride_between_edges(instruction, position, far);
+        const std::optional<std::int64_t> stride =
+            stride_between_edges(kernel_, instruction, number, moving.stride, spacing);
         if (!stride) return;
         lanes_.shapes[value] = {Kind::strided, *stride, 0};
         lanes_.assumptions.push_back(value);
-    }
-
-    /// The stride of an operation on a strided position, if it has one between edges that are `far` apart.
-    std::optional<std::int64_t> stride_between_edges(const Instruction& instruction, Value position,
-                                                     std::int64_t far) const {
-        const Op op = instruction.op;
-        const std::int64_t stride = lanes_.shapes[position].stride;
-        if (info(op).typing == Typing::compare) return 0;
-        if (op == Op::min || op == Op::max || op == Op::select) return stride;
-        if (op == Op::cast && size_of(instruction.type) == 8) return stride;
-        if (instruction.inputs().size() != 2 || instruction.operands[0] != position) return std::nullopt;
-
-        const std::optional<std::int64_t> known = constant(instruction, 1);
-        if ((op == Op::divide || op == Op::modulo) && known.value_or(far) >= far) return op == Op::divide ? 0 : stride;
-        if (!known || *known < 0) return std::nullopt;
-        const auto bits = static_cast<std::uint64_t>(*known);
-        if (op == Op::bit_and && std::has_single_bit(bits + 1) && *known >= far - 1) return stride;
-        if (op == Op::shift_right && bits < 32 && (std::int64_t{1} << bits) >= far) return 0;
-        return std::nullopt;
     }
 
     void feed(Slot& slot, Shape shape) {
@@ -311,6 +294,25 @@ Packing Packing::along(int axis, int width) {
     packing.axes.fill(Shape::uniform());
     packing.axes[axis] = {Kind::strided, 1, std::countr_zero(static_cast<unsigned>(width))};
     return packing;
+}
+
+std::optional<std::int64_t> stride_between_edges(const Kernel& kernel, const Instruction& instruction, int moving,
+                                                 std::int64_t stride, std::int64_t spacing) {
+    const Op op = instruction.op;
+    if (info(op).typing == Typing::compare) return 0;
+    if (op == Op::min || op == Op::max || op == Op::select) return stride;
+    if (op == Op::cast && size_of(instruction.type) == 8) return stride;
+    if (instruction.inputs().size() != 2 || moving != 0) return std::nullopt;
+
+    const std::int64_t far = spacing * std::abs(stride);
+    const Instruction& other = kernel[instruction.operands[1]];
+    const bool is_known = other.op == Op::constant;
+    const std::int64_t known = integer_value(other.type, other.immediate);
+    if ((op == Op::divide || op == Op::modulo) && (!is_known || known >= far)) return op == Op::divide ? 0 : stride;
+    if (!is_known || known < 0) return std::nullopt;
+    if (op == Op::bit_and && std::has_single_bit(other.immediate + 1) && known >= far - 1) return stride;
+    if (op == Op::shift_right && known < 32 && (std::int64_t{1} << known) >= far) return 0;
+    return std::nullopt;
 }
 
 Lanes find_lanes(const Kernel& kernel, std::span<const Range> ranges, const Packing& packing) {

@@ -6,7 +6,12 @@
 #include "jit/src/ir.hpp"
 #include "jit/src/ranges.hpp"
 
+#include <optional>
+
 namespace lambent::jit {
+
+/// Larger strides count as varying, which keeps all arithmetic on them exact and a packet's span under 2^24.
+inline constexpr std::int64_t longest_stride = std::int64_t{1} << 18;
 
 /// How one value differs from lane to lane.
 struct Shape {
@@ -54,6 +59,11 @@ struct Lanes {
     /// parameters and constants alone, so a packet can test them all before it starts. In the order of the code.
     std::vector<Value> assumptions{};
 };
+
+/// For an operation on integers whose operand number `moving` has a stride and whose others are uniform: its own
+/// stride between edges, if it has one and those edges may lie `spacing` lanes apart.
+std::optional<std::int64_t> stride_between_edges(const Kernel& kernel, const Instruction& instruction, int moving,
+                                                 std::int64_t stride, std::int64_t spacing);
 
 /// `ranges` is what find_ranges gave for this kernel.
 Lanes find_lanes(const Kernel& kernel, std::span<const Range> ranges, const Packing& packing);

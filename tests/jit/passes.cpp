@@ -59,6 +59,7 @@ TEST_CASE("each pass gives what its text files say") {
         {"narrow_integers", narrow_integers},
         {"optimize", optimize},
         {"remove_dead_code", remove_dead_code},
+        {"remove_dead_stores", remove_dead_stores},
         {"remove_trivial_phis", remove_trivial_phis},
         {"reuse_loads", reuse_loads},
         {"simplify", simplify},

@@ -1,5 +1,7 @@
 #include "backends/src/cpu/access.hpp"
 
+#include "backends/src/cpu/edges.hpp"
+
 namespace lambent::backends::cpu {
 
 using jit::Space;
@@ -21,11 +23,18 @@ llvm::Value* Access::locate(llvm::function_ref<llvm::Value*(const Addresses&)> p
     if (shape.is_strided() && wraps_alike) return perform(strided(packet_.held(index), shape.stride));
 
     const bool narrow = small || packet_.is_narrow(index);
-    llvm::Value* indices = narrow ? packet_.narrow_vector(index) : packet_.vector(index);
-    const bool can_test = narrow || indices->getType()->getScalarSizeInBits() == 64;
+    const auto all_indices = [&] { return narrow ? packet_.narrow_vector(index) : packet_.vector(index); };
     const bool is_plain = instruction_.op == jit::Op::load || instruction_.op == jit::Op::store;
-    if (shape.kind == jit::Shape::Kind::varying || !can_test || !is_plain) return perform(scattered(indices));
+    if (shape.kind == jit::Shape::Kind::varying || !(narrow || wraps_alike) || !is_plain) {
+        return perform(scattered(all_indices()));
+    }
+    if (const std::optional<Regular> found = wraps_alike ? find_regular(packet_, index) : std::nullopt) {
+        return packet_.usually(
+            found->holds, [&] { return perform(strided(found->first, found->stride)); },
+            [&] { return perform(scattered(all_indices())); });
+    }
 
+    llvm::Value* indices = all_indices();
     llvm::Value* first = code_.CreateExtractElement(indices, std::uint64_t{0});
     llvm::Value* astray = packet_.to_mask(code_.CreateICmpNE(indices, packet_.ramp(first, shape.stride)));
     llvm::Value* regular = code_.CreateNot(packet_.any(packet_.active(astray)));

@@ -5,6 +5,7 @@
 #include "backends/src/cpu/body.hpp"
 
 #include "backends/src/cpu/atomics.hpp"
+#include "backends/src/cpu/edges.hpp"
 #include "backends/src/cpu/memory.hpp"
 #include "backends/src/cpu/operations.hpp"
 #include "jit/src/llvm/arithmetic.hpp"

@@ -5,9 +5,8 @@
 #include "backends/src/cpu/function.hpp"
 #include "jit/src/evaluate.hpp"
 #include "jit/src/llvm/codegen.hpp"
+#include "jit/src/llvm/long_functions.hpp"
 
-#include <llvm/IR/Constants.h>
-#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -20,34 +19,21 @@ constexpr std::string_view usual_passes = "function(early-cse,simplifycfg,loop-m
 /// Past this many instructions, optimising would take LLVM many seconds.
 constexpr std::size_t huge_kernel = 20'000;
 
-/// The code generator takes more than linear time in the length of a basic block.
-constexpr int longest_block = 400;
-
-void split_long_blocks(llvm::Function& function) {
-    for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) {
-        // From the end, so that each instruction moves once.
-        for (auto count = std::distance(block.getFirstNonPHIIt(), block.end()); count > longest_block * 3 / 2;
-             count -= longest_block - 1) {
-            const auto first = std::prev(block.end(), longest_block);
-            if (llvm::isa<llvm::AllocaInst>(*first)) break;
-            llvm::BlockAddress::get(block.splitBasicBlock(first)); // no pass merges a block whose address is taken
-        }
-    }
-}
-
 /// A kernel as an LLVM module that is ready for the code generator.
 struct Translation {
     Translation(const jit::Kernel& kernel, const Target& target) : plan(kernel, target), module("kernel", context) {
         const jit::StandardFloatMode mode;
         const bool huge = kernel.code.size() > huge_kernel;
         const bool is_x86 = target.triple.starts_with("x86_64");
+        // The next level up only adds a second scheduler, which gains nothing and is quadratic in a block's stores.
         machine = jit::make_target_machine(target.triple, is_x86 ? "x86-64" : target.processor, target.features,
-                                           huge ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
+                                           huge ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Less);
         jit::set_target(module, *machine);
         llvm::Function& function = emit_function(module, kernel, plan, target);
         jit::verify_module(module);
+        jit::outline_pieces(function);
         if (!huge) jit::run_passes(module, *machine, usual_passes);
-        split_long_blocks(function);
+        for (llvm::Function& part : module) jit::split_long_blocks(part);
     }
 
     Plan plan;

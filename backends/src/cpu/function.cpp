@@ -10,6 +10,7 @@
 #include "backends/src/cpu/body.hpp"
 #include "backends/src/cpu/entry.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
+#include "jit/src/llvm/long_functions.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -18,7 +19,6 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include <algorithm>
 
@@ -74,9 +74,9 @@ public:
 
         std::vector<llvm::WeakVH> resumptions(resumptions_.begin(), resumptions_.end());
         llvm::EliminateUnreachableBlocks(function_);
-        llvm::DominatorTree dominators(function_);
-        llvm::PromoteMemToReg(packet_.variables(), dominators);
+        jit::promote_variables(function_, packet_.variables());
         if (plan_.has_barriers) {
+            llvm::DominatorTree dominators(function_);
             hoist_out_of_sweeps(dominators);
             stop_at_barriers(resumptions);
             dominators.recalculate(function_);

@@ -129,51 +129,6 @@ llvm::Value* emit_computation(Packet& packet, jit::Value value) {
     return packet.shape(value).is_strided() ? compute_base(packet, value) : compute_lanes(packet, value);
 }
 
-llvm::Value* test_assumption(Packet& packet, jit::Value value) {
-    llvm::IRBuilder<>& code = packet.code;
-    const jit::Instruction& instruction = packet.kernel[value];
-    const Op op = instruction.op;
-    const auto moves = [&](jit::Value operand) { return !packet.shape(operand).is_uniform(); };
-    const auto moving = std::ranges::find_if(instruction.inputs(), moves) - instruction.inputs().begin();
-    Operands operands;
-    for (const jit::Value input : instruction.inputs()) operands.push_back(packet.held(input));
-    if (op == Op::select) return moving == 1 ? operands[0] : code.CreateNot(operands[0]);
-
-    const jit::Value position = instruction.operands[moving];
-    const Type type = packet.kernel[position].type;
-    const std::int64_t reach = packet.shape(position).stride * (packet.width - 1);
-    const auto number = [&](llvm::Value* like, std::int64_t n) {
-        return llvm::ConstantInt::getSigned(like->getType(), n);
-    };
-    llvm::Value* low = operands[moving];
-    llvm::Value* high = code.CreateAdd(low, number(low, reach));
-    if (reach < 0) std::swap(low, high);
-    llvm::Value* other = operands.size() == 2 ? operands[1 - moving] : nullptr;
-    if (op == Op::equal || op == Op::not_equal) {
-        return code.CreateICmpUGT(code.CreateSub(other, low), number(low, std::abs(reach)));
-    }
-
-    // While the position does not wrap, the two ends of the packet speak for the lanes between them.
-    const auto in_order = [&](llvm::Value* a, llvm::Value* b) {
-        return jit::is_signed(type) ? code.CreateICmpSLE(a, b) : code.CreateICmpULE(a, b);
-    };
-    const auto result_at = [&](llvm::Value* end) {
-        operands[moving] = end;
-        return jit::emit_arithmetic(code, instruction, type, operands);
-    };
-    llvm::Value* holds = nullptr;
-    if (op == Op::min || op == Op::max) {
-        holds = op == Op::min ? in_order(high, other) : in_order(other, low);
-    } else {
-        llvm::Value* expected = result_at(low);
-        if (!packet.shape(value).is_uniform()) expected = code.CreateAdd(expected, number(expected, std::abs(reach)));
-        holds = code.CreateICmpEQ(result_at(high), expected);
-    }
-    const std::int64_t safe = std::numeric_limits<std::int32_t>::max() - std::abs(reach);
-    const bool may_wrap = !jit::is_signed(type) || !packet.plan.ranges[position].within(-safe, safe);
-    return may_wrap ? code.CreateAnd(holds, in_order(low, high)) : holds;
-}
-
 llvm::Value* emit_warp_operation(Packet& packet, jit::Value value) {
     llvm::IRBuilder<>& code = packet.code;
     const jit::Instruction& instruction = packet.kernel[value];

@@ -7,9 +7,6 @@ namespace lambent::backends::cpu {
 /// Emits an effect-free operation that has operands.
 llvm::Value* emit_computation(Packet& packet, jit::Value value);
 
-/// An i1 that says whether one of jit::Lanes::assumptions holds for the packet, which has its operands.
-llvm::Value* test_assumption(Packet& packet, jit::Value value);
-
 /// Emits a ballot or a shuffle. The packet is a whole warp.
 llvm::Value* emit_warp_operation(Packet& packet, jit::Value value);
 

@@ -117,7 +117,7 @@ int choose_vectors(const Kernel& kernel, const Target& target, const Lanes& lane
     const int live = count_live_vectors(kernel, lanes);
     if (kernel.code.size() > long_kernel || live > target.vector_registers()) return 1;
     const bool repeats = uses(kernel, Op::begin_loop) || uses(kernel, Op::barrier);
-    return repeats && 3 * live <= target.vector_registers() ? 4 : 2;
+    return repeats && 4 * live <= target.vector_registers() ? 4 : 2;
 }
 
 /// A smooth value is a position that has been scaled, shifted, rounded or clamped, as in resampling.
@@ -154,8 +154,19 @@ std::vector<bool> find_smooth(const Kernel& kernel, const Lanes& lanes) {
     return smooth;
 }
 
+bool reads_many_runs(const Kernel& kernel, const Lanes& lanes) {
+    constexpr std::size_t many = 8;
+    std::set<std::pair<std::uint32_t, Value>> runs;
+    for (const Instruction& load : kernel.code) {
+        if (load.op != Op::load || kernel.buffers[load.access.buffer].space != Space::global) continue;
+        if (lanes.shapes[load.operands[0]].stride == 1) runs.emplace(load.access.buffer, load.operands[0]);
+    }
+    return runs.size() >= many;
+}
+
 void complete(const Kernel& kernel, Path& path) {
     path.records = Records(kernel, path.lanes);
+    path.prefetches = reads_many_runs(kernel, path.lanes);
     path.smooth = find_smooth(kernel, path.lanes);
 }
 

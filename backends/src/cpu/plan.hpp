@@ -33,6 +33,7 @@ struct Path {
     jit::Lanes lanes;
     Records records;
     std::vector<bool> smooth; ///< For each value: whether it tends to change by little from one lane to the next.
+    bool prefetches = false;  ///< It reads more runs of memory at once than the processor can follow by itself.
     bool is_rare = false;     ///< It should be short rather than fast.
 };
 

@@ -44,6 +44,9 @@ void hoist_invariants(Kernel& kernel);
 /// Replaces a load with the value that an earlier load or store showed to be there.
 void reuse_loads(Kernel& kernel);
 
+/// Drops a store that another replaces before anything could read it.
+void remove_dead_stores(Kernel& kernel);
+
 /// Drops instructions, slots and regions that nothing needs.
 void remove_dead_code(Kernel& kernel);
 

@@ -35,6 +35,7 @@ void optimize(Kernel& kernel) {
     LAMBENT_RUN(hoist_invariants);
     LAMBENT_RUN(simplify);
     LAMBENT_RUN(reuse_loads);
+    LAMBENT_RUN(remove_dead_stores);
     LAMBENT_RUN(remove_trivial_phis);
     LAMBENT_RUN(simplify);
     LAMBENT_RUN(hoist_invariants);

@@ -120,6 +120,38 @@ TEST_CASE("packets at an edge, and those away from all edges, give the same as s
     }
 }
 
+TEST_CASE("an index that is clamped or wrapped by a loaded bound is right at the edges and between them") {
+    constexpr int items = 700;
+    Draft draft(3);
+    const Value bound = draft.load(Type::i32, 2, draft.number(0));
+    const Value moved = draft.compute(Op::subtract, {draft.item, draft.load(Type::i32, 2, draft.number(1))});
+    const Value raised = draft.compute(Op::add, {moved, bound});
+    const Value clamped = draft.compute(Op::min, {draft.compute(Op::max, {moved, draft.number(0)}), bound});
+    int field = 0;
+    for (const Value index : {clamped, draft.compute(Op::subtract, {bound, clamped}),
+                              draft.compute(Op::modulo, {raised, bound}), draft.compute(Op::divide, {raised, bound}),
+                              draft.select(draft.compute(Op::less, {moved, draft.number(0)}), raised, moved)}) {
+        draft.store(draft.load(Type::u32, 0, index), 1, draft.item, 5, field++);
+    }
+    expect_as_check(draft.kernel(), size_of({items}),
+                    {random_words(items, 8), Words(std::size_t{5} * items), {301, 45}});
+}
+
+TEST_CASE("a kernel that is long enough to be cut into functions keeps its values across the cuts") {
+    Draft draft(1);
+    Value x = draft.load(Type::i32, 0, draft.item);
+    const Value first = x;
+    for (int step = 0; step < 600; ++step) {
+        x = draft.branch(draft.compute(Op::less, {x, first}), draft.compute(Op::bit_xor, {x, first}), [&] {
+            return draft.compute(Op::add, {draft.compute(Op::multiply, {x, x}), draft.number(step)});
+        });
+    }
+    draft.store(x, 0, draft.item);
+    const std::vector<Words> arrays{random_words(50, 9)};
+    CHECK(result_of(cpu_targets().back(), draft.kernel(), size_of({50}), arrays) ==
+          result_of("check", draft.kernel(), size_of({50}), arrays));
+}
+
 TEST_CASE("smooth indices load the right elements, however steep they turn out to be") {
     constexpr int items = 999;
     Draft draft(2);
