@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
 namespace lambent::backends::opencl {
 namespace {
@@ -81,6 +82,25 @@ Expression divide(const Kernel& kernel, const Instruction& instruction, const Ex
     return choose(is_special, special, infix(a, symbol, choose(is_special, c_literal(type, 1), b)));
 }
 
+/// The bounds are powers of two, and so exact. A NaN fails both tests.
+Expression saturated(Type type, Type from, const Expression& a) {
+    const int value_bits = (8 * size_of(type)) - (is_signed(type) ? 1 : 0);
+    const auto real = [from](double number) {
+        return from == Type::f32 ? c_literal(from, std::bit_cast<std::uint32_t>(static_cast<float>(number)))
+                                 : c_literal(from, std::bit_cast<std::uint64_t>(number));
+    };
+    const double above = std::ldexp(1.0, value_bits);
+    const std::uint64_t highest = ~std::uint64_t{0} >> (64 - value_bits);
+    const Expression lowest = c_literal(type, is_signed(type) ? truncate(type, ~highest) : 0);
+    return choose(infix(a, "<", real(above)),
+                  choose(infix(a, ">", real(is_signed(type) ? -above : 0)), cast(c_type(type), a), lowest),
+                  choose(infix(a, ">", real(0)), c_literal(type, highest), c_literal(type, 0)));
+}
+
+bool saturates(const Kernel& kernel, const Instruction& instruction) {
+    return instruction.op == Op::cast && is_integer(instruction.type) && is_real(kernel[instruction.operands[0]].type);
+}
+
 } // namespace
 
 std::string_view c_type(Type type) {
@@ -114,7 +134,7 @@ bool repeats_operands(const Kernel& kernel, const Instruction& instruction) {
     if (!is_integer(instruction.type)) return false;
     const Op op = instruction.op;
     if (op == Op::divide || op == Op::modulo) return !has_safe_divisor(kernel, instruction);
-    return op == Op::abs || op == Op::trailing_zeros;
+    return op == Op::abs || op == Op::trailing_zeros || saturates(kernel, instruction);
 }
 
 std::string c_function(const Kernel& kernel, const Instruction& instruction) {
@@ -127,16 +147,13 @@ std::string c_function(const Kernel& kernel, const Instruction& instruction) {
     case Op::leading_zeros: return "clz";
     case Op::popcount:
     case Op::trailing_zeros: return "popcount";
-    case Op::cast: {
-        const bool saturates = is_integer(instruction.type) && is_real(kernel[instruction.operands[0]].type);
-        return saturates ? fmt::format("convert_{}_sat", c_type(instruction.type)) : "";
-    }
+    case Op::cast: return saturates(kernel, instruction) ? fmt::format("convert_{}_sat", c_type(instruction.type)) : "";
     default:
         return std::string(info(op).typing == Typing::real || info(op).typing == Typing::inexact ? info(op).name : "");
     }
 }
 
-Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, std::span<const Expression> operands) {
+Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, std::span<const Expression> operands, const Target& target) {
     const Type type = instruction.type;
     const Type from = kernel[instruction.operands[0]].type;
     const Expression& a = operands.front();
@@ -166,7 +183,8 @@ Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, st
     case Op::less_equal: return infix(a, "<=", b);
     case Op::select: return choose(a, operands[1], b);
     case Op::cast:
-        if (!function.empty()) break;
+        // On CPUs the built-in conversions are slow, and Intel's lack some of the widths that its vectoriser asks for.
+        if (saturates(kernel, instruction)) return target.cpu ? saturated(type, from, a) : call(function, operands);
         return type == Type::boolean ? infix(a, "!=", c_literal(from, 0)) : cast(c_type(type), a);
     case Op::bit_cast:
         return is_real(type) || is_real(from) ? call(fmt::format("as_{}", c_type(type)), operands)

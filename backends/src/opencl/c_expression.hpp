@@ -2,6 +2,7 @@
 
 // Values and effect-free operations as OpenCL C expressions.
 
+#include "backends/src/opencl/target.hpp"
 #include "jit/src/ir.hpp"
 
 namespace lambent::backends::opencl {
@@ -26,6 +27,6 @@ bool repeats_operands(const jit::Kernel& kernel, const jit::Instruction& instruc
 
 /// An effect-free operation that has operands, with the meaning that the IR gives it.
 Expression c_arithmetic(const jit::Kernel& kernel, const jit::Instruction& instruction,
-                        std::span<const Expression> operands);
+                        std::span<const Expression> operands, const Target& target);
 
 } // namespace lambent::backends::opencl

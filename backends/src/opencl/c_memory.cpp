@@ -1,6 +1,7 @@
 #include "backends/src/opencl/c_memory.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -66,8 +67,8 @@ std::string atomic_function(Op op, Type type) {
     return fmt::format("{}_{}", size_of(type) == 8 ? "atom" : "atomic", action);
 }
 
-CMemory::CMemory(const Prepared& prepared)
-    : prepared_(prepared), kernel_(prepared.kernel), parameter_names_(kernel_.parameters.size()) {
+CMemory::CMemory(const Prepared& prepared, const Target& target)
+    : prepared_(prepared), kernel_(prepared.kernel), target_(target), parameter_names_(kernel_.parameters.size()) {
     const std::vector<Type> types = element_types(kernel_);
     const std::vector<bool> written = written_buffers(kernel_);
     const std::vector<bool> restricted = restricted_buffers(kernel_);
@@ -80,15 +81,20 @@ CMemory::CMemory(const Prepared& prepared)
                             .is_restricted = restricted[index]});
     }
     for (const Instruction& instruction : kernel_.code) {
-        if (info(instruction.op).typing == Typing::memory && types[instruction.access.buffer] == Type::none) {
-            accessed_in_bytes_[static_cast<std::size_t>(accessed_type(kernel_, instruction))] = true;
-        }
+        if (info(instruction.op).typing != Typing::memory) continue;
+        std::vector<std::string> attributes;
+        if (types[instruction.access.buffer] == Type::none) attributes.emplace_back("may_alias");
+        if (const std::uint32_t bytes = stated_alignment(instruction)) attributes.push_back(fmt::format("aligned({})", bytes));
+        if (attributes.empty()) continue;
+        type_definitions_.insert(fmt::format("typedef {} __attribute__(({})) {};", c_type(accessed_type(kernel_, instruction)),
+                                             fmt::join(attributes, ", "), type_name(instruction)));
     }
     for (const Argument& argument : prepared.arguments) {
         if (argument.is_pointer() || argument.kind == Kind::offset) continue;
         const std::string_view name = argument.kind == Kind::extent ? "extent" : "number";
-        parameter_names_[argument.place] =
-            argument.kind == Kind::zero ? "hidden_zero" : fmt::format("{}{}", name, argument.index);
+        std::string& full_name = parameter_names_[argument.place] = fmt::format("{}{}", name, argument.index);
+        if (argument.kind == Kind::zero) full_name = "hidden_zero";
+        if (argument.kind == Kind::run) full_name = "run_length";
     }
 }
 
@@ -105,12 +111,7 @@ std::string CMemory::array(std::uint32_t buffer) const {
 }
 
 std::vector<std::string> CMemory::globals() const {
-    std::vector<std::string> lines;
-    for (std::size_t type = 0; type < accessed_in_bytes_.size(); ++type) {
-        if (!accessed_in_bytes_[type]) continue;
-        lines.push_back(
-            fmt::format("typedef {0} __attribute__((may_alias)) any_{0};", c_type(static_cast<Type>(type))));
-    }
+    std::vector<std::string> lines(type_definitions_.begin(), type_definitions_.end());
     for (std::uint32_t index = 0; index < kernel_.buffers.size(); ++index) {
         if (kernel_.buffers[index].space != Space::constant) continue;
         lines.push_back(array(index) + " = {");
@@ -164,6 +165,22 @@ std::vector<std::string> CMemory::locals() const {
     return lines;
 }
 
+// A GPU's compiler joins neighbouring accesses, such as those of a Vec, only if it knows that the first is aligned.
+std::uint32_t CMemory::stated_alignment(const Instruction& instruction) const {
+    const std::uint32_t alignment = std::min(instruction.access.alignment, 16U);
+    const bool is_plain = instruction.op == Op::load || instruction.op == Op::store;
+    const bool is_global = kernel_.buffers[instruction.access.buffer].space == Space::global;
+    const bool is_more = std::cmp_greater(alignment, size_of(accessed_type(kernel_, instruction)));
+    return !target_.cpu && is_plain && is_global && is_more ? alignment : 0;
+}
+
+/// Such as `float`, `any_float` in an array of bytes, or `float_at16` at a multiple of 16 bytes.
+std::string CMemory::type_name(const Instruction& instruction) const {
+    const std::uint32_t alignment = stated_alignment(instruction);
+    return fmt::format("{}{}{}", layouts_[instruction.access.buffer].element == Type::none ? "any_" : "",
+                       c_type(accessed_type(kernel_, instruction)), alignment == 0 ? "" : fmt::format("_at{}", alignment));
+}
+
 std::string CMemory::element(const Instruction& instruction, const Expression& index) const {
     const Access& where = instruction.access;
     const Layout& layout = layouts_[where.buffer];
@@ -175,16 +192,14 @@ std::string CMemory::element(const Instruction& instruction, const Expression& i
 std::string CMemory::address(const Instruction& instruction, const Expression& index) const {
     const Layout& layout = layouts_[instruction.access.buffer];
     const bool is_plain = instruction.op == Op::load || instruction.op == Op::store;
-    return fmt::format("({}{}{}{}*)&{}", is_plain ? "" : "volatile ", layout.pointee,
-                       layout.element == Type::none ? "any_" : "", c_type(accessed_type(kernel_, instruction)),
-                       element(instruction, index));
+    return fmt::format("({}{}{}*)&{}", is_plain ? "" : "volatile ", layout.pointee, type_name(instruction), element(instruction, index));
 }
 
 std::string CMemory::access(const Instruction& instruction, std::span<const Expression> operands) const {
     const Op op = instruction.op;
     const bool is_typed = layouts_[instruction.access.buffer].element != Type::none;
     const auto place = [&] {
-        const bool is_direct = is_typed && (op == Op::load || op == Op::store);
+        const bool is_direct = is_typed && (op == Op::load || op == Op::store) && stated_alignment(instruction) == 0;
         return is_direct ? element(instruction, operands[0]) : "*" + address(instruction, operands[0]);
     };
     if (op == Op::load || op == Op::atomic_load) return place();

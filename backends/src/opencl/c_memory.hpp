@@ -3,6 +3,8 @@
 #include "backends/src/opencl/c_expression.hpp"
 #include "backends/src/opencl/prepare.hpp"
 
+#include <set>
+
 namespace lambent::backends::opencl {
 
 /// The built-in function for an atomic operation that gives the old value.
@@ -12,7 +14,7 @@ std::string atomic_function(jit::Op op, jit::Type type);
 /// type; any other is an array of bytes.
 class CMemory {
 public:
-    explicit CMemory(const Prepared& prepared);
+    CMemory(const Prepared& prepared, const Target& target);
 
     /// The lines that come before the kernel: type names and constant tables.
     std::vector<std::string> globals() const;
@@ -34,15 +36,19 @@ private:
         bool is_restricted = false;
     };
 
+    /// The alignment that is worth stating for an access, or 0.
+    std::uint32_t stated_alignment(const jit::Instruction& instruction) const;
+    std::string type_name(const jit::Instruction& instruction) const;
     std::string element(const jit::Instruction& instruction, const Expression& index) const;
     std::string address(const jit::Instruction& instruction, const Expression& index) const;
     std::string array(std::uint32_t buffer) const;
 
     const Prepared& prepared_;
     const jit::Kernel& kernel_;
+    const Target& target_;
     std::vector<Layout> layouts_;
     std::vector<std::string> parameter_names_;
-    std::array<bool, jit::type_table.size()> accessed_in_bytes_{};
+    std::set<std::string> type_definitions_;
 };
 
 } // namespace lambent::backends::opencl

@@ -19,10 +19,18 @@ constexpr std::size_t longest_inline = 48;
 /// Compilers refuse braces nested 256 deep, so an `if` or a block that is deeper than this is written with `goto`.
 constexpr int deepest_braces = 64;
 
+/// Intel's runtime makes a call of each `fma`, and one instruction of Clang's own.
+constexpr std::string_view inline_fma = R"(#ifdef __has_builtin
+#if __has_builtin(__builtin_elementwise_fma)
+#define fma __builtin_elementwise_fma
+#endif
+#endif
+)";
+
 class Writer {
 public:
     Writer(const Prepared& prepared, const Target& target)
-        : prepared_(prepared), kernel_(prepared.kernel), target_(target), memory_(prepared), regions_(kernel_.code),
+        : prepared_(prepared), kernel_(prepared.kernel), target_(target), memory_(prepared, target), regions_(kernel_.code),
           slots_(kernel_), values_(kernel_.code.size()), uses_(kernel_.code.size()), needs_label_(kernel_.code.size()) {
         for (Value value = 0; value < kernel_.code.size(); ++value) {
             const Instruction& instruction = kernel_[value];
@@ -66,6 +74,7 @@ private:
             enable("int64_base_atomics");
             enable("int64_extended_atomics");
         }
+        if (target_.cpu && !target_.pocl && uses(kernel_, Op::fma)) text_ += inline_fma;
         for (const std::string& definition : memory_.globals()) line("{}", definition);
         text_ += '\n';
 
@@ -120,7 +129,7 @@ private:
         case Op::warp_barrier: return {fmt::format("sub_group_barrier({})", all_memory)};
         case Op::ballot: return {fmt::format("sub_group_ballot({}).x", operands[0].text)};
         case Op::shuffle: return {fmt::format("sub_group_shuffle({}, {})", operands[0].text, operands[1].text)};
-        default: return c_arithmetic(kernel_, instruction, operands);
+        default: return c_arithmetic(kernel_, instruction, operands, target_);
         }
     }
 

@@ -1,6 +1,5 @@
 #include "backends/src/opencl/prepare.hpp"
 
-#include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/verify.hpp"
 
@@ -33,6 +32,13 @@ void require_features(const Kernel& kernel, const Target& target) {
     if (!target.wide_atomics && uses_wide_atomics(kernel)) refuse("64-bit atomics", "cl_khr_int64_extended_atomics");
 }
 
+/// On a CPU, a test of the extent in each item masks every access, which can take several times as long. So the
+/// work-groups at the edges get sizes of their own, except on PoCL, which compiles a kernel again for each size.
+Cover choose_cover(const Target& target) {
+    if (!target.cpu) return Cover::padded;
+    return target.pocl ? Cover::runs : Cover::exact;
+}
+
 /// Makes each barrier one that the whole work-group reaches, and gives the kernel warps.
 void expand_cooperation(Prepared& prepared, const Target& target) {
     Kernel& kernel = prepared.kernel;
@@ -47,7 +53,8 @@ void expand_cooperation(Prepared& prepared, const Target& target) {
     if (target.pocl) isolate_branches(kernel);
     if (prepared.uses_sub_groups) {
         expand_relative_shuffles(kernel);
-        flatten_block(kernel); // a sub-group need not run on from one row of a work-group to the next
+        // A sub-group need not run on from one row of a work-group to the next, and a GPU may take rows in tiles.
+        if (!target.cpu || kernel.block[0] % warp_size != 0) flatten_block(kernel);
     }
 
     const std::int64_t needed = bytes_in(kernel, Space::shared);
@@ -102,7 +109,7 @@ void add_arguments(Prepared& prepared, std::vector<Argument> numbers, const Targ
 } // namespace
 
 Prepared prepare(const Kernel& kernel, const Target& target) {
-    Prepared prepared{.kernel = kernel, .arguments = {}, .words = {}};
+    Prepared prepared{.kernel = kernel, .arguments = {}, .words = {}, .extent_rank = kernel.rank};
     Kernel& code = prepared.kernel;
     std::vector<Argument> numbers;
     const auto name_new_parameters = [&](Kind kind) {
@@ -124,8 +131,10 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
     if (code.is_grid()) {
         expand_cooperation(prepared, target);
     } else {
-        expand_extent(code);
+        prepared.cover = choose_cover(target);
+        expand_extent(code, prepared.cover);
         name_new_parameters(Kind::extent);
+        if (prepared.cover == Cover::runs) numbers.back().kind = Kind::run;
     }
     add_arguments(prepared, std::move(numbers), target);
     remove_dead_code(code);

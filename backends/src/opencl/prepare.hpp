@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/src/opencl/target.hpp"
-#include "jit/src/ir.hpp"
+#include "jit/src/passes/expand.hpp"
 
 namespace lambent::backends::opencl {
 
@@ -13,6 +13,7 @@ struct Argument {
         offset,    ///< Where in it that buffer starts, in bytes.
         parameter, ///< The launch's parameter `index`.
         extent,    ///< The launch's size along axis `index`.
+        run,       ///< How many items each thread takes, with Cover::runs.
         zero,      ///< A zero that the driver's compiler cannot see.
         table,     ///< The contents of constant buffer `index`, which does not fit in constant memory.
         words,     ///< A buffer with a u64 for each of Prepared::words.
@@ -33,6 +34,8 @@ struct Prepared {
     /// The numbers, if they are too many to be arguments. They are then in the kernel's last buffer.
     std::vector<Argument> words;
     bool uses_sub_groups = false;
+    jit::Cover cover = jit::Cover::exact;
+    int extent_rank = 0; ///< Of the launch; the prepared kernel may have fewer axes.
 };
 
 /// Runs the passes that a target needs. Throws DeviceError if the kernel needs something that none can supply, and

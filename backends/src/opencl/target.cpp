@@ -11,7 +11,7 @@
 namespace lambent::backends::opencl {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, bool Target::*>, 9> flags{
+constexpr std::array<std::pair<std::string_view, bool Target::*>, 10> flags{
     {{"spirv ", &Target::spirv},
      {"spirv_1_4 ", &Target::spirv_1_4},
      {"doubles ", &Target::doubles},
@@ -20,7 +20,7 @@ constexpr std::array<std::pair<std::string_view, bool Target::*>, 9> flags{
      {"sub_groups ", &Target::sub_groups},
      {"scoped_fence ", &Target::scoped_fence},
      {"ptx ", &Target::ptx},
-     {"pocl ", &Target::pocl}}};
+     {"pocl ", &Target::pocl}, {"cpu ", &Target::cpu}}};
 
 constexpr std::array<std::pair<std::string_view, std::int64_t Target::*>, 2> limits{
     {{"argument_bytes=", &Target::argument_bytes}, {" shared_bytes=", &Target::shared_bytes}}};

@@ -19,6 +19,7 @@ struct Target {
     bool scoped_fence = false;   ///< It has a sequentially consistent fence for the whole device.
     bool ptx = false;            ///< Its OpenCL C takes inline PTX.
     bool pocl = false;           ///< PoCL, which miscompiles a barrier that shares a way in or out with a branch.
+    bool cpu = false;            ///< Its compiler turns a work-group into a loop, and vectorises that.
 
     std::int64_t argument_bytes = 1024; ///< For all of a kernel's arguments.
     std::int64_t shared_bytes = 32768;  ///< For one block.

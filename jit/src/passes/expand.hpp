@@ -10,9 +10,16 @@ namespace lambent::jit {
 /// The most axes that are left after expand_extent.
 inline constexpr int padded_rank = 3;
 
-/// Lets a kernel over an extent run over a larger one, of at most padded_rank axes: the slowest axes become one, and
-/// items outside the true extent exit. Adds a parameter for each true extent, slowest first.
-void expand_extent(Kernel& kernel);
+/// How a device's threads cover the items of an extent.
+enum class Cover : std::uint8_t {
+    exact,  ///< There is one thread for each item.
+    padded, ///< There may be more, which exit.
+    runs,   ///< Each thread loops over neighbouring items of the fastest axis. A last parameter says how many.
+};
+
+/// Lets a kernel over an extent run on a range of at most padded_rank axes, in which the slowest axes become one. Adds
+/// a parameter for each true extent, slowest first.
+void expand_extent(Kernel& kernel, Cover cover = Cover::padded);
 
 /// Puts all of a block's threads along x, in the order in which they form warps.
 void flatten_block(Kernel& kernel);

@@ -4,43 +4,83 @@
 #include <algorithm>
 
 namespace lambent::jit {
+namespace {
 
-void expand_extent(Kernel& kernel) {
-    if (kernel.is_grid()) return;
+using PerAxis = std::array<Value, max_rank>;
+
+Value without_overflow(Builder& out, Op op, Value a, Value b) {
+    const Value result = out.compute(op, {a, b});
+    out.kernel().code[result].no_overflow = true;
+    return result;
+}
+
+/// Appends the old code for one item. An exit leaves `block` instead, if there is one.
+void append_item(Rewriter& out, const PerAxis& indices, Value block = no_value) {
+    for (Value value = 0; value < out.old().size(); ++value) {
+        const Instruction& old = out.old()[value];
+        if (old.op == Op::item_index) {
+            out.map(value, out.cast(old.type, indices[old.immediate]));
+        } else if (old.op == Op::exit && block != no_value) {
+            out.emit(Op::leave, Type::none, {block});
+        } else {
+            out.keep(value);
+        }
+    }
+}
+
+void append_run(Rewriter& out, PerAxis indices, int axis, Value extent, Value length) {
+    const Type type = out.type_of(extent);
+    const Value first = without_overflow(out, Op::multiply, indices[axis], length);
+    const Value count = out.compute(Op::min, {length, without_overflow(out, Op::subtract, extent, first)});
+    const Value last = without_overflow(out, Op::add, first, count);
+
+    const std::uint32_t slot = out.new_slot();
+    out.feed(slot, first);
+    const Value loop = out.emit(Op::begin_loop);
+    indices[axis] = out.phi(slot, type);
+    out.emit(Op::begin_if, Type::none, {out.compute(Op::less_equal, {last, indices[axis]})});
+    out.emit(Op::leave, Type::none, {loop});
+    out.emit(Op::end);
+    const bool exits = std::ranges::count(out.old(), Op::exit, &Instruction::op) > 0;
+    append_item(out, indices, exits ? out.emit(Op::begin_block) : no_value);
+    if (exits) out.emit(Op::end);
+    out.feed(slot, without_overflow(out, Op::add, indices[axis], out.constant(type, 1)));
+    out.emit(Op::end);
+}
+
+} // namespace
+
+void expand_extent(Kernel& kernel, Cover cover) {
     const int rank = kernel.rank;
     const int folded = std::max(0, rank - padded_rank); // Axes 0 to `folded` become axis 0.
-    const Type type = kernel.small_extent ? Type::i32 : Type::i64;
-    const std::int64_t highest = kernel.small_extent ? small_limit : std::numeric_limits<std::int64_t>::max();
+    const Parameter size{.type = kernel.small_extent ? Type::i32 : Type::i64,
+                         .lowest = 1,
+                         .highest = kernel.small_extent ? small_limit : std::numeric_limits<std::int64_t>::max()};
     kernel.rank = rank - folded;
 
     Rewriter out(kernel);
-    std::array<Value, max_rank> extents{};
-    std::array<Value, max_rank> indices{};
+    PerAxis extents{};
+    PerAxis indices{};
     for (int axis = 0; axis < rank; ++axis) {
-        extents[axis] = add_parameter(out, {.type = type, .lowest = 1, .highest = highest});
-        if (axis >= folded) indices[axis] = out.emit(Op::item_index, type, {}, axis - folded);
+        extents[axis] = add_parameter(out, size);
+        if (axis >= folded) indices[axis] = out.emit(Op::item_index, size.type, {}, axis - folded);
     }
     for (int axis = folded; axis > 0; --axis) {
         indices[axis - 1] = out.compute(Op::divide, {indices[axis], extents[axis]});
         indices[axis] = out.compute(Op::modulo, {indices[axis], extents[axis]});
     }
+    if (cover == Cover::runs) return append_run(out, indices, rank - 1, extents[rank - 1], add_parameter(out, size));
 
-    Value outside = out.compute(Op::less_equal, {extents[0], indices[0]});
-    for (int axis = folded + 1; axis < rank; ++axis) {
-        outside = out.compute(Op::bit_or, {outside, out.compute(Op::less_equal, {extents[axis], indices[axis]})});
-    }
-    out.emit(Op::begin_if, Type::none, {outside});
-    out.emit(Op::exit);
-    out.emit(Op::end);
-
-    for (Value value = 0; value < out.old().size(); ++value) {
-        const Instruction& old = out.old()[value];
-        if (old.op == Op::item_index) {
-            out.map(value, out.cast(old.type, indices[old.immediate]));
-        } else {
-            out.keep(value);
+    if (cover == Cover::padded) {
+        Value outside = out.compute(Op::less_equal, {extents[0], indices[0]});
+        for (int axis = folded + 1; axis < rank; ++axis) {
+            outside = out.compute(Op::bit_or, {outside, out.compute(Op::less_equal, {extents[axis], indices[axis]})});
         }
+        out.emit(Op::begin_if, Type::none, {outside});
+        out.emit(Op::exit);
+        out.emit(Op::end);
     }
+    append_item(out, indices);
 }
 
 } // namespace lambent::jit

@@ -109,6 +109,18 @@ __kernel void lambent_row__sums____(
 )");
 }
 
+TEST_CASE("an aligned access says so for a GPU, whose compiler then joins it to its neighbours") {
+    const jit::Kernel pair = jit::parse(R"(
+        kernel "" math=standard rank=1 small_extent
+        buffer 0 global alignment=16
+        %item = item_index i32 axis=0
+        store %item %item buffer=0 scale=8 alignment=8
+        store %item %item buffer=0 scale=8 offset=4 alignment=4)");
+    const std::string source = OpenclCompiler(least).list(pair, Listing::assembly);
+    CHECK(source.find("typedef int __attribute__((aligned(8))) int_at8;") != std::string::npos);
+    CHECK(source.ends_with("    *(__global int_at8*)&array0[v0 * 2L] = v0;\n    array0[v0 * 2L + 1L] = v0;\n}\n"));
+}
+
 TEST_CASE("a target's text makes the same compiler again") {
     const std::string text = "spirv doubles ptx argument_bytes=4352 shared_bytes=49152 device=An odd device=1";
     CHECK(make_compiler(text)->target() == text);

@@ -74,6 +74,7 @@ TEST_CASE("each item of an extent runs once") {
     CHECK(agrees(number_items({1000}, true)));
     CHECK(agrees(number_items({2, 3, 1, 5, 4, 7}, false)));
     CHECK(agrees(number_items({70000, 17, 1}, true)));
+    CHECK(agrees(number_items({37, 1100}, true)));
 }
 
 TEST_CASE("numbers past the limit on arguments, and large tables, travel in buffers") {
@@ -95,11 +96,11 @@ TEST_CASE("branches nest deeper than a C compiler's braces") {
     CHECK(agrees(job));
 }
 
-TEST_CASE("a device binary loads without its source, and a damaged one is refused") {
+TEST_CASE("what the cache keeps loads again, and is refused if it is damaged") {
     const Job job = number_items({5, 9}, true);
     const backends::Binary source = device().compiler().compile(job.kernel);
     backends::Binary binary = device().assemble(source, job.kernel);
-    REQUIRE(binary.code != source.code);
+    CHECK((binary.code == source.code) == device().info().driver.starts_with("Portable")); // PoCL has its own cache
     const std::vector<Bytes> expected = run(check_driver(), job);
     CHECK(run(device(), job, binary) == expected); // this load takes the program that was just built
     CHECK(run(device(), job, binary) == expected);

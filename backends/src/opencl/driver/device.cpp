@@ -1,5 +1,6 @@
 #include "backends/src/opencl/driver/device.hpp"
 
+#include "backends/src/opencl/tiling.hpp"
 #include "jit/src/ir.hpp"
 #include "jit/src/settings.hpp"
 
@@ -81,6 +82,7 @@ void find_target(Properties& found, const Answers& device, Format format) {
     target.ptx = device.has("cl_nv_compiler_options");
     target.pocl =
         query_text(api().clGetPlatformInfo, found.platform, CL_PLATFORM_NAME) == "Portable Computing Language";
+    target.cpu = (device.get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
     target.argument_bytes = static_cast<std::int64_t>(device.get<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE));
     target.shared_bytes = static_cast<std::int64_t>(device.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE));
 }
@@ -97,7 +99,7 @@ void find_limits(Properties& found, const Answers& device) {
     const std::vector<std::size_t> block = device.sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES);
     for (std::size_t axis = 0; axis < 3; ++axis) {
         info.max_block[axis] = static_cast<int>(std::min<std::size_t>(block.at(axis), info.max_block_threads));
-        info.max_blocks[axis] = axis > 0 && found.target.ptx ? most_groups_across : most_blocks;
+        info.max_blocks[axis] = axis > 0 && found.target.ptx ? std::int64_t{most_groups_across} : most_blocks;
     }
     info.max_shared_bytes = found.target.shared_bytes;
     found.largest_allocation = static_cast<std::int64_t>(device.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE));

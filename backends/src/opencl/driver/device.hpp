@@ -7,9 +7,6 @@
 
 namespace lambent::backends::opencl {
 
-/// The most work-groups along y or z that every device takes in one launch.
-inline constexpr std::int64_t most_groups_across = 65535;
-
 /// What LAMBENT_OPENCL_FORMAT asks for.
 enum class Format : std::uint8_t { automatic, c, spirv };
 

@@ -26,6 +26,8 @@ public:
     const Compiler& compiler() const override { return compiler_; }
 
     Binary assemble(Binary binary, const jit::Kernel& kernel) override {
+        // PoCL makes the code that runs only at the launch, and caches it itself. A binary would be a second compile.
+        if (device_.target.pocl) return binary;
         Owned<cl_program> program = build(context(), device_, prepare(kernel, device_.target), binary);
         binary = device_binary(program.get(), device_, std::move(binary));
         const std::scoped_lock lock(mutex_);

@@ -3,6 +3,7 @@
 #include "backends/src/driver.hpp"
 #include "backends/src/opencl/driver/device.hpp"
 #include "backends/src/opencl/prepare.hpp"
+#include "backends/src/opencl/tiling.hpp"
 
 #include <mutex>
 
@@ -16,13 +17,9 @@ public:
     void enqueue(cl_command_queue queue, const Launch& launch) const;
 
 private:
-    using Sizes = std::array<std::size_t, 3>; ///< Along x, y and z.
-
     /// The buffer of words, if the kernel has one, must last until the launch is in the queue.
-    [[nodiscard]] Owned<cl_mem> set_arguments(const Launch& launch) const;
-    void enqueue_extent(cl_command_queue queue, const Launch& launch) const;
-    void enqueue_range(cl_command_queue queue, const Sizes& first, const Sizes& items, const Sizes& group) const;
-    Sizes choose_group(const Sizes& items) const;
+    [[nodiscard]] Owned<cl_mem> set_arguments(const Launch& launch, std::size_t run) const;
+    void enqueue_range(cl_command_queue queue, Stretch x, Stretch y, Stretch z) const;
 
     cl_context context_;
     const Properties& device_;
@@ -30,7 +27,7 @@ private:
     Owned<cl_program> program_;
     Owned<cl_kernel> kernel_;
     std::map<std::uint32_t, Owned<cl_mem>> tables_; ///< By buffer.
-    std::size_t group_items_ = 0;                   ///< For an extent.
+    GroupLimits limits_;
     mutable std::mutex mutex_; ///< A kernel holds its arguments, so one thread may use it at a time.
 };
 
