@@ -147,14 +147,24 @@ bool devices_exist(const Options& options) {
            })) != W_EXITCODE(exit_skipped, 0);
 }
 
+std::optional<Failure> judge_in_a_child(const Program& program, const Options& options) {
+    const auto notes = make_inherited<Notes>();
+    return notes->outcome(finish(start([&] {
+        if (std::freopen("/dev/null", "w", stderr) != nullptr) notes->try_program(program, options);
+    })));
+}
+
 void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
     const auto deadline = Clock::now() + std::chrono::seconds(options.shrink);
-    const Program small = shrink(generate(seed), [&](const Program& candidate) {
+    // A driver can take a second to start, so only a crash or a hang gets a process for each attempt.
+    const bool is_fatal = failure.details.empty();
+    if (!is_fatal) alarm(options.shrink + seconds_for_a_program);
+    int attempts = 0;
+    const Program small = shrink(generate(seed), [&](Program candidate) {
         if (Clock::now() >= deadline) return false;
-        const auto notes = make_inherited<Notes>();
-        const auto outcome = notes->outcome(finish(start([&] {
-            if (std::freopen("/dev/null", "w", stderr) != nullptr) notes->try_program(candidate, options);
-        })));
+        // Under one name, a constant that differs from an earlier attempt's would be a parameter from the start.
+        candidate.name += fmt::format(", attempt {}", ++attempts);
+        const auto outcome = is_fatal ? judge_in_a_child(candidate, options) : judge(candidate, options.devices);
         if (!outcome || outcome->kind != failure.kind) return false;
         failure = *outcome;
         return true;
