@@ -32,9 +32,18 @@ std::vector<bool> find_joints(const Kernel& kernel, const Regions& regions) {
     return joints;
 }
 
+void remove_barriers(Kernel& kernel) {
+    Rewriter out(kernel);
+    for (Value value = 0; value < out.old().size(); ++value) {
+        if (out.old()[value].op != Op::barrier) out.keep(value);
+    }
+}
+
 } // namespace
 
 void isolate_branches(Kernel& kernel) {
+    // A lone thread needs none. PoCL 7 would peel it off its loop over the threads, and then run that loop as well.
+    if (kernel.block_threads() == 1) return remove_barriers(kernel);
     const std::vector<bool> joints = find_joints(kernel, Regions(kernel.code));
     Rewriter out(kernel);
     enum class Last : std::uint8_t { barrier, joint, branch } last = Last::barrier;

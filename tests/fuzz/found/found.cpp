@@ -27,3 +27,18 @@ TEST_CASE("a loop that counts down to a negated bound stops there") {
     });
     CHECK(turns.to_vector() == std::vector<float>{5, 14, 20});
 }
+
+TEST_CASE("a block of one thread runs what follows a barrier once") {
+    const Array<int, 2> cells({2, 2});
+    const Array<int> votes(1), old(1);
+    const auto exchange = [&] {
+        const Index i = global_idx().x;
+        atomic_store(cells(i, 1), 1);
+        const Var<std::uint32_t> vote = ballot(cells(i, i) < -4);
+        const Var<int> before = atomic_exchange(cells(i, 1), 0);
+        votes[i] = vote;
+        old[i] = before;
+    };
+    launch(Grid{.blocks = {1}, .threads = {1}}, exchange, {.bounds_check = true});
+    CHECK(old.read(0) == 1);
+}
