@@ -2,6 +2,7 @@
 
 #include "backends/src/host/host_driver.hpp"
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 
 #include <cstring>
@@ -10,6 +11,11 @@ namespace lambent::backends {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+#ifdef __SANITIZE_THREAD__
+// The sanitizer cannot see how TBB orders its workers, and would report every use of them.
+[[maybe_unused]] const auto* const without_workers = new tbb::global_control(tbb::global_control::max_allowed_parallelism, 1);
+#endif
 
 /// Moving this much takes about as long as waking a thread.
 constexpr std::int64_t brief_bytes = std::int64_t{128} << 10;
