@@ -71,11 +71,21 @@ Addresses Access::strided(llvm::Value* first_index, std::int64_t stride) {
     return {advance(first, instruction_.access.offset * stretch), (stride * scale) + apart};
 }
 
+jit::Value Access::find_loaded_index() const {
+    jit::Value index = instruction_.operands[0];
+    while (packet_.kernel[index].op == jit::Op::cast && packet_.plan.ranges[index].exact) {
+        index = packet_.kernel[index].operands[0];
+    }
+    const bool fills_words = width_ * jit::size_of(packet_.kernel[index].type) >= 8;
+    const bool is_little_endian = code_.GetInsertBlock()->getDataLayout().isLittleEndian();
+    return packet_.source(index) != nullptr && fills_words && is_little_endian ? index : jit::no_value;
+}
+
 Addresses Access::scattered(llvm::Value* indices) {
     const auto [stretch, apart] = interleaving();
     const std::int64_t scale = instruction_.access.scale * stretch;
     llvm::Value* first = advance(base_.address, instruction_.access.offset * stretch);
-    if (apart == 0) return {first, scale, indices};
+    if (apart == 0) return {first, scale, indices, find_loaded_index()};
     llvm::Value* bytes = code_.CreateMul(indices, llvm::ConstantInt::getSigned(indices->getType(), scale));
     return {first, 1, code_.CreateAdd(bytes, packet_.ramp(code_.getInt32(0), apart))};
 }
@@ -86,6 +96,7 @@ llvm::Value* Access::pointers(const Addresses& at) {
 
 Addresses Access::made_readable(Addresses at) {
     if (packet_.is_full()) return at;
+    at.loaded = jit::no_value;
     if (at.indices == nullptr) at.indices = packet_.ramp(code_.getInt32(0), 1);
     llvm::Value* valid = code_.CreateExtractElement(at.indices, packet_.first_lane());
     at.indices = packet_.blend(at.indices, packet_.splat(valid));
@@ -124,18 +135,30 @@ llvm::Value* Access::unrolled(const Addresses& at, Operands operands, llvm::Type
     return results;
 }
 
+// A processor loads several numbers in the time that it takes one out of a vector. Volatile keeps them loads.
 void Access::for_every_lane(const Addresses& at, llvm::function_ref<void(int, llvm::Value*)> work) {
-    llvm::Value* spilled = at.indices == nullptr ? nullptr : packet_.spill(at.indices, 0);
-    for (int lane = 0; lane < width_; ++lane) {
-        if (spilled == nullptr) {
-            work(lane, advance(at.base, lane * at.step));
-            continue;
+    if (at.indices == nullptr) {
+        for (int lane = 0; lane < width_; ++lane) work(lane, advance(at.base, lane * at.step));
+    } else if (at.loaded != jit::no_value) {
+        const jit::Type type = packet_.kernel[at.loaded].type;
+        llvm::Value* word = nullptr;
+        for (int lane = 0; lane < width_; ++lane) {
+            const std::int64_t byte = std::int64_t{lane} * jit::size_of(type);
+            if (byte % 8 == 0) {
+                llvm::Value* address = advance(packet_.source(at.loaded), byte);
+                word = code_.CreateAlignedLoad(code_.getInt64Ty(), address, llvm::Align(1), /*isVolatile=*/true);
+            }
+            llvm::Value* index = code_.CreateTrunc(code_.CreateLShr(word, 8 * (byte % 8)), packet_.scalar_type(type));
+            work(lane, advance(at.base, code_.CreateIntCast(index, code_.getInt64Ty(), jit::is_signed(type)), at.step));
         }
-        // A processor loads several numbers in the time that it takes one out of a vector. Volatile keeps the loads.
-        llvm::LoadInst* index =
-            packet_.load_lane(at.indices->getType()->getScalarType(), spilled, code_.getInt32(lane));
-        index->setVolatile(true);
-        work(lane, advance(at.base, index, at.step));
+    } else {
+        llvm::Value* spilled = packet_.spill(at.indices, 0);
+        for (int lane = 0; lane < width_; ++lane) {
+            llvm::LoadInst* index =
+                packet_.load_lane(at.indices->getType()->getScalarType(), spilled, code_.getInt32(lane));
+            index->setVolatile(true);
+            work(lane, advance(at.base, index, at.step));
+        }
     }
 }
 

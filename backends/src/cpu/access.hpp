@@ -15,6 +15,7 @@ struct Addresses {
     llvm::Value* base = nullptr;
     std::int64_t step = 0;
     llvm::Value* indices = nullptr;
+    jit::Value loaded = jit::no_value; ///< A load that has a Packet::source, if the indices are just what it gave.
 
     bool is_single() const { return indices == nullptr && step == 0; }
     bool is_run_of(std::int64_t bytes) const { return indices == nullptr && step == bytes; }
@@ -70,6 +71,7 @@ private:
     std::pair<std::int64_t, std::int64_t> interleaving() const;
     Addresses strided(llvm::Value* first_index, std::int64_t stride);
     Addresses scattered(llvm::Value* indices);
+    jit::Value find_loaded_index() const;
 };
 
 } // namespace lambent::backends::cpu

@@ -14,6 +14,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
 #include <unistd.h>
@@ -26,6 +27,12 @@ constexpr std::int64_t brief_work = 150'000; ///< Less than this is done before 
 constexpr std::int64_t tile_work = 50'000;   ///< Enough to hide what a tile costs to start.
 constexpr int tiles_per_thread = 64;
 constexpr int tallied_tiles_per_thread = 4; ///< Each tile ends with an atomic operation for each element in use.
+
+constexpr double brief_seconds = 20e-6;
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 /// Output of this size would push most else out of the last cache, and be gone from it before it was read.
 double streaming_threshold() {
@@ -113,8 +120,21 @@ public:
             std::max(static_cast<std::int64_t>(std::min(share, most_grain)), work_ != 0 ? tile_work / work_ : 1));
         const auto tile = [&](std::int64_t number) { return tiling[number]; };
         if (tiling.count() == 1) return run_boxes(0, 1, tile);
-        tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, tiling.count()),
-                          [&](const auto& range) { run_boxes(range.begin(), range.end(), tile); });
+
+        // Where loops hide the amount of work, the last launch is the best guide. If it misleads, others join in late.
+        const Clock::time_point start = Clock::now();
+        std::int64_t done = 0;
+        if (work_ == 0 && count_of(all) * seconds_each_.load(std::memory_order_relaxed) < brief_seconds) {
+            const std::int64_t batch = (tiling.count() + 7) / 8;
+            for (; done < tiling.count() && seconds_since(start) < brief_seconds; done += batch) {
+                run_boxes(done, std::min(done + batch, tiling.count()), tile);
+            }
+        }
+        if (done < tiling.count()) {
+            tbb::parallel_for(tbb::blocked_range<std::int64_t>(done, tiling.count()),
+                              [&](const auto& range) { run_boxes(range.begin(), range.end(), tile); });
+        }
+        seconds_each_.store(seconds_since(start) / count_of(all), std::memory_order_relaxed);
     }
 
 private:
@@ -138,6 +158,7 @@ private:
     std::int64_t work_;
     std::int64_t streamed_bytes_;
     int tiles_per_thread_;
+    mutable std::atomic<double> seconds_each_ = 1; ///< For an item or a block of the last launch.
 };
 
 std::string model_name(const Target& target) {

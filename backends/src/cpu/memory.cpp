@@ -29,7 +29,12 @@ public:
     /// Gives a scalar if all lanes have one address.
     llvm::Value* load(const Addresses& at) {
         if (at.is_single()) return load_as(element_, at.base);
-        if (at.is_run_of(size_)) return load_run(at);
+        if (at.is_run_of(size_)) {
+            if (packet_.is_full() && packet_.shape(instruction_.operands[0]).is_strided() && can_read_again()) {
+                packet_.set_source(value_, at.base);
+            }
+            return load_run(at);
+        }
         if (at.is_run_of(-size_)) {
             return reversed(backwards(at, [&](const Addresses& other) { return load_run(other); }));
         }
@@ -149,6 +154,11 @@ protected:
 
 private:
     bool has_gather() const { return size_ >= 4 && packet_.target.has_fast_gather(); }
+    bool can_read_again() const {
+        const bool is_located_once = buffer_.small || packet_.kernel[instruction_.operands[0]].type == jit::Type::i64;
+        return is_located_once && size_ == jit::size_of(type_) &&
+               packet_.plan.placements[instruction_.access.buffer].is_unchanging;
+    }
     llvm::Value* reversed(llvm::Value* vector) { return code_.CreateVectorReverse(vector); }
 
     llvm::Value* gather(const Addresses& at) {
@@ -408,6 +418,7 @@ void emit_record(Packet& packet, const Record& record, const Base& base) {
 } // namespace
 
 llvm::Value* emit_load_or_store(Packet& packet, jit::Value value, const Base& base) {
+    packet.set_source(value, nullptr);
     if (const Record* record = packet.path->records.of(value)) {
         if (value == record->place) emit_record(packet, *record, base);
         return packet.held(value);

@@ -30,6 +30,9 @@ public:
     jit::Shape shape(jit::Value value) const { return path->lanes.shapes[value]; }
     void define(jit::Value value, llvm::Value* held) { values_[value] = held; }
     llvm::Value* held(jit::Value value) const { return values_[value]; }
+    /// Says that the lanes of a loaded value can be read again, side by side, at an address; or with null, cannot.
+    void set_source(jit::Value value, llvm::Value* address) { sources_[value] = address; }
+    llvm::Value* source(jit::Value value) const { return sources_.lookup(value); }
     /// A value with one element for each lane, whatever its shape.
     llvm::Value* vector(jit::Value value);
     /// A scalar if it is uniform.
@@ -99,6 +102,7 @@ private:
     static constexpr int result_place = 3;
 
     std::vector<llvm::Value*> values_;
+    llvm::DenseMap<jit::Value, llvm::Value*> sources_;
     std::vector<llvm::AllocaInst*> variables_;
     std::array<llvm::AllocaInst*, result_place + 1> spills_{};
 };

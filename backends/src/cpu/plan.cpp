@@ -182,10 +182,12 @@ void place_buffers(const Kernel& kernel, Plan& plan) {
         known = agrees ? size_of(type) : 0;
     }
 
+    const std::vector<bool> written = written_buffers(kernel);
     plan.placements.resize(kernel.buffers.size());
     for (std::size_t number = 0; number < kernel.buffers.size(); ++number) {
         const Buffer& buffer = kernel.buffers[number];
         Placement& placement = plan.placements[number];
+        placement.is_unchanging = !written[number] && !buffer.aliased;
         if (buffer.space == Space::shared) placement.offset = plan.reserve(buffer.bytes);
         if (buffer.space != Space::local) continue;
         placement.element_bytes = std::max(element_bytes[number], 0);

@@ -25,7 +25,8 @@ struct Placement {
     /// Global: one of its accesses, if they are all the same combining operation and their results are unused. Nothing
     /// can then see the buffer during the launch, so a thread gathers its updates in a private tally.
     jit::Value tallied = jit::no_value;
-    bool may_stream = false; ///< Global: the kernel never reads it, and seems to write each element once.
+    bool is_unchanging = false; ///< Nothing writes to it during the launch.
+    bool may_stream = false;    ///< Global: the kernel never reads it, and seems to write each element once.
 };
 
 /// One copy of the kernel's code.

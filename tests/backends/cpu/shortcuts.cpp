@@ -167,6 +167,21 @@ TEST_CASE("smooth indices load the right elements, however steep they turn out t
     expect_as_check(draft.kernel(), size_of({items}), {random_words(items, 3), Words(std::size_t{5} * items)});
 }
 
+TEST_CASE("indices that were loaded keep their signs, and do not follow a later store") {
+    constexpr int items = 100;
+    Draft draft(4);
+    int field = 0;
+    for (const auto& [type, buffer] :
+         {std::pair{Type::u8, 1}, std::pair{Type::i8, 1}, std::pair{Type::i16, 1}, std::pair{Type::u8, 2}}) {
+        const Value index = draft.cast(Type::i32, draft.load(type, buffer, draft.item));
+        if (buffer == 2) draft.store(draft.integer(type, 0), buffer, draft.item);
+        draft.store(draft.load(Type::u16, 0, index, 1, 1 << 15), 3, draft.item, 4, field++);
+    }
+    expect_as_check(
+        draft.kernel(), size_of({items}),
+        {random_words(1 << 15, 1), random_words(items, 2), random_words(items, 3), Words(std::size_t{2} * items)});
+}
+
 TEST_CASE("a tally and the buffer beyond it together lose no update") {
     constexpr int bins = 8192;
     for (const auto& [op, type] : {std::pair{Op::atomic_add, Type::i32}, std::pair{Op::atomic_min, Type::u32},
