@@ -1,5 +1,6 @@
 #include "tests/support/support.hpp"
 
+#include <atomic>
 #include <thread>
 
 using namespace lambent;
@@ -145,6 +146,29 @@ TEST_CASE("eight threads that launch one new kernel compile it once") {
     };
     CHECK(compiles_of(race) == 1);
     CHECK(out.to_vector() == std::vector<std::int64_t>(128, 77 * 20));
+}
+
+TEST_CASE("a compile does not hold up the launches of another kernel") {
+    const Device device("cpu"); // Another's driver may have a lock of its own.
+    const Array<float> slow(1, device), quick(1, device);
+    const auto step = [&] { launch(1, [&](Index i) { quick[i] += 1; }); };
+    step();
+    const std::int64_t compiles = stats().compiles;
+    std::atomic<bool> traced = false;
+    const std::jthread compiler([&] {
+        launch(1, [&](Index i) {
+            for (int k = 0; k < 300; ++k) slow[i] = exp(slow[i] - 2);
+            traced = true;
+        });
+    });
+    while (!traced) std::this_thread::yield();
+    // Behind a lock, the first of these would wait until the compile was over.
+    int overtakers = 0;
+    for (; stats().compiles == compiles; ++overtakers) {
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+        step();
+    }
+    CHECK(overtakers > 2);
 }
 
 TEST_CASE("devices are found by name, as people type it") {
