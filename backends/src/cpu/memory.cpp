@@ -260,7 +260,7 @@ public:
         };
         if (at.is_single() || packet_.path->is_rare) return one_by_one();
         if (is_shuffled(at)) return packet_.if_full([&] { return load_and_separate(at.base); }, one_by_one);
-        if (count_ == 3) return one_by_one();
+        if (!can_transpose()) return one_by_one();
         return through_windows(at, count_, [&] { return load_and_transpose(made_readable(at)); });
     }
 
@@ -269,7 +269,7 @@ public:
             for (int field = 0; field < count_; ++field) store_in_loop(of_field(at, field), fields[field]);
             return nullptr;
         };
-        if (packet_.path->is_rare || (count_ == 3 && !is_shuffled(at))) return one_by_one();
+        if (packet_.path->is_rare || (!can_transpose() && !is_shuffled(at))) return one_by_one();
         const auto together = [&] {
             return is_shuffled(at) ? store_whole(at.base, interleaved(fields)) : transpose_and_store(at, fields);
         };
@@ -280,6 +280,9 @@ private:
     Addresses of_field(const Addresses& at, int field) {
         return {advance(at.base, std::int64_t{field} * size_), at.step, at.indices};
     }
+
+    /// The packet of a tiny block may be narrower than a quarter.
+    bool can_transpose() const { return count_ != 3 && width_ >= per_quarter_; }
 
     /// Whether to move the whole run and shuffle it. Only AVX-512 is quick to take every fourth element.
     bool is_shuffled(const Addresses& at) const {

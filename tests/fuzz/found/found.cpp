@@ -42,3 +42,10 @@ TEST_CASE("a block of one thread runs what follows a barrier once") {
     launch(Grid{.blocks = {1}, .threads = {1}}, exchange, {.bounds_check = true});
     CHECK(old.read(0) == 1);
 }
+
+TEST_CASE("a block of two threads moves whole records") {
+    const Array<Vec<float, 4>> points(std::vector<Vec<float, 4>>{{1, 2, 3, 4}, {}, {5, 6, 7, 8}});
+    const Array<Vec<float, 4>> out(3);
+    launch(Grid{.blocks = {1}, .threads = {2}}, [&] { out[2 - (2 * thread_idx().x)] = points[2 * thread_idx().x]; });
+    CHECK(out.as<float>().to_vector() == std::vector<float>{5, 6, 7, 8, 0, 0, 0, 0, 1, 2, 3, 4});
+}

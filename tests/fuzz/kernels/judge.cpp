@@ -45,7 +45,7 @@ Contents run_or_fail(const std::string& device, const Program& program) {
     } catch (const std::exception& error) {
         const std::string message = error.what();
         const std::size_t gist = std::min<std::size_t>(24, message.find_first_of("\n0123456789"));
-        throw Failure{fmt::format("{} throws \"{}...\"", device, message.substr(0, gist)), message};
+        throw Failure{fmt::format("{} throws \"{}...\"", device, message.substr(0, gist)), message.substr(0, 600)};
     }
 }
 
