@@ -9,18 +9,12 @@
 #include <numeric>
 
 namespace lambent::detail {
-
-[[gnu::weak]] void launch_traced(QueueState*, const Domain&, Body, const LaunchOptions&, Location);
-[[gnu::weak]] void mark_copies_bytes();
-[[gnu::weak]] Place item_index(int);
-
 namespace {
 
 /// Gives arrays of one shape as few axes as can be, ordered so that the first array is walked upwards through memory.
 void simplify(std::span<Layout* const> layouts) {
     const Layout lead = *layouts.front();
-    std::array<int, max_rank> storage{};
-    const std::span<int> order = std::span(storage).first(lead.rank);
+    std::array<int, max_rank> order{};
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, std::greater(), [&](int axis) { return std::abs(lead.strides[axis]); });
 
@@ -29,7 +23,7 @@ void simplify(std::span<Layout* const> layouts) {
     int rank = 0;
     for (const int axis : order) {
         const std::int64_t extent = lead.shape[axis];
-        if (extent == 1) continue;
+        if (axis >= lead.rank || extent == 1) continue;
         const int direction = lead.strides[axis] < 0 ? -1 : 1;
         bool merges = rank > 0;
         for (std::size_t k = 0; k < layouts.size(); ++k) {
