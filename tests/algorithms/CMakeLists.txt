@@ -3,6 +3,7 @@ target_link_libraries(test_algorithms PRIVATE test_main)
 
 # OpenCL on a CPU takes most of a second to compile each kernel, so it gets only the cases marked as brief.
 add_test(NAME algorithms.opencl COMMAND test_algorithms --test-suite=brief)
+lambent_spirv_test(algorithms test_algorithms --test-suite=brief)
 foreach(device cpu check cuda)
     add_test(NAME algorithms.${device} COMMAND test_algorithms)
 endforeach()

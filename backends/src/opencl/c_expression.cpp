@@ -153,7 +153,8 @@ std::string c_function(const Kernel& kernel, const Instruction& instruction) {
     }
 }
 
-Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, std::span<const Expression> operands, const Target& target) {
+Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, std::span<const Expression> operands,
+                        const Target& target) {
     const Type type = instruction.type;
     const Type from = kernel[instruction.operands[0]].type;
     const Expression& a = operands.front();

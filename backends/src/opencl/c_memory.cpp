@@ -22,6 +22,16 @@ std::string_view stem(Space space) {
     return stems[static_cast<std::size_t>(space)];
 }
 
+std::string name_of(const Argument& number) {
+    switch (number.kind) {
+    case Kind::zero: return "hidden_zero";
+    case Kind::run: return "run_length";
+    case Kind::extent: return fmt::format("extent{}", number.index);
+    case Kind::first: return fmt::format("first{}", number.index);
+    default: return fmt::format("number{}", number.index);
+    }
+}
+
 /// For each buffer, the one type that it is an array of, or none.
 std::vector<Type> element_types(const Kernel& kernel) {
     std::vector<Type> types(kernel.buffers.size(), Type::none);
@@ -84,17 +94,16 @@ CMemory::CMemory(const Prepared& prepared, const Target& target)
         if (info(instruction.op).typing != Typing::memory) continue;
         std::vector<std::string> attributes;
         if (types[instruction.access.buffer] == Type::none) attributes.emplace_back("may_alias");
-        if (const std::uint32_t bytes = stated_alignment(instruction)) attributes.push_back(fmt::format("aligned({})", bytes));
+        if (const std::uint32_t bytes = stated_alignment(instruction))
+            attributes.push_back(fmt::format("aligned({})", bytes));
         if (attributes.empty()) continue;
-        type_definitions_.insert(fmt::format("typedef {} __attribute__(({})) {};", c_type(accessed_type(kernel_, instruction)),
-                                             fmt::join(attributes, ", "), type_name(instruction)));
+        type_definitions_.insert(fmt::format("typedef {} __attribute__(({})) {};",
+                                             c_type(accessed_type(kernel_, instruction)), fmt::join(attributes, ", "),
+                                             type_name(instruction)));
     }
     for (const Argument& argument : prepared.arguments) {
         if (argument.is_pointer() || argument.kind == Kind::offset) continue;
-        const std::string_view name = argument.kind == Kind::extent ? "extent" : "number";
-        std::string& full_name = parameter_names_[argument.place] = fmt::format("{}{}", name, argument.index);
-        if (argument.kind == Kind::zero) full_name = "hidden_zero";
-        if (argument.kind == Kind::run) full_name = "run_length";
+        parameter_names_[argument.place] = name_of(argument);
     }
 }
 
@@ -178,7 +187,8 @@ std::uint32_t CMemory::stated_alignment(const Instruction& instruction) const {
 std::string CMemory::type_name(const Instruction& instruction) const {
     const std::uint32_t alignment = stated_alignment(instruction);
     return fmt::format("{}{}{}", layouts_[instruction.access.buffer].element == Type::none ? "any_" : "",
-                       c_type(accessed_type(kernel_, instruction)), alignment == 0 ? "" : fmt::format("_at{}", alignment));
+                       c_type(accessed_type(kernel_, instruction)),
+                       alignment == 0 ? "" : fmt::format("_at{}", alignment));
 }
 
 std::string CMemory::element(const Instruction& instruction, const Expression& index) const {
@@ -192,7 +202,8 @@ std::string CMemory::element(const Instruction& instruction, const Expression& i
 std::string CMemory::address(const Instruction& instruction, const Expression& index) const {
     const Layout& layout = layouts_[instruction.access.buffer];
     const bool is_plain = instruction.op == Op::load || instruction.op == Op::store;
-    return fmt::format("({}{}{}*)&{}", is_plain ? "" : "volatile ", layout.pointee, type_name(instruction), element(instruction, index));
+    return fmt::format("({}{}{}*)&{}", is_plain ? "" : "volatile ", layout.pointee, type_name(instruction),
+                       element(instruction, index));
 }
 
 std::string CMemory::access(const Instruction& instruction, std::span<const Expression> operands) const {

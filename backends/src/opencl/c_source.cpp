@@ -30,8 +30,9 @@ constexpr std::string_view inline_fma = R"(#ifdef __has_builtin
 class Writer {
 public:
     Writer(const Prepared& prepared, const Target& target)
-        : prepared_(prepared), kernel_(prepared.kernel), target_(target), memory_(prepared, target), regions_(kernel_.code),
-          slots_(kernel_), values_(kernel_.code.size()), uses_(kernel_.code.size()), needs_label_(kernel_.code.size()) {
+        : prepared_(prepared), kernel_(prepared.kernel), target_(target), memory_(prepared, target),
+          regions_(kernel_.code), slots_(kernel_), values_(kernel_.code.size()), uses_(kernel_.code.size()),
+          needs_label_(kernel_.code.size()) {
         for (Value value = 0; value < kernel_.code.size(); ++value) {
             const Instruction& instruction = kernel_[value];
             for (const Value input : instruction.inputs()) {

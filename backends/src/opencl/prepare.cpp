@@ -135,6 +135,8 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
         expand_extent(code, prepared.cover);
         name_new_parameters(Kind::extent);
         if (prepared.cover == Cover::runs) numbers.back().kind = Kind::run;
+        if (!code.small_extent) offset_items(code); // NVIDIA's driver loses a global offset of 2^31 or more
+        name_new_parameters(Kind::first);
     }
     add_arguments(prepared, std::move(numbers), target);
     remove_dead_code(code);

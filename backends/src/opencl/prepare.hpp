@@ -13,6 +13,7 @@ struct Argument {
         offset,    ///< Where in it that buffer starts, in bytes.
         parameter, ///< The launch's parameter `index`.
         extent,    ///< The launch's size along axis `index`.
+        first,     ///< Where this part of a large launch starts along the prepared kernel's axis `index`.
         run,       ///< How many items each thread takes, with Cover::runs.
         zero,      ///< A zero that the driver's compiler cannot see.
         table,     ///< The contents of constant buffer `index`, which does not fit in constant memory.

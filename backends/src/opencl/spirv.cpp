@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/Endian.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -30,6 +31,7 @@ constexpr unsigned address_space(Space space) {
 char letter(const llvm::Type* type) {
     if (type->isFloatingPointTy()) return type->isFloatTy() ? 'f' : 'd';
     if (type->isIntegerTy(1)) return 'b';
+    if (type->isIntegerTy(16)) return 't';
     return type->isIntegerTy(32) ? 'j' : 'm';
 }
 
@@ -59,7 +61,7 @@ public:
         const std::uint64_t immediate = instruction.immediate;
         llvm::Type* type = llvm_type(module_.getContext(), instruction.type);
         const auto position = [&](std::string_view function, std::uint64_t dimension) {
-            return builder_.CreateTrunc(call(function, builder_.getInt64Ty(), {number(dimension)}), type);
+            return narrow(call(function, builder_.getInt64Ty(), {number(dimension)}), type);
         };
         switch (instruction.op) {
         case Op::parameter: return parameters_[immediate];
@@ -136,12 +138,25 @@ private:
         if (needs_math_library(op) || op == Op::round) return call(info(op).name, type, arguments);
         if (is_real(instruction.type) && op == Op::min) return call("fmin", type, arguments);
         if (is_real(instruction.type) && op == Op::max) return call("fmax", type, arguments);
+        if (op == Op::cast && is_integer(instruction.type) && operands[0]->getType()->isIntegerTy() &&
+            operands[0]->getType()->getIntegerBitWidth() > type->getIntegerBitWidth()) {
+            return narrow(operands[0], type);
+        }
         if (is_signed(instruction.type) && op == Op::abs) {
             // Some drivers take their own `abs` of the lowest integer to be undefined.
             return builder_.CreateSelect(builder_.CreateIsNeg(operands[0]), builder_.CreateNeg(operands[0]),
                                          operands[0]);
         }
         return std::nullopt;
+    }
+
+    /// LLVM's back end merges its own `trunc` with a widening after it, and then gives the result the wrong type.
+    llvm::Value* narrow(llvm::Value* value, llvm::Type* type) {
+        if (value->getType() == type) return value;
+        return call(type->isIntegerTy(8)    ? "convert_uchar"
+                    : type->isIntegerTy(16) ? "convert_ushort"
+                                            : "convert_uint",
+                    type, {value});
     }
 
     llvm::Constant* number(std::uint64_t value) { return builder_.getInt32(static_cast<std::uint32_t>(value)); }
@@ -195,6 +210,15 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
     return make_target_machine(triple, "", "", llvm::CodeGenOptLevel::None);
 }
 
+/// LLVM only estimates the header's bound on ids, and can fall short. Defining an id takes at least two words.
+std::string with_safe_bound(std::string module) {
+    using Word = std::uint32_t;
+    char* const place = module.data() + (3 * sizeof(Word));
+    const Word bound = std::max<Word>(llvm::support::endian::read32le(place), module.size() / sizeof(Word) / 2);
+    llvm::support::endian::write32le(place, bound);
+    return module;
+}
+
 } // namespace
 
 bool can_make_spirv() { return true; }
@@ -215,7 +239,8 @@ std::string spirv(const Prepared& prepared, const Target& target, SpirvForm form
     static std::mutex one_at_a_time;
     const std::scoped_lock lock(one_at_a_time);
     using File = llvm::CodeGenFileType;
-    return emit_code(module, *machine, form == SpirvForm::text ? File::AssemblyFile : File::ObjectFile);
+    if (form == SpirvForm::text) return emit_code(module, *machine, File::AssemblyFile);
+    return with_safe_bound(emit_code(module, *machine, File::ObjectFile));
 }
 
 } // namespace lambent::backends::opencl

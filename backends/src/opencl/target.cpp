@@ -20,7 +20,8 @@ constexpr std::array<std::pair<std::string_view, bool Target::*>, 10> flags{
      {"sub_groups ", &Target::sub_groups},
      {"scoped_fence ", &Target::scoped_fence},
      {"ptx ", &Target::ptx},
-     {"pocl ", &Target::pocl}, {"cpu ", &Target::cpu}}};
+     {"pocl ", &Target::pocl},
+     {"cpu ", &Target::cpu}}};
 
 constexpr std::array<std::pair<std::string_view, std::int64_t Target::*>, 2> limits{
     {{"argument_bytes=", &Target::argument_bytes}, {" shared_bytes=", &Target::shared_bytes}}};

@@ -42,7 +42,8 @@ Tiling::Tiling(std::span<const std::int64_t> extent, Cover cover, const GroupLim
     std::size_t left = std::bit_floor(std::min(cover == Cover::exact ? share : gpu_group_threads, limits.threads));
     for (std::size_t axis = 0; axis < 3; ++axis) {
         std::size_t wanted = threads_[axis];
-        if (cover == Cover::padded) wanted = std::bit_ceil(axis == 0 && rows > 1 ? std::min(wanted, widest_gpu_tile) : wanted);
+        if (cover == Cover::padded)
+            wanted = std::bit_ceil(axis == 0 && rows > 1 ? std::min(wanted, widest_gpu_tile) : wanted);
         group_[axis] = std::min({wanted, left, std::bit_floor(limits.along[axis])});
         left /= group_[axis];
     }

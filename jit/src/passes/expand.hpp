@@ -21,6 +21,9 @@ enum class Cover : std::uint8_t {
 /// a parameter for each true extent, slowest first.
 void expand_extent(Kernel& kernel, Cover cover = Cover::padded);
 
+/// Adds an i64 parameter for each axis of an extent, slowest first, from which a launch counts that axis.
+void offset_items(Kernel& kernel);
+
 /// Puts all of a block's threads along x, in the order in which they form warps.
 void flatten_block(Kernel& kernel);
 

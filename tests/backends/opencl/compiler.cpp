@@ -160,9 +160,19 @@ TEST_CASE("a kernel past a device's limits is an error that gives the limit") {
 }
 
 TEST_CASE("SPIR-V passes spirv-val" * doctest::test_suite("spirv") * doctest::skip(!can_make_spirv())) {
+    // NOLINTNEXTLINE(bugprone-command-processor)
+    REQUIRE_MESSAGE(std::system("command -v spirv-val >/dev/null") == 0, "it takes the package spirv-tools");
     std::vector<jit::Kernel> kernels{jit::parse(row_sums), jit::parse(row_sums), every_atomic().kernel,
                                      many_arguments(200, 3).kernel, number_items({1, 2, 3, 4, 5}, false).kernel};
     kernels[1].math = Math::fast;
+    kernels.push_back(jit::parse(R"(
+        kernel "narrowed, then widened to a third size" math=standard rank=1
+        buffer 0 global alignment=16
+        %item = item_index i64 axis=0
+        %byte = cast u8 %item
+        %word = cast i32 %byte
+        %twice = add i32 %word %word
+        store %item %twice buffer=0 scale=4 alignment=4)"));
     for (const Type type : {Type::i32, Type::u64, Type::f32, Type::f64})
         kernels.push_back(every_operation(type).kernel);
     for (unsigned seed = 1; seed < 5; ++seed) kernels.push_back(random_cooperation(seed, true).kernel);

@@ -77,6 +77,20 @@ TEST_CASE("a kernel whose threads never part is left alone") {
     CHECK(print(kernel) == before);
 }
 
+TEST_CASE("threads past a padded extent do nothing, and a part of a launch counts from its own start") {
+    const Job whole = number_items({2, 3, 4, 5}, false);
+    Job part = whole;
+    expand_extent(part.kernel, Cover::padded);
+    offset_items(part.kernel);
+    part.size = {8, 4, 4, 1, 1, 1};
+    for (const std::uint64_t first : {0, 4}) {
+        part.parameters = whole.parameters;
+        part.parameters.insert(part.parameters.end(), {2, 3, 4, 5, 0, 0, first});
+        part.arrays = run(check_driver(), part);
+    }
+    CHECK((part.arrays == run(check_driver(), whole)));
+}
+
 TEST_CASE("atomics on reals and on local memory are expanded") { expanded(every_atomic(), expand_atomics); }
 
 TEST_CASE("quotients and square roots of floats are the same when taken in double") {

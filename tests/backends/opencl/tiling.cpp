@@ -9,8 +9,8 @@ using lambent::jit::Cover;
 
 TEST_CASE("the launches of a tiling reach each item once, in work-groups that the device allows") {
     const GroupLimits limits{.threads = 192, .along = {128, 128, 48}, .compute_units = 4};
-    const std::vector<std::array<std::int64_t, 3>> extents{
-        {1, 1, 1}, {1, 1, 1000}, {3, 37, 1100}, {70000, 3, 1}, {1, 20'000'000, 3}, {1, 1, 5'000'000'001}};
+    const std::vector<std::array<std::int64_t, 3>> extents{{1, 1, 1},     {1, 1, 1000},       {3, 37, 1100},
+                                                           {70000, 3, 1}, {1, 20'000'000, 3}, {1, 1, 5'000'000'001}};
     for (const Cover cover : {Cover::exact, Cover::padded, Cover::runs}) {
         for (const auto& extent : extents) {
             const Tiling tiling(extent, cover, limits);

@@ -17,16 +17,6 @@ Owned<cl_mem> read_only_copy(cl_context context, const void* data, std::size_t b
                   bytes, const_cast<void*>(data));
 }
 
-std::uint64_t bits_of(const Argument& number, const Launch& launch, std::size_t run) {
-    switch (number.kind) {
-    case Kind::offset: return static_cast<std::uint64_t>(launch.buffers[number.index].offset);
-    case Kind::parameter: return launch.parameters[number.index];
-    case Kind::extent: return static_cast<std::uint64_t>(launch.size[number.index]);
-    case Kind::run: return run;
-    default: return 0;
-    }
-}
-
 } // namespace
 
 OpenclProgram::OpenclProgram(cl_context context, const Properties& device, Prepared prepared, Owned<cl_program> program)
@@ -57,25 +47,39 @@ OpenclProgram::OpenclProgram(cl_context context, const Properties& device, Prepa
 
 void OpenclProgram::enqueue(cl_command_queue queue, const Launch& launch) const {
     const std::scoped_lock lock(mutex_);
+    const auto enqueue_stretches = [&](Stretch x, Stretch y, Stretch z, std::size_t run) {
+        enqueue_part(
+            queue, launch,
+            {{x.first, y.first, z.first}, {x.threads, y.threads, z.threads}, {x.group, y.group, z.group}, run});
+    };
     if (!prepared_.kernel.is_grid()) {
         const Tiling tiling(std::span(launch.size).first(prepared_.extent_rank), prepared_.cover, limits_);
-        const Owned<cl_mem> words = set_arguments(launch, tiling.run());
-        return tiling.for_each([&](Stretch x, Stretch y, Stretch z) { enqueue_range(queue, x, y, z); });
+        return tiling.for_each([&](Stretch x, Stretch y, Stretch z) { enqueue_stretches(x, y, z, tiling.run()); });
     }
     const auto whole = [&](std::size_t axis) {
         const auto group = static_cast<std::size_t>(prepared_.kernel.block[axis]);
         return Stretch{0, group * static_cast<std::size_t>(launch.size[axis]), group};
     };
-    const Owned<cl_mem> words = set_arguments(launch, 1);
-    enqueue_range(queue, whole(0), whole(1), whole(2));
+    enqueue_stretches(whole(0), whole(1), whole(2), 1);
 }
 
-Owned<cl_mem> OpenclProgram::set_arguments(const Launch& launch, std::size_t run) const {
+std::uint64_t OpenclProgram::bits_of(const Argument& number, const Launch& launch, const Part& part) const {
+    switch (number.kind) {
+    case Kind::offset: return static_cast<std::uint64_t>(launch.buffers[number.index].offset);
+    case Kind::parameter: return launch.parameters[number.index];
+    case Kind::extent: return static_cast<std::uint64_t>(launch.size[number.index]);
+    case Kind::first: return part.first[prepared_.kernel.rank - 1 - number.index];
+    case Kind::run: return part.run;
+    default: return 0;
+    }
+}
+
+Owned<cl_mem> OpenclProgram::set_arguments(const Launch& launch, const Part& part) const {
     Owned<cl_mem> words;
     if (!prepared_.words.empty()) {
         std::vector<std::uint64_t> bits;
         bits.reserve(prepared_.words.size());
-        for (const Argument& number : prepared_.words) bits.push_back(bits_of(number, launch, run));
+        for (const Argument& number : prepared_.words) bits.push_back(bits_of(number, launch, part));
         words = read_only_copy(context_, bits.data(), bits.size() * sizeof(std::uint64_t));
     }
 
@@ -91,21 +95,21 @@ Owned<cl_mem> OpenclProgram::set_arguments(const Launch& launch, std::size_t run
         } else if (argument.is_pointer()) {
             set_memory(argument.kind == Kind::table ? tables_.at(argument.index).get() : words.get());
         } else if (jit::size_of(argument.type) == 4) {
-            set(static_cast<std::uint32_t>(bits_of(argument, launch, run)));
+            set(static_cast<std::uint32_t>(bits_of(argument, launch, part)));
         } else {
-            set(bits_of(argument, launch, run));
+            set(bits_of(argument, launch, part));
         }
     }
     return words;
 }
 
-void OpenclProgram::enqueue_range(cl_command_queue queue, Stretch x, Stretch y, Stretch z) const {
-    const Sizes first{x.first, y.first, z.first};
-    const Sizes items{x.threads, y.threads, z.threads};
-    const Sizes group{x.group, y.group, z.group};
-    const cl_uint dimensions = prepared_.kernel.is_grid() ? 3 : prepared_.kernel.rank;
-    const cl_int status = api().clEnqueueNDRangeKernel(queue, kernel_.get(), dimensions, first.data(), items.data(),
-                                                       group.data(), 0, nullptr, nullptr);
+void OpenclProgram::enqueue_part(cl_command_queue queue, const Launch& launch, const Part& part) const {
+    const Owned<cl_mem> words = set_arguments(launch, part);
+    const jit::Kernel& kernel = prepared_.kernel;
+    const Sizes& group = part.group;
+    const cl_int status = api().clEnqueueNDRangeKernel(queue, kernel_.get(), kernel.is_grid() ? 3 : kernel.rank,
+                                                       kernel.small_extent ? part.first.data() : nullptr,
+                                                       part.threads.data(), group.data(), 0, nullptr, nullptr);
     if (status == CL_INVALID_WORK_GROUP_SIZE || status == CL_OUT_OF_RESOURCES) {
         throw LaunchError(
             fmt::format("{} has too few registers or too little memory to run {} in blocks of {} threads: {}",

@@ -17,9 +17,16 @@ public:
     void enqueue(cl_command_queue queue, const Launch& launch) const;
 
 private:
+    /// The part of a launch that one command runs.
+    struct Part {
+        Sizes first, threads, group;
+        std::size_t run;
+    };
+
+    std::uint64_t bits_of(const Argument& number, const Launch& launch, const Part& part) const;
     /// The buffer of words, if the kernel has one, must last until the launch is in the queue.
-    [[nodiscard]] Owned<cl_mem> set_arguments(const Launch& launch, std::size_t run) const;
-    void enqueue_range(cl_command_queue queue, Stretch x, Stretch y, Stretch z) const;
+    [[nodiscard]] Owned<cl_mem> set_arguments(const Launch& launch, const Part& part) const;
+    void enqueue_part(cl_command_queue queue, const Launch& launch, const Part& part) const;
 
     cl_context context_;
     const Properties& device_;
