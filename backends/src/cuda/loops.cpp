@@ -39,7 +39,8 @@ public:
     std::map<Value, CountedLoop> run() {
         std::map<Value, Round> rounds;
         for (Value loop = 0; loop < kernel_.code.size(); ++loop) {
-            const std::optional<Round> round = kernel_[loop].op == Op::begin_loop ? measure(loop) : std::nullopt;
+            if (kernel_[loop].op != Op::begin_loop || kernel_[loop].immediate == keep_rolled) continue;
+            const std::optional<Round> round = measure(loop);
             if (!round) continue;
             for (const std::uint32_t buffer : round->read_buffers) ++reading_loops_[buffer];
             rounds.emplace(loop, *round);

@@ -7,6 +7,9 @@
 
 namespace lambent::backends::cuda {
 
+/// The immediate of a `begin_loop` that nothing is to unroll: it has been, or it seldom runs.
+inline constexpr std::uint64_t keep_rolled = 1;
+
 /// An innermost loop whose counter rises by the same step in each round, and is compared with a fixed bound.
 struct CountedLoop {
     jit::Value counter = jit::no_value;

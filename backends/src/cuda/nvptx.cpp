@@ -2,7 +2,7 @@
 
 #include "backends/src/cuda/knob.hpp"
 #include "backends/src/cuda/layout.hpp"
-#include "backends/src/cuda/unroll.hpp"
+#include "backends/src/cuda/loops.hpp"
 #include "jit/src/lanes.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/llvm/codegen.hpp"
@@ -129,7 +129,7 @@ public:
     }
 
     void mark_loop(const Instruction& loop, llvm::Instruction& repeat) override {
-        if (loop.immediate != already_unrolled) return;
+        if (loop.immediate != keep_rolled) return;
         llvm::LLVMContext& context = module_.getContext();
         llvm::MDNode* notes = llvm::MDNode::getDistinct(
             context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"))});

@@ -1,5 +1,6 @@
 #include "backends/src/cuda/packets.hpp"
 
+#include "backends/src/cuda/loops.hpp"
 #include "jit/src/passes/expand_support.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/regions.hpp"
@@ -299,6 +300,8 @@ void pack_items(const Kernel& source, const Packet& packet, Rewriter& out) {
     for (Value value = 0; value < source.code.size(); ++value) {
         if (is_index_along(source[value], packet.axis)) {
             out.map(value, out.cast(source[value].type, item));
+        } else if (source[value].op == Op::begin_loop) {
+            out.map(value, out.emit(Op::begin_loop, Type::none, {}, keep_rolled));
         } else {
             out.keep(value);
         }

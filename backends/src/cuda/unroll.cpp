@@ -126,7 +126,7 @@ private:
 
     void repeat(std::span<const Value> phis, const auto& body) {
         std::uint32_t slot = feed_new_slots(phis);
-        const Value region = out_.emit(Op::begin_loop, Type::none, {}, already_unrolled);
+        const Value region = out_.emit(Op::begin_loop, Type::none, {}, keep_rolled);
         read_slots(phis, slot);
         body(region);
         for (const Value phi : phis) out_.feed(slot++, carried_[old(phi).immediate]);
