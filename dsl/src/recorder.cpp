@@ -104,12 +104,6 @@ void Recorder::refuse_more_steps() const {
                      step_limit));
 }
 
-StepId Recorder::add_outermost(const Step& step) {
-    const StepId id = add(step);
-    tape.steps[id].block = 0;
-    return id;
-}
-
 StepId Recorder::number(Scalar type, std::uint64_t bits, detail::Origin origin) {
     tape.numbers.push_back({bits, next(), origin});
     return add({.kind = Kind::number,

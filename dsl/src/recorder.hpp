@@ -70,16 +70,10 @@ public:
     const Step& operator[](StepId id) const { return tape.steps[id]; }
     Place place(StepId id) const { return {id, serial_}; }
 
-    StepId add(Step step) {
-        if (tape.steps.size() >= step_limit) refuse_more_steps();
-        step.site = site;
-        step.block = block;
-        tape.steps.push_back(step);
-        return next() - 1;
-    }
+    StepId add(const Step& step) { return add_in(block, step); }
 
     /// A step that is in scope everywhere.
-    StepId add_outermost(const Step& step);
+    StepId add_outermost(const Step& step) { return add_in(0, step); }
     StepId constant(Scalar type, std::uint64_t bits) {
         return add({.kind = Kind::constant, .type = type, .immediate = bits});
     }
@@ -136,6 +130,16 @@ public:
     Probe* probe = nullptr;
 
 private:
+    // Written in place, member by member: copying a Step that was just put together stalls the processor.
+    [[gnu::always_inline]] StepId add_in(std::uint32_t scope, const Step& step) {
+        const StepId id = next();
+        if (id >= step_limit) refuse_more_steps();
+        Step& added = tape.steps.emplace_back();
+        const auto [a, b, c, d] = step.operands;
+        added = {step.kind, step.op, step.type, step.mark, step.space, {a, b, c, d}, step.immediate, site, scope};
+        return id;
+    }
+
     [[noreturn]] void refuse_more_steps() const;
 
     Captures captures_ = Captures::allowed;

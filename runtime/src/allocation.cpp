@@ -64,7 +64,7 @@ Allocation::~Allocation() {
 
 bool Allocation::is_on_host() const { return kind == Kind::pinned || device.driver->is_host_memory(); }
 
-Point Allocation::claim(Point point, Touch touch) {
+Point Allocation::claim(Point point, const Touch& touch) {
     const std::scoped_lock lock(mutex_);
     require_unmapped(touch);
     if (const Point blocker = block_.uses.find_blocker(*point.queue, touch); blocker.queue != nullptr) return blocker;
@@ -73,7 +73,7 @@ Point Allocation::claim(Point point, Touch touch) {
     return {};
 }
 
-void Allocation::require_unmapped(Touch touch) const {
+void Allocation::require_unmapped(const Touch& touch) const {
     for (const Mapping& mapping : mappings_) {
         if (!mapping.touch.conflicts_with(touch)) continue;
         throw LaunchError(fmt::format("cannot {} an array that the host is {} through {}; let that mapping end first",

@@ -29,7 +29,7 @@ struct Allocation {
 
     /// Notes that the work at `point` touches this, and returns no queue; or returns other work that has to come first.
     /// Throws LaunchError if a mapping forbids it.
-    Point claim(Point point, Touch touch);
+    Point claim(Point point, const Touch& touch);
 
     /// Throws LaunchError if another mapping forbids it.
     void add_mapping(const Mapping& mapping);
@@ -49,7 +49,7 @@ struct Allocation {
     std::shared_ptr<void> owner;
 
 private:
-    void require_unmapped(Touch touch) const;
+    void require_unmapped(const Touch& touch) const;
 
     mutable std::mutex mutex_;
     Block block_;

@@ -80,6 +80,12 @@ Family::Family(const dsl::Tape& tape, const LaunchOptions& options)
 }
 
 Family::Entry& Family::entry_for(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts) {
+    Entry* latest = latest_.load(std::memory_order_acquire);
+    if (latest != nullptr && latest->device == &device && latest->facts == facts &&
+        latest->promotion->fits(tape.numbers)) {
+        return *latest;
+    }
+
     const std::scoped_lock lock(mutex_);
     if (promotions_.empty()) promotions_.push_back(Promotion::first(tape, options_));
     if (!promotions_.back().fits(tape.numbers)) promotions_.push_back(promotions_.back().widened(tape.numbers));
@@ -92,6 +98,7 @@ Family::Entry& Family::entry_for(DeviceState& device, const dsl::Tape& tape, con
         entries_.emplace_front(&device, promotion, facts);
     else
         entries_.splice(entries_.begin(), entries_, found);
+    latest_.store(&entries_.front(), std::memory_order_release);
     return entries_.front();
 }
 

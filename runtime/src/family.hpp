@@ -75,6 +75,7 @@ private:
     std::mutex mutex_;
     std::list<Promotion> promotions_; ///< The last is in force.
     std::list<Entry> entries_;        ///< The most recently used is first.
+    std::atomic<Entry*> latest_ = nullptr; ///< That entry, found without the lock.
 };
 
 } // namespace lambent::detail

@@ -30,6 +30,7 @@ struct KernelState {
     Location location;
     std::mutex mutex;
     std::list<Trace> traces;
+    std::atomic<const Trace*> first_trace = nullptr; ///< Usually the only one, and found without the lock.
 };
 
 namespace {
@@ -127,7 +128,7 @@ void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, con
                 upload_table(queue, std::as_bytes(std::span(tape.table_bytes).subspan(table.first, table.size))));
         }
         work.buffers[input.buffer] = pointer_of(*array);
-        work.uses.push_back({array, input.writes});
+        work.uses.emplace_back(array, input.writes);
     }
     submit(queue, {.program = variant.program,
                    .shape = {&variant.source, domain.rank, domain.size, block},
@@ -159,11 +160,14 @@ void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, Family&
 
 const KernelState::Trace& trace_once(KernelState& kernel, const void* signature, const Domain& domain, Body body,
                                      Recorder& recorder) {
+    const KernelState::Trace* first = kernel.first_trace.load(std::memory_order_acquire);
+    if (first != nullptr && first->signature == signature) return *first;
     const std::scoped_lock lock(kernel.mutex);
     const auto known = std::ranges::find(kernel.traces, signature, &KernelState::Trace::signature);
     if (known != kernel.traces.end()) return *known;
     trace(recorder, domain, Recorder::Captures::frozen, body, kernel.location);
     kernel.traces.push_back({signature, recorder.tape, &Family::of(recorder.tape, kernel.options)});
+    kernel.first_trace.store(&kernel.traces.front(), std::memory_order_release);
     return kernel.traces.back();
 }
 

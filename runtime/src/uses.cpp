@@ -12,7 +12,7 @@ constexpr int most_ranges = 16;
 
 } // namespace
 
-Point Uses::find_blocker(const QueueState& queue, Touch touch) const {
+Point Uses::find_blocker(const QueueState& queue, const Touch& touch) const {
     for (const Use& use : uses_) {
         if (use.point.queue != &queue && use.touch.conflicts_with(touch) && !queue.is_after(use.point)) {
             return use.point;
@@ -21,7 +21,15 @@ Point Uses::find_blocker(const QueueState& queue, Touch touch) const {
     return {};
 }
 
-void Uses::add(Point point, Touch touch) {
+void Uses::add(Point point, const Touch& touch) {
+    // A loop of launches makes the same use again and again.
+    for (Use& use : uses_) {
+        const bool is_same = use.touch.range.begin == touch.range.begin && use.touch.range.end == touch.range.end;
+        if (!is_same || use.touch.writes != touch.writes || use.point.queue != point.queue) continue;
+        use.point.ticket = point.ticket;
+        return;
+    }
+
     // Whatever has to wait for an earlier use that this one covers will wait for this one, which is later.
     std::erase_if(uses_, [&](const Use& use) {
         const bool covered = touch.range.covers(use.touch.range) && (touch.writes || !use.touch.writes);
@@ -30,16 +38,17 @@ void Uses::add(Point point, Touch touch) {
     const auto is_alike = [&](const Use& use) {
         return use.point.queue == point.queue && use.touch.writes == touch.writes;
     };
+    ByteRange range = touch.range;
     if (std::ssize(uses_) >= most_ranges && std::ranges::count_if(uses_, is_alike) >= most_ranges) {
         for (const Use& use : uses_) {
             if (!is_alike(use)) continue;
-            touch.range.begin = std::min(touch.range.begin, use.touch.range.begin);
-            touch.range.end = std::max(touch.range.end, use.touch.range.end);
+            range.begin = std::min(range.begin, use.touch.range.begin);
+            range.end = std::max(range.end, use.touch.range.end);
         }
         std::erase_if(uses_, is_alike);
     }
     if (uses_.capacity() == 0) uses_.reserve(4);
-    uses_.push_back({point, touch});
+    uses_.push_back({point, {range, touch.writes}});
 }
 
 bool Uses::done() const {

@@ -40,8 +40,8 @@ class Uses {
 public:
     /// Work of another queue that conflicts, and that `queue` is not yet ordered after; or no queue. The caller holds
     /// the lock of `queue`.
-    Point find_blocker(const QueueState& queue, Touch touch) const;
-    void add(Point point, Touch touch);
+    Point find_blocker(const QueueState& queue, const Touch& touch) const;
+    void add(Point point, const Touch& touch);
 
     /// Whether all of it has finished.
     bool done() const;

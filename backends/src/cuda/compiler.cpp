@@ -4,6 +4,8 @@
 #include "backends/src/cuda/nvptx.hpp"
 #include "backends/src/cuda/plan.hpp"
 #include "jit/src/llvm/codegen.hpp"
+#include "jit/src/regions.hpp"
+#include "backends/src/cuda/knob.hpp"
 
 #include <lambent/error.hpp>
 
@@ -48,8 +50,13 @@ constexpr std::array<Architecture, 14> architectures{{{50, 70},
 
 // The IR's own passes have done the rest, and the code generator and the assembler each optimise again.
 constexpr std::string_view kernel_passes =
-    "function(simplifycfg,instcombine<no-verify-fixpoint>,early-cse<memssa>,"
-    "loop-mssa(loop-rotate,licm<allowspeculation>),simplifycfg)";
+    "function(simplifycfg,instcombine<no-verify-fixpoint>,early-cse<memssa>,loop(loop-rotate),simplifycfg)";
+
+constexpr std::string_view invariant_access_passes = "function(loop-mssa(licm<allowspeculation>),simplifycfg)";
+
+// These shorten the arithmetic of addresses a little, in a time that grows with the cube of a chain of integers.
+constexpr std::array<std::string_view, 2> costly_passes{"slsr", "nary-reassociate"};
+constexpr std::size_t most_instructions_for_costly_passes = 300;
 
 // A local array stays in registers only if every index into it becomes a constant.
 constexpr std::string_view local_array_passes =
@@ -74,6 +81,30 @@ Architecture newest_architecture(int capability) {
     }
     throw DeviceError(fmt::format("CUDA needs a GPU of compute capability 5.0 or later, but this one has {}.{}",
                                   capability / 10, capability % 10));
+}
+
+/// Whether some loop without a barrier goes to the same place in every round.
+bool has_invariant_access(const jit::Kernel& kernel) {
+    const jit::Regions regions(kernel.code);
+    struct Loop {
+        jit::Value begin;
+        bool repeats_access = false;
+        bool synchronises = false;
+    };
+    std::vector<Loop> open;
+    for (jit::Value value = 0; value < kernel.code.size(); ++value) {
+        const jit::Instruction& instruction = kernel[value];
+        if (instruction.op == jit::Op::begin_loop) open.push_back({value});
+        if (open.empty()) continue;
+        Loop& loop = open.back();
+        const jit::OpInfo& op = jit::info(instruction.op);
+        loop.repeats_access |= op.typing == jit::Typing::memory && instruction.operands[0] < loop.begin;
+        loop.synchronises |= op.effect == jit::Effect::syncs;
+        if (value != regions.end(loop.begin)) continue;
+        if (loop.repeats_access && !loop.synchronises) return true;
+        open.pop_back();
+    }
+    return false;
 }
 
 /// Brings in the math functions that the module calls, and says whether it calls any.
@@ -129,14 +160,16 @@ private:
         const auto machine = jit::make_target_machine(triple, fmt::format("sm_{}", architecture.capability),
                                                       fmt::format("+ptx{}", architecture.ptx));
         llvm::LLVMContext context;
-        const auto [x, y, z] = plan.layout.block;
-        const auto module = emit_module(context, *machine, architecture.capability, plan.kernel, x * y * z);
+        const auto module = emit_module(context, *machine, architecture.capability, plan);
         jit::run_passes(*module, *machine, kernel_passes);
+        if (has_invariant_access(plan.kernel) || knob("LICM", 0)) jit::run_passes(*module, *machine, invariant_access_passes);
         if (jit::bytes_in(plan.kernel, jit::Space::local) != 0) jit::run_passes(*module, *machine, local_array_passes);
         // Linked last, so that the passes above move and merge whole calls, and have less code to walk.
         if (link_libdevice(*module, plan.kernel)) jit::run_passes(*module, *machine, library_passes);
         if (listing == Listing::llvm) return jit::print_module(*module);
-        return avoid_negations(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile));
+        const bool is_small = knob("SLSR", plan.kernel.code.size() <= most_instructions_for_costly_passes);
+        const auto skipped = std::span(costly_passes).first(is_small ? 0 : costly_passes.size());
+        return avoid_negations(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped));
     }
 
     std::string target_;

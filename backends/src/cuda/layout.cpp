@@ -47,9 +47,15 @@ Cover cover(std::span<const std::int64_t> extent, const Layout& layout) {
         result.threads[layout.packet_axis] -= result.packets * (layout.packet_items - 1);
     }
 
-    // The last axis is x and the one before it y. All the others share z.
     const std::size_t rank = extent.size();
-    const std::array<std::int64_t, 3> wanted{result.threads[rank - 1], rank > 1 ? result.threads[rank - 2] : 1,
+    if (rank == 1) {
+        result.block[0] = std::min(product(layout.block), result.threads[0]);
+        result.blocks[0] = pieces(result.threads[0], result.block[0]);
+        return result;
+    }
+
+    // The last axis is x and the one before it y. All the others share z.
+    const std::array<std::int64_t, 3> wanted{result.threads[rank - 1], result.threads[rank - 2],
                                              rank > 2 ? product({result.threads.data(), rank - 2}) : 1};
     constexpr std::int64_t deepest_block = 64;
     const std::array<std::int64_t, 3> limit{wanted[0], wanted[1], std::min(wanted[2], deepest_block)};

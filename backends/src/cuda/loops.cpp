@@ -18,6 +18,7 @@ using namespace jit;
 // Budgets are in cost_of's units. They bound compile time.
 #define group_budget knob("BUDGET", 350)   ///< For the rounds of one loop that run together.
 #define whole_budget knob("WHOLE", 3000)   ///< For all the loops of a kernel that are written out.
+constexpr int short_loop_cost = 2000;
 constexpr int most_kept_bytes = 256;       ///< What one such loop may leave in a thread's registers for the next.
 #define bytes_in_flight knob("FLIGHT", 64) ///< What a thread should ask of memory at once.
 
@@ -127,6 +128,7 @@ private:
 
     bool decide(Value loop, const Round& round, CountedLoop& counted) {
         const bool is_plain = test_ends(loop, counted);
+        counted.loads = round.loaded_bytes != 0;
         counted.tests_last = is_plain && round.last_access != 0 && round.last_access < counted.test;
         if (const auto known = is_plain ? count_passes(counted) : std::nullopt) {
             const auto [fewest, most] = *known;
@@ -146,7 +148,9 @@ private:
 
         // The assembler schedules a loop with one exit and an even pace better when it unrolls it itself.
         const bool is_even = is_constant(start_of(counted)) && is_constant(fixed_operand(kernel_[counted.increment]));
-        if (is_plain && round.exits == 1 && is_even && !knob("EVEN", 0)) return false;
+        // But it writes a short one out in full, which takes long and runs no faster.
+        const bool is_short = counted.passes && *counted.passes * round.cost <= short_loop_cost;
+        if (is_plain && round.exits == 1 && is_even && !knob("EVEN", is_short && counted.loads)) return false;
         const int wanted = round.loaded_bytes == 0 ? 8 : std::clamp(bytes_in_flight / round.loaded_bytes, 4, 16);
         const std::int64_t most = counted.passes.value_or(wanted) + 1;
         counted.rounds = static_cast<int>(

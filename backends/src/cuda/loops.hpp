@@ -16,6 +16,7 @@ struct CountedLoop {
     jit::Value increment = jit::no_value;
     jit::Value test = jit::no_value;
     bool tests_last = false; ///< A round does its accesses before the test.
+    bool loads = false;      ///< From global memory.
     /// In how many rounds the counter is below the bound, if that is known and the loop ends when it is not.
     std::optional<std::int64_t> passes{};
     int rounds = 0;        ///< How many to run together.

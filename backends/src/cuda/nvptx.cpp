@@ -87,7 +87,7 @@ public:
           has_exits_(jit::uses(kernel, Op::exit)),
           dynamic_shared_(jit::bytes_in(kernel, Space::shared) > most_static_shared_bytes) {}
 
-    void run(std::int64_t block_threads) {
+    void run(const Plan& plan) {
         std::vector<llvm::Type*> words;
         for (const jit::Buffer& buffer : kernel_.buffers) {
             if (buffer.space == Space::global) words.push_back(builder_.getPtrTy(global_space));
@@ -103,12 +103,14 @@ public:
         function_->setDoesNotThrow();
         function_->setConvergent();
         if (kernel_.math == Math::fast) function_->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+        const auto [x, y, z] = plan.layout.block;
         if (kernel_.is_grid()) {
             declare_threads("reqntid", kernel_.block);
         } else {
-            declare_threads("maxntid", std::array{static_cast<int>(block_threads)});
+            declare_threads("maxntid", std::array{static_cast<int>(x * y * z)});
         }
-        if (knob("MINB", 0)) function_->addFnAttr("nvvm.minctasm", std::to_string(knob("MINB", 0))); // KNOB
+        // Without this the assembler saves registers by waiting for each load before it starts the next.
+        if (knob("MINB", plan.groups_loads)) declare_threads("minctasm", std::array{1});
         builder_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "", function_));
         jit::emit_thread(builder_, kernel_, *this);
     }
@@ -327,10 +329,10 @@ private:
 } // namespace
 
 std::unique_ptr<llvm::Module> emit_module(llvm::LLVMContext& context, const llvm::TargetMachine& machine,
-                                          int capability, const jit::Kernel& kernel, std::int64_t block_threads) {
+                                          int capability, const Plan& plan) {
     auto module = std::make_unique<llvm::Module>("lambent", context);
     jit::set_target(*module, machine);
-    Nvptx(*module, capability, kernel).run(block_threads);
+    Nvptx(*module, capability, plan.kernel).run(plan);
     return module;
 }
 

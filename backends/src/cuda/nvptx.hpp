@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/src/ir.hpp"
+#include "backends/src/cuda/plan.hpp"
 
 #include <memory>
 
@@ -12,9 +12,8 @@ class TargetMachine;
 
 namespace lambent::backends::cuda {
 
-/// A module whose one entry runs a kernel that make_plan has prepared, in blocks of at most `block_threads`.
-/// Math functions are left as calls of libdevice's.
+/// A module whose one entry runs the plan's kernel. Math functions are left as calls of libdevice's.
 std::unique_ptr<llvm::Module> emit_module(llvm::LLVMContext& context, const llvm::TargetMachine& machine,
-                                          int capability, const jit::Kernel& kernel, std::int64_t block_threads);
+                                          int capability, const Plan& plan);
 
 } // namespace lambent::backends::cuda

@@ -281,10 +281,36 @@ Members member_indices(Builder& out, const Packet& packet, Value thread, Value t
     return indices;
 }
 
+/// The values up to a point that are computed outside all regions, from nothing but indices and arguments.
+std::vector<bool> find_repeatable(const Kernel& kernel, Value last) {
+    const Regions regions(kernel.code);
+    std::vector<bool> repeatable(last + 1);
+    for (Value value = 0; value <= last; ++value) {
+        repeatable[value] = info(kernel[value].op).effect == Effect::none && regions.parent(value) == no_value &&
+                            std::ranges::all_of(kernel[value].inputs(), [&](Value input) -> bool { return repeatable[input]; });
+    }
+    return repeatable;
+}
+
+/// The stretches of a kernel in which a packet's members have one arrangement, each as a kernel.
+std::vector<std::pair<Kernel, Packet>> phases_of(const Kernel& kernel, const Packet& packet) {
+    std::vector<std::pair<Kernel, Packet>> phases{{kernel, packet}};
+    if (packet.parting == no_value) return phases;
+    phases.front().first.code.resize(packet.parting + 1);
+    Rewriter rest(phases.emplace_back(kernel, Packet{packet.axis, packet.width, false}).first);
+    const std::vector<bool> repeatable = find_repeatable(kernel, packet.parting);
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        if (value > packet.parting || repeatable[value]) rest.keep(value);
+    }
+    return phases;
+}
+
 void pack_threads(const Kernel& source, const Packet& packet, Rewriter& out) {
     const int threads = out.kernel().block[packet.axis] /= packet.width;
     const Value thread = out.emit(Op::thread_index, Type::i32, {}, packet.axis);
-    Packer(source, packet, out, member_indices(out, packet, thread, out.integer(Type::i32, threads))).run();
+    for (const auto& [code, members] : phases_of(source, packet)) {
+        Packer(code, members, out, member_indices(out, members, thread, out.integer(Type::i32, threads))).run();
+    }
 }
 
 void pack_items(const Kernel& source, const Packet& packet, Rewriter& out) {
@@ -338,6 +364,28 @@ bool can_pack(const Kernel& kernel, const Lanes& lanes) {
         }
     }
     return true;
+}
+
+bool can_pack(const Kernel& kernel, const Packet& packet) {
+    return std::ranges::all_of(phases_of(kernel, packet), [](const auto& phase) {
+        return can_pack(phase.first, find_lanes(phase.first, phase.second));
+    });
+}
+
+Value find_fresh_start(const Kernel& kernel, Value before) {
+    const Regions regions(kernel.code);
+    Value barrier = no_value;
+    for (Value value = 0; value < before && kernel[value].op != Op::exit; ++value) {
+        if (kernel[value].op == Op::barrier && regions.parent(value) == no_value) barrier = value;
+    }
+    if (barrier == no_value) return no_value;
+    const std::vector<bool> repeatable = find_repeatable(kernel, barrier);
+    for (const Instruction& later : std::span(kernel.code).subspan(barrier + 1)) {
+        for (const Value input : later.inputs()) {
+            if (input < barrier && !repeatable[input]) return no_value;
+        }
+    }
+    return barrier;
 }
 
 Type accessed_type(const Kernel& kernel, const Instruction& access) {

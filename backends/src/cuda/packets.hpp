@@ -15,6 +15,8 @@ struct Packet {
     int width = 1; ///< A power of two, which for a Grid divides the block along that axis.
     /// Its members are neighbours. Otherwise they lie evenly apart, so that a warp's accesses keep their pattern.
     bool adjacent = true;
+    /// A barrier of find_fresh_start, after which the members of a Grid's packet lie apart; or no_value.
+    jit::Value parting = jit::no_value;
 };
 
 /// How values and branches differ among the members of such packets.
@@ -22,6 +24,11 @@ jit::Lanes find_lanes(const jit::Kernel& kernel, const Packet& packet);
 
 /// Whether members can run in step: they part only at an `if`, and never depend on being separate threads.
 bool can_pack(const jit::Kernel& kernel, const jit::Lanes& lanes);
+bool can_pack(const jit::Kernel& kernel, const Packet& packet);
+
+/// The last outermost barrier before an instruction, if threads bring nothing past it but what their indices give, so
+/// that any thread could go on in place of another. Otherwise no_value.
+jit::Value find_fresh_start(const jit::Kernel& kernel, jit::Value before);
 
 jit::Type accessed_type(const jit::Kernel& kernel, const jit::Instruction& access);
 

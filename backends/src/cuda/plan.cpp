@@ -36,9 +36,10 @@ struct Survey {
     int narrow_bytes = 0;         ///< Of those that stay as they are.
     int widest_element = 1;       ///< Among the wide ones.
     bool scatters = false;        ///< Some global access goes to places that have no even spacing.
-    bool spreads_atomics = false; ///< A warp's atomics on neighbouring elements would take several transactions.
     int common_loads = 0;         ///< In loops, those that serve all members.
     int own_loads = 0;            ///< In loops, the others.
+    /// From here on, a warp's atomics on neighbouring elements would take several transactions in place of one.
+    Value first_spread_atomic = no_value;
 
     Survey(const Kernel& kernel, const Packet& packet) {
         const Lanes lanes = find_lanes(kernel, packet);
@@ -59,17 +60,18 @@ struct Survey {
             own_size += cost_of(instruction.op);
             if (value < loop_end && instruction.op == Op::phi) ++carried;
             if (value < loop_end && instruction.op == Op::load) ++own_loads;
-            if (info(instruction.op).typing == Typing::memory) note_access(kernel, lanes, instruction, packet.width);
+            if (info(instruction.op).typing == Typing::memory) note_access(kernel, lanes, value, packet.width);
         }
         has_loop = loop_end != 0;
     }
 
-    void note_access(const Kernel& kernel, const Lanes& lanes, const Instruction& access, int width) {
+    void note_access(const Kernel& kernel, const Lanes& lanes, Value value, int width) {
+        const Instruction& access = kernel[value];
         if (kernel.buffers[access.access.buffer].space != Space::global) return;
         const Shape& index = lanes.shapes[access.operands[0]];
         scatters |= index.kind == Shape::Kind::varying;
         if (access.op != Op::load && access.op != Op::store) {
-            spreads_atomics |= index.stride != 0;
+            if (index.stride != 0) first_spread_atomic = std::min(first_spread_atomic, value);
             return;
         }
         const int size = size_of(accessed_type(kernel, access));
@@ -81,7 +83,7 @@ struct Survey {
     }
 
     bool widens() const {
-        return possible && common_loads == 0 && !spreads_atomics && wide_bytes > narrow_bytes &&
+        return possible && common_loads == 0 && wide_bytes > narrow_bytes &&
                loaded_bytes < 2 * plenty_of_bytes;
     }
     bool overlaps_loads() const { return possible && !has_loop && loaded_bytes > 0 && loaded_bytes < plenty_of_bytes; }
@@ -99,12 +101,12 @@ bool keeps_block_sound(const Kernel& kernel, const Packet& packet) {
 /// The packet, narrowed until the kernel stays small.
 std::optional<Packet> fitted(const Kernel& kernel, Packet packet, const Survey& survey) {
     constexpr int most_carried = 32;
-    for (const int surveyed = packet.width; packet.width > 1; packet.width /= 2) {
+    for (; packet.width > 1; packet.width /= 2) {
         const int limit = packet.width == 2 ? 2 * packed_size_limit : packed_size_limit;
         if (survey.own_size * packet.width > limit || survey.carried * packet.width > most_carried) continue;
         if (kernel.is_grid() && !keeps_block_sound(kernel, packet)) continue;
         // Members that lie apart do so by a distance that depends on the width, so the analysis is made again.
-        if (packet.width == surveyed || can_pack(kernel, find_lanes(kernel, packet))) return packet;
+        if (can_pack(kernel, packet)) return packet;
     }
     return std::nullopt;
 }
@@ -127,6 +129,9 @@ std::optional<Packet> choose_packet(const Kernel& kernel) {
         const Survey survey(kernel, neighbours);
         if (survey.loops_apart) break;
         if (survey.widens() && survey.widest_element * neighbours.width <= widest_access) {
+            if (survey.first_spread_atomic == no_value) return fitted(kernel, neighbours, survey);
+            neighbours.parting = find_fresh_start(kernel, survey.first_spread_atomic);
+            if (neighbours.parting == no_value) break;
             return fitted(kernel, neighbours, survey);
         }
     }
@@ -148,7 +153,7 @@ std::optional<Packet> choose_second_packet(const Kernel& kernel) {
     const Packet pair{.axis = 0, .width = 2};
     if (!may_pack(kernel) || !keeps_block_sound(kernel, pair) || !knob("W2", 1)) return std::nullopt;
     const Survey survey(kernel, pair);
-    return survey.shares_loads() && !survey.spreads_atomics ? fitted(kernel, pair, survey) : std::nullopt;
+    return survey.shares_loads() && survey.first_spread_atomic == no_value ? fitted(kernel, pair, survey) : std::nullopt;
 }
 
 /// Long rows suit memory that is read in order. Elsewhere a patch reads more alike places, and takes more alike paths.
@@ -182,7 +187,12 @@ Plan make_plan(const Kernel& kernel) {
             simplify(plan.kernel);
         }
     }
-    if (knob("ROUNDS", 1) && unroll_rounds(plan.kernel)) simplify(plan.kernel);
+    if (const std::map<Value, CountedLoop> loops = choose_loops(plan.kernel); !loops.empty() && knob("ROUNDS", 1)) {
+        unroll(plan.kernel, loops);
+        // The rounds' accesses then differ by their offsets alone.
+        for (const auto pass : {simplify, split_offsets, simplify, narrow_integers, simplify}) pass(plan.kernel);
+        plan.groups_loads = std::ranges::any_of(loops, [](const auto& loop) { return loop.second.loads && !loop.second.is_whole; });
+    }
     if (knob("PRINT", 0) == 2) std::puts(print(plan.kernel).c_str()); // KNOB
     if (kernel.is_grid()) {
         std::ranges::copy(plan.kernel.block, plan.layout.block.begin());

@@ -8,6 +8,7 @@ namespace lambent::backends::cuda {
 struct Plan {
     jit::Kernel kernel;
     Layout layout;
+    bool groups_loads = false; ///< It was unrolled in order to have many loads in flight, which takes registers.
 };
 
 /// Chooses packets and the shape of blocks, and guards the edges of an extent.

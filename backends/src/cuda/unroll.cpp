@@ -1,6 +1,5 @@
 #include "backends/src/cuda/unroll.hpp"
 
-#include "backends/src/cuda/loops.hpp"
 #include "jit/src/passes/expand_support.hpp"
 #include "jit/src/regions.hpp"
 #include "jit/src/slots.hpp"
@@ -169,11 +168,6 @@ private:
 
 } // namespace
 
-bool unroll_rounds(Kernel& kernel) {
-    const std::map<Value, CountedLoop> loops = choose_loops(kernel);
-    if (loops.empty()) return false;
-    Unroller(kernel).run(loops);
-    return true;
-}
+void unroll(Kernel& kernel, const std::map<Value, CountedLoop>& loops) { Unroller(kernel).run(loops); }
 
 } // namespace lambent::backends::cuda

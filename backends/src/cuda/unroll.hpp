@@ -1,11 +1,11 @@
 #pragma once
 
-#include "jit/src/ir.hpp"
+#include "backends/src/cuda/loops.hpp"
 
 namespace lambent::backends::cuda {
 
-/// Runs several rounds of each loop of choose_loops for one test of its counter. A thread then has the loads of all
-/// those rounds in flight together. Returns whether there was such a loop.
-bool unroll_rounds(jit::Kernel& kernel);
+/// Runs several rounds of each of these loops for one test of its counter. A thread then has the loads of all
+/// those rounds in flight together.
+void unroll(jit::Kernel& kernel, const std::map<jit::Value, CountedLoop>& loops);
 
 } // namespace lambent::backends::cuda

@@ -12,10 +12,12 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/PassInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <algorithm>
 #include <mutex>
 
 namespace lambent::jit {
@@ -42,6 +44,22 @@ public:
         diagnostic.print(printer);
         return true;
     }
+};
+
+/// Leaves passes out of a target's own pipeline, for which LLVM has only global options.
+class SelectivePassManager final : public llvm::legacy::PassManager {
+public:
+    explicit SelectivePassManager(std::span<const std::string_view> skipped) : skipped_(skipped) {}
+
+    void add(llvm::Pass* given) override {
+        std::unique_ptr<llvm::Pass> pass(given);
+        const llvm::PassInfo* known = llvm::Pass::lookupPassInfo(pass->getPassID());
+        if (known != nullptr && std::ranges::count(skipped_, std::string_view(known->getPassArgument())) != 0) return;
+        PassManager::add(pass.release());
+    }
+
+private:
+    std::span<const std::string_view> skipped_;
 };
 
 } // namespace
@@ -101,7 +119,8 @@ void run_passes(llvm::Module& module, llvm::TargetMachine& machine, std::string_
     passes.run(module, modules);
 }
 
-std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind) {
+std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind,
+                      std::span<const std::string_view> skipped) {
     const StandardFloatMode mode;
     auto handler = std::make_unique<ErrorCollector>();
     const std::string& errors = handler->errors;
@@ -110,7 +129,7 @@ std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::
     llvm::SmallString<0> code;
     {
         llvm::raw_svector_ostream stream(code);
-        llvm::legacy::PassManager passes;
+        SelectivePassManager passes(skipped);
         passes.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine))); // the manager owns its passes
         if (machine.addPassesToEmitFile(passes, stream, nullptr, kind)) {
             throw InternalError("LLVM cannot write this kind of file for " + machine.getTargetTriple().str());

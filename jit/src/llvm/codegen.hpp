@@ -5,6 +5,7 @@
 #include <llvm/Support/CodeGen.h>
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -36,7 +37,9 @@ void set_target(llvm::Module& module, const llvm::TargetMachine& machine);
 void run_passes(llvm::Module& module, llvm::TargetMachine& machine, std::string_view pipeline);
 
 /// An object file or assembly text. Throws InternalError with what the code generator reported, if it failed.
-std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind);
+/// `skipped` names optional passes of the code generator, as `llc` does.
+std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind,
+                      std::span<const std::string_view> skipped = {});
 
 /// Throws InternalError if the module breaks a rule of LLVM's.
 void verify_module(const llvm::Module& module);

@@ -209,9 +209,9 @@ TEST_CASE("unrolling keeps the results of random kernels") {
     for (unsigned seed = 0; seed < 120; ++seed) {
         const Kernel kernel = Generator(seed, false, true).kernel();
         Kernel unrolled = kernel;
-        unroll_rounds(unrolled);
+        unroll(unrolled, choose_loops(kernel));
         INFO("seed ", seed);
-        verify(unrolled, "unroll_rounds");
+        verify(unrolled, "unroll");
         for (const auto& [begin, loop] : choose_loops(kernel)) ++kinds[loop.is_whole ? 0 : loop.passes ? 1 : 2];
         const auto expected = testing::run(testing::referee(), kernel, {2, 9}, contents);
         REQUIRE(testing::run(testing::referee(), unrolled, {2, 9}, contents) == expected);
@@ -220,6 +220,33 @@ TEST_CASE("unrolling keeps the results of random kernels") {
         }
     }
     for (const int loops : kinds) CHECK(loops > 2);
+}
+
+TEST_CASE("members part at a barrier that only their indices cross") {
+    const auto tally = [](const std::string& added) {
+        return parse(R"(kernel "" block=128,1,1
+            buffer 0 global alignment=16 small
+            buffer 1 global alignment=16 small
+            buffer 2 shared alignment=16 bytes=512
+            %t = thread_index i32 axis=0
+            %last = constant i32 127
+            %mirror = subtract i32 %last %t
+            %own = load i32 %t buffer=0 scale=4 alignment=4
+            store %t %own buffer=2 scale=4 alignment=4
+            barrier
+            %other = load i32 %mirror buffer=2 scale=4 alignment=4
+            %old = atomic_add i32 %t )" + added + " buffer=1 scale=4 alignment=4");
+    };
+    CHECK(find_fresh_start(tally("%own"), 7) == no_value);
+    Kernel kernel = tally("%other");
+    const Value barrier = find_fresh_start(kernel, 7);
+    REQUIRE(barrier == 5);
+    pack(kernel, {.width = 4, .parting = barrier});
+    verify(kernel, "pack");
+    CHECK(print(kernel).find("buffer=1 scale=4 offset=128") != std::string::npos);
+    const Words input(starting_contents()[0]);
+    const Words mirrored(input.rend() - 128, input.rend());
+    CHECK(testing::run(testing::referee(), kernel, {1}, {input, Words(128)})[1] == mirrored);
 }
 
 TEST_CASE("threads that could wait for each other, or loop apart, are not packed") {
