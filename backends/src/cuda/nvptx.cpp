@@ -203,7 +203,7 @@ private:
         for (std::size_t axis = 0; axis < counts.size(); ++axis) {
             module_.getOrInsertNamedMetadata("nvvm.annotations")
                 ->addOperand(llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(function_),
-                                                         llvm::MDString::get(context, directive + "xyz"[axis]),
+                                                         llvm::MDString::get(context, directive.ends_with("ntid") ? directive + "xyz"[axis] : directive),
                                                          llvm::ValueAsMetadata::get(builder_.getInt32(counts[axis]))}));
         }
     }

@@ -1,6 +1,7 @@
 #include "backends/src/cuda/plan.hpp"
 
 #include "backends/src/cuda/knob.hpp"
+#include "backends/src/cuda/offsets.hpp"
 #include "backends/src/cuda/packets.hpp"
 #include "backends/src/cuda/unroll.hpp"
 #include "jit/src/passes/passes.hpp"
@@ -189,8 +190,9 @@ Plan make_plan(const Kernel& kernel) {
     }
     if (const std::map<Value, CountedLoop> loops = choose_loops(plan.kernel); !loops.empty() && knob("ROUNDS", 1)) {
         unroll(plan.kernel, loops);
-        // The rounds' accesses then differ by their offsets alone.
-        for (const auto pass : {simplify, split_offsets, simplify, narrow_integers, simplify}) pass(plan.kernel);
+        simplify(plan.kernel);
+        split_narrow_offsets(plan.kernel);
+        simplify(plan.kernel);
         plan.groups_loads = std::ranges::any_of(loops, [](const auto& loop) { return loop.second.loads && !loop.second.is_whole; });
     }
     if (knob("PRINT", 0) == 2) std::puts(print(plan.kernel).c_str()); // KNOB

@@ -1,5 +1,6 @@
 #include "backends/src/cuda/layout.hpp"
 #include "backends/src/cuda/loops.hpp"
+#include "backends/src/cuda/offsets.hpp"
 #include "backends/src/cuda/packets.hpp"
 #include "backends/src/cuda/unroll.hpp"
 #include "jit/src/passes/expand_support.hpp"
@@ -68,7 +69,8 @@ private:
             switch (pick(depth < 3 ? 9 : 6)) {
             case 0: values_.push_back(out_.access(Op::load, Type::i32, place(0, pick(margin)), {cell_})); break;
             case 1: {
-                const Value index = compute_with(out_, Op::bit_and, any(), cells - 1);
+                const Value shifted = compute_with(out_, Op::add, compute_with(out_, Op::bit_and, any(), 63), -9);
+                const Value index = out_.compute(Op::add, {out_.integer(Type::i32, 9 + pick(99)), shifted});
                 values_.push_back(out_.access(Op::load, Type::i32, place(0, 0), {index}));
                 break;
             }
@@ -210,6 +212,7 @@ TEST_CASE("unrolling keeps the results of random kernels") {
         const Kernel kernel = Generator(seed, false, true).kernel();
         Kernel unrolled = kernel;
         unroll(unrolled, choose_loops(kernel));
+        split_narrow_offsets(unrolled);
         INFO("seed ", seed);
         verify(unrolled, "unroll");
         for (const auto& [begin, loop] : choose_loops(kernel)) ++kinds[loop.is_whole ? 0 : loop.passes ? 1 : 2];
