@@ -141,6 +141,7 @@ void Formula::broadcast_to(const Extents& shape) {
 
 std::size_t Formula::merge_axes(std::size_t first, std::size_t last, Input* also) {
     std::vector<Extents*> all_strides;
+    all_strides.reserve(inputs_.size() + 1);
     for (Input& input : inputs_) all_strides.push_back(&input.strides);
     if (also) all_strides.push_back(&also->strides);
 

@@ -120,13 +120,14 @@ TEST_CASE("a reduction may write over its source") {
 TEST_CASE("a sum of an expression is fused, pairwise and repeatable") {
     const int64_t size = Device::preferred().name() == "check" ? 50'000 : 30'000'000;
     const auto tenths = cast<float>(iota<int>(size) >= 0) * 0.1F;
-    const auto before = stats().launches;
-    const float total = sum(tenths);
-    CHECK_LE(stats().launches - before, 3);
-    CHECK_LT(std::abs((total / (0.1F * static_cast<double>(size))) - 1), 5e-7);
+    CHECK_LT(std::abs((sum(tenths) / (0.1F * static_cast<double>(size))) - 1), 5e-7);
 
     const Array<float> noise = random_normal<float>(size / 50, 1);
+    const auto at_start = stats().launches;
     const float first = sum(noise);
+    const auto after_plain = stats().launches;
+    CHECK_GT(sum(noise * noise + 1), 0);
+    CHECK_EQ(stats().launches - after_plain, after_plain - at_start);
     for (int run = 0; run < 3; ++run) CHECK(same_bits(sum(noise), first));
 }
 
