@@ -1,5 +1,5 @@
 // Measures each math function against the C library's `long double` one, and prints the table of docs/accuracy.md.
-// It fails if a function passes its bound.
+// It fails if a function exceeds its bound.
 //
 //   accuracy SAMPLES DEVICE...
 
@@ -23,7 +23,7 @@ using Exact = long double;
 /// In ULP. A library's own bound counts only where it is above the language's 4.
 struct Bounds {
     double everywhere = 4, cuda = 0, opencl = 0;
-    double opencl_denormal = 0; ///< Where a driver is known to pass OpenCL's bound, for results this small.
+    double opencl_denormal = 0; ///< Where a driver is known to exceed OpenCL's bound, for results this small.
 };
 
 constexpr double unbounded = std::numeric_limits<double>::infinity();
@@ -81,6 +81,7 @@ std::array<std::vector<T>, 2> arguments(int count) {
 
     std::mt19937_64 random(1);
     const auto within = [&](double limit) { return limit * std::ldexp(double(std::int64_t(random())), -63); };
+    constexpr int half = Limits::digits / 2;
     const auto sample = [&]() -> double {
         const int digits = static_cast<int>(random() % Limits::digits);
         switch (random() % 8) {
@@ -91,9 +92,7 @@ std::array<std::vector<T>, 2> arguments(int count) {
         case 4: return std::round(within(4)) + std::ldexp(within(1), -digits);
         case 5: return std::round(std::ldexp(within(1), digits)) * std::numbers::pi / 2;
         case 6: return std::ldexp(within(1), -digits);
-        default:
-            return std::ldexp(within(1), static_cast<int>(within(Limits::max_exponent + (Limits::digits / 2))) -
-                                             (Limits::digits / 2));
+        default: return std::ldexp(within(1), static_cast<int>(within(Limits::max_exponent + half)) - half);
         }
     };
     for (std::vector<T>& values : result) {

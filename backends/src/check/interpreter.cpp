@@ -244,7 +244,8 @@ private:
             case Kind::begin_loop: values[step.result] = 0; break;
             case Kind::repeat:
                 if (memory_.has_held_finding() && ++waited_ > patience) memory_.throw_held_finding();
-                if (++values[step.result] >= watch_period && values[step.result] % watch_period < 2) {
+                ++values[step.result];
+                if (values[step.result] >= watch_period && values[step.result] % watch_period < 2) {
                     watch_loop(step, values);
                 }
                 next = steps + step.target;

@@ -83,11 +83,10 @@ TEST_CASE("stores of one value are no race, and stores of two are") {
     const Checker checker;
     CHECK(checker(5, [&](Index) { flag[0] = 7; }) == "");
     const auto disagree = [&](Index i) { flag[0] = i / 3; };
-    CHECK(checker(5, disagree) ==
-          "lambent: race on global memory in kernel \"k\" at +2\n"
-          "  write of byte 0 of an array, by item 3\n"
-          "  conflicts with the write at +2, by item 0\n"
-          "  they may run in either order: use atomics, a second array or a second launch");
+    CHECK(checker(5, disagree) == "lambent: race on global memory in kernel \"k\" at +2\n"
+                                  "  write of byte 0 of an array, by item 3\n"
+                                  "  conflicts with the write at +2, by item 0\n"
+                                  "  they may run in either order: use atomics, a second array or a second launch");
 }
 
 TEST_CASE("a plain access races with an atomic one") {
@@ -365,9 +364,8 @@ TEST_CASE("an index may not overflow, wherever it lands") {
     const auto width = Array(std::array{65536}, Device("check"));
     const Checker checker;
     const auto wrap = [&](Index) { a[(width[0] * width[0]) + 1] = 1; };
-    CHECK(checker(1, wrap) ==
-          "lambent: index overflow in kernel \"k\" at +1\n"
-          "  65536 * 65536 does not fit in 32 bits, by item 0");
+    CHECK(checker(1, wrap) == "lambent: index overflow in kernel \"k\" at +1\n"
+                              "  65536 * 65536 does not fit in 32 bits, by item 0");
     const auto stray = [&](Index) { a[width[0] * 32768] = 1; };
     CHECK(checker(1, stray).ends_with("65536 * 32768 does not fit in 32 bits, by item 0"));
     CHECK(checker(1, [&](Index) { a[((width[0] * width[0]) + 1) & 3] = 1; }) == "");

@@ -134,7 +134,7 @@ private:
         if (is_operator(expression.operation)) return fmt::format("({} {} {})", parts[0], spelling, parts[1]);
         if (expression.operation == Operation::negate) return fmt::format("-({})", parts[0]);
         if (expression.operation == Operation::bit_not) return '~' + parts[0];
-        const std::string call = fmt::format("{}({})", spelling, fmt::join(parts, ", "));
+        std::string call = fmt::format("{}({})", spelling, fmt::join(parts, ", "));
         if (family != Family::extremum || !is_real(expression.type)) return call;
         return fmt::format("({} + {})", call, print(Number(expression.type, 0)));
     }
@@ -151,7 +151,7 @@ private:
         const std::vector<std::string> parts = texts(expression.operands);
         switch (expression.kind) {
         case Kind::constant: {
-            const std::string number = print(Number(expression.type, expression.bits));
+            std::string number = print(Number(expression.type, expression.bits));
             if (expression.bits == expression.other_bits) return number;
             return fmt::format("changing({}, {})", number, print(Number(expression.type, expression.other_bits)));
         }
