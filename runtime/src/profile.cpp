@@ -8,13 +8,12 @@
 #include <lambent/error.hpp>
 
 #include <fmt/format.h>
-#include <llvm/ADT/SmallString.h>
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <unistd.h>
 
 namespace lambent::detail {
@@ -205,9 +204,7 @@ bool open_profile() {
     const std::string path = jit::setting("LAMBENT_PROFILE");
     if (path.empty()) return false;
     // The program may change its directory before it ends.
-    llvm::SmallString<256> absolute(path);
-    static_cast<void>(llvm::sys::fs::make_absolute(absolute));
-    profile = new Profile(std::string(absolute));
+    profile = new Profile(std::filesystem::absolute(path).string());
     std::atexit([] {
         if (!in_forked_child) profile->write();
     });

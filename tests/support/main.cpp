@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 int main(int argc, char** argv) {
-    constexpr int skipped = 77; // CTest's SKIP_RETURN_CODE
+    constexpr int skipped = 77;           // CTest's SKIP_RETURN_CODE
     setenv("LAMBENT_CACHE_SIZE", "0", 1); // Tests count compiles, also when they are run without CTest.
     try {
         if (std::getenv("LAMBENT_DEVICE") != nullptr) lambent::Device::preferred();

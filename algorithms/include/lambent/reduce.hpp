@@ -140,7 +140,6 @@ void reduce_into(const Array<T, Rank>& out, const E& source, const Initial& init
                       {"reduce_into()", location});
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): Result is a type.
 #define LAMBENT_DETAIL_EXTREME(name, kind, Result)                                                                     \
     template <detail::ArrayLike E>                                                                                     \
     Result name(const E& source, detail::Location location = {}) {                                                     \
@@ -159,7 +158,6 @@ void reduce_into(const Array<T, Rank>& out, const E& source, const Initial& init
         detail::extreme_of<detail::Extreme::kind>(detail::destination_of<Result>(out), source, axis,                   \
                                                   {#name "_into()", location});                                        \
     }
-// NOLINTEND(bugprone-macro-parentheses)
 
 // The least or greatest element, for Vecs by component. NaNs are ignored unless there is nothing else, and it is an
 // error if there are no elements.

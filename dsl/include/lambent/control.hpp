@@ -133,6 +133,7 @@ void leave_call(const Operand* values, std::size_t count, Location location);
 /// The operands of each number in `value`, in the trace's own memory.
 struct Leaves {
     template <class A>
+        requires(!std::is_same_v<std::remove_cvref_t<A>, Leaves>)
     explicit Leaves(A&& value) {
         each_leaf([&](std::size_t, auto&) { ++count; }, 0, value);
         operands = static_cast<Operand*>(allocate_reference(count * sizeof(Operand)));
@@ -209,7 +210,6 @@ auto call(F&& helper, A&&... arguments) {
 #define LAMBENT_DETAIL_JOIN(a, b) a##b
 #define LAMBENT_DETAIL_SCOPE(number) LAMBENT_DETAIL_JOIN(lambent_scope_, number)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and declarations.
 #define LAMBENT_DETAIL_IF(scope, ...)                                                                                  \
     for (::lambent::detail::IfScope scope{(__VA_ARGS__)}; scope.more(); scope.next())                                  \
         if (scope.is_then())
@@ -217,7 +217,6 @@ auto call(F&& helper, A&&... arguments) {
     for (::lambent::detail::LoopScope scope; scope.once();)                                                            \
         for (init; scope.begin() && scope.test(condition);                                                             \
              scope.end_body(), __VA_OPT__(void((__VA_ARGS__)), ) scope.end())
-// NOLINTEND(bugprone-macro-parentheses)
 
 /// A branch on the device, with C++'s own `else`. A plain `continue` directly inside it only ends that branch.
 #define LAMBENT_IF(...) LAMBENT_DETAIL_IF(LAMBENT_DETAIL_SCOPE(__LINE__), __VA_ARGS__)

@@ -7,7 +7,6 @@ namespace {
 
 using namespace lambent;
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is an operator.
 template <class A, class B>
 Traced apply_operator(Operation operation, const Var<A>& a, const Var<B>& b) {
     switch (operation) {
@@ -23,7 +22,6 @@ Traced apply_operator(Operation operation, const Var<A>& a, const Var<B>& b) {
     }
     throw std::logic_error("an operator on the wrong types");
 }
-// NOLINTEND(bugprone-macro-parentheses)
 
 template <class T>
 auto negate(const Var<T>& x) {
