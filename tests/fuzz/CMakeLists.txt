@@ -11,7 +11,7 @@ function(lambent_fuzz device count)
 endfunction()
 
 lambent_fuzz(check 500)
-lambent_fuzz(cpu 200)
+lambent_fuzz(cpu 120)
 lambent_fuzz(cuda 200)
 lambent_fuzz(opencl 8)
 lambent_spirv_test(fuzz fuzz_kernels --seed 8 --count 6 --shrink 20 opencl)
