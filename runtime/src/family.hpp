@@ -73,8 +73,8 @@ private:
     std::vector<std::uint32_t> written_;
 
     std::mutex mutex_;
-    std::list<Promotion> promotions_; ///< The last is in force.
-    std::list<Entry> entries_;        ///< The most recently used is first.
+    std::list<Promotion> promotions_;      ///< The last is in force.
+    std::list<Entry> entries_;             ///< The most recently used is first.
     std::atomic<Entry*> latest_ = nullptr; ///< That entry, found without the lock.
 };
 

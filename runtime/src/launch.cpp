@@ -52,7 +52,7 @@ class Lease {
 public:
     Lease() : workspace_(spare == nullptr ? make() : std::exchange(spare, nullptr)) {}
     ~Lease() {
-        workspace_->recorder.release();
+        if (!workspace_->recorder.tape.sites.empty()) workspace_->recorder.release();
         workspace_->arrays.clear();
         workspace_->numbers.clear();
         workspace_->tables.clear();

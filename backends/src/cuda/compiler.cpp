@@ -5,7 +5,6 @@
 #include "backends/src/cuda/plan.hpp"
 #include "jit/src/llvm/codegen.hpp"
 #include "jit/src/regions.hpp"
-#include "backends/src/cuda/knob.hpp"
 
 #include <lambent/error.hpp>
 
@@ -54,9 +53,8 @@ constexpr std::string_view kernel_passes =
 
 constexpr std::string_view invariant_access_passes = "function(loop-mssa(licm<allowspeculation>),simplifycfg)";
 
-// These shorten the arithmetic of addresses a little, in a time that grows with the cube of a chain of integers.
-constexpr std::array<std::string_view, 2> costly_passes{"slsr", "nary-reassociate"};
-constexpr std::size_t most_instructions_for_costly_passes = 300;
+// These take a time that grows with the cube of a chain of integers, and the assembler does as well without them.
+constexpr std::array<std::string_view, 2> skipped_passes{"slsr", "nary-reassociate"};
 
 // A local array stays in registers only if every index into it becomes a constant.
 constexpr std::string_view local_array_passes =
@@ -162,14 +160,12 @@ private:
         llvm::LLVMContext context;
         const auto module = emit_module(context, *machine, architecture.capability, plan);
         jit::run_passes(*module, *machine, kernel_passes);
-        if (has_invariant_access(plan.kernel) || knob("LICM", 0)) jit::run_passes(*module, *machine, invariant_access_passes);
+        if (has_invariant_access(plan.kernel)) jit::run_passes(*module, *machine, invariant_access_passes);
         if (jit::bytes_in(plan.kernel, jit::Space::local) != 0) jit::run_passes(*module, *machine, local_array_passes);
         // Linked last, so that the passes above move and merge whole calls, and have less code to walk.
         if (link_libdevice(*module, plan.kernel)) jit::run_passes(*module, *machine, library_passes);
         if (listing == Listing::llvm) return jit::print_module(*module);
-        const bool is_small = knob("SLSR", plan.kernel.code.size() <= most_instructions_for_costly_passes);
-        const auto skipped = std::span(costly_passes).first(is_small ? 0 : costly_passes.size());
-        return avoid_negations(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped));
+        return avoid_negations(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped_passes));
     }
 
     std::string target_;

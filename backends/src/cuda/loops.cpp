@@ -1,6 +1,5 @@
 #include "backends/src/cuda/loops.hpp"
 
-#include "backends/src/cuda/knob.hpp"
 #include "jit/src/passes/cost.hpp"
 #include "jit/src/ranges.hpp"
 #include "jit/src/regions.hpp"
@@ -15,12 +14,13 @@ namespace {
 
 using namespace jit;
 
-// Budgets are in cost_of's units. They bound compile time.
-#define group_budget knob("BUDGET", 350)   ///< For the rounds of one loop that run together.
-#define whole_budget knob("WHOLE", 3000)   ///< For all the loops of a kernel that are written out.
-constexpr int short_loop_cost = 2000;
-constexpr int most_kept_bytes = 256;       ///< What one such loop may leave in a thread's registers for the next.
-#define bytes_in_flight knob("FLIGHT", 64) ///< What a thread should ask of memory at once.
+// Costs are in cost_of's units, and bound compile time.
+constexpr int group_budget = 350;     ///< For the rounds of one loop that run together.
+constexpr int whole_budget = 3000;    ///< For all the loops of a kernel that are written out.
+constexpr int short_loop_cost = 2000; ///< For all the rounds of a loop that the assembler would write out.
+
+constexpr int most_kept_bytes = 256; ///< What a loop that is written out may leave in registers for the next.
+constexpr int bytes_in_flight = 64;  ///< What a thread should ask of memory at once.
 
 /// What one round of a loop does.
 struct Round {
@@ -150,7 +150,7 @@ private:
         const bool is_even = is_constant(start_of(counted)) && is_constant(fixed_operand(kernel_[counted.increment]));
         // But it writes a short one out in full, which takes long and runs no faster.
         const bool is_short = counted.passes && *counted.passes * round.cost <= short_loop_cost;
-        if (is_plain && round.exits == 1 && is_even && !knob("EVEN", is_short && counted.loads)) return false;
+        if (is_plain && round.exits == 1 && is_even && !(is_short && counted.loads)) return false;
         const int wanted = round.loaded_bytes == 0 ? 8 : std::clamp(bytes_in_flight / round.loaded_bytes, 4, 16);
         const std::int64_t most = counted.passes.value_or(wanted) + 1;
         counted.rounds = static_cast<int>(

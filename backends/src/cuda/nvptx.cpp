@@ -1,6 +1,5 @@
 #include "backends/src/cuda/nvptx.hpp"
 
-#include "backends/src/cuda/knob.hpp"
 #include "backends/src/cuda/layout.hpp"
 #include "backends/src/cuda/loops.hpp"
 #include "jit/src/lanes.hpp"
@@ -110,7 +109,7 @@ public:
             declare_threads("maxntid", std::array{static_cast<int>(x * y * z)});
         }
         // Without this the assembler saves registers by waiting for each load before it starts the next.
-        if (knob("MINB", plan.groups_loads)) declare_threads("minctasm", std::array{1});
+        if (plan.groups_loads) declare_threads("minctasm", std::array{1});
         builder_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "", function_));
         jit::emit_thread(builder_, kernel_, *this);
     }
@@ -202,9 +201,11 @@ private:
         llvm::LLVMContext& context = module_.getContext();
         for (std::size_t axis = 0; axis < counts.size(); ++axis) {
             module_.getOrInsertNamedMetadata("nvvm.annotations")
-                ->addOperand(llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(function_),
-                                                         llvm::MDString::get(context, directive.ends_with("ntid") ? directive + "xyz"[axis] : directive),
-                                                         llvm::ValueAsMetadata::get(builder_.getInt32(counts[axis]))}));
+                ->addOperand(llvm::MDNode::get(
+                    context,
+                    {llvm::ValueAsMetadata::get(function_),
+                     llvm::MDString::get(context, directive.ends_with("ntid") ? directive + "xyz"[axis] : directive),
+                     llvm::ValueAsMetadata::get(builder_.getInt32(counts[axis]))}));
         }
     }
 #endif

@@ -286,8 +286,9 @@ std::vector<bool> find_repeatable(const Kernel& kernel, Value last) {
     const Regions regions(kernel.code);
     std::vector<bool> repeatable(last + 1);
     for (Value value = 0; value <= last; ++value) {
-        repeatable[value] = info(kernel[value].op).effect == Effect::none && regions.parent(value) == no_value &&
-                            std::ranges::all_of(kernel[value].inputs(), [&](Value input) -> bool { return repeatable[input]; });
+        repeatable[value] =
+            info(kernel[value].op).effect == Effect::none && regions.parent(value) == no_value &&
+            std::ranges::all_of(kernel[value].inputs(), [&](Value input) -> bool { return repeatable[input]; });
     }
     return repeatable;
 }

@@ -1,14 +1,12 @@
 #include "backends/src/cuda/plan.hpp"
 
-#include "backends/src/cuda/knob.hpp"
 #include "backends/src/cuda/offsets.hpp"
 #include "backends/src/cuda/packets.hpp"
 #include "backends/src/cuda/unroll.hpp"
-#include "jit/src/passes/passes.hpp"
 #include "jit/src/passes/cost.hpp"
 #include "jit/src/passes/expand.hpp"
+#include "jit/src/passes/passes.hpp"
 #include "jit/src/regions.hpp"
-#include "jit/src/text.hpp" // KNOB
 
 #include <algorithm>
 #include <optional>
@@ -29,16 +27,16 @@ constexpr int plenty_of_bytes = 32;
 struct Survey {
     bool possible = false;
     bool has_loop = false;
-    bool loops_apart = false;     ///< Members would leave some loop at different times.
-    int own_size = 0;             ///< The machine instructions that each member needs for itself.
-    int carried = 0;              ///< The values that each member carries round loops.
-    int loaded_bytes = 0;         ///< From global memory, by one member.
-    int wide_bytes = 0;           ///< Of global accesses that become wide.
-    int narrow_bytes = 0;         ///< Of those that stay as they are.
-    int widest_element = 1;       ///< Among the wide ones.
-    bool scatters = false;        ///< Some global access goes to places that have no even spacing.
-    int common_loads = 0;         ///< In loops, those that serve all members.
-    int own_loads = 0;            ///< In loops, the others.
+    bool loops_apart = false; ///< Members would leave some loop at different times.
+    int own_size = 0;         ///< The machine instructions that each member needs for itself.
+    int carried = 0;          ///< The values that each member carries round loops.
+    int loaded_bytes = 0;     ///< From global memory, by one member.
+    int wide_bytes = 0;       ///< Of global accesses that become wide.
+    int narrow_bytes = 0;     ///< Of those that stay as they are.
+    int widest_element = 1;   ///< Among the wide ones.
+    bool scatters = false;    ///< Some global access goes to places that have no even spacing.
+    int common_loads = 0;     ///< In loops, those that serve all members.
+    int own_loads = 0;        ///< In loops, the others.
     /// From here on, a warp's atomics on neighbouring elements would take several transactions in place of one.
     Value first_spread_atomic = no_value;
 
@@ -84,8 +82,7 @@ struct Survey {
     }
 
     bool widens() const {
-        return possible && common_loads == 0 && wide_bytes > narrow_bytes &&
-               loaded_bytes < 2 * plenty_of_bytes;
+        return possible && common_loads == 0 && wide_bytes > narrow_bytes && loaded_bytes < 2 * plenty_of_bytes;
     }
     bool overlaps_loads() const { return possible && !has_loop && loaded_bytes > 0 && loaded_bytes < plenty_of_bytes; }
     bool shares_loads() const { return possible && common_loads > 0 && 2 * common_loads >= own_loads; }
@@ -118,12 +115,6 @@ bool may_pack(const Kernel& kernel) { return kernel.fills_device && kernel.code.
 
 std::optional<Packet> choose_packet(const Kernel& kernel) {
     if (!may_pack(kernel)) return std::nullopt;
-    if (const int w = knob("W", 0); w != 0) { // KNOB
-        const int a = knob("AXIS", 0); // KNOB
-        Packet p{kernel.is_grid() ? a : kernel.rank - 1 - a, w, knob("ADJ", 1) != 0}; // KNOB
-        if (w == 1 || p.axis < 0 || (kernel.is_grid() && kernel.block[a] % w != 0) || !can_pack(kernel, find_lanes(kernel, p))) return std::nullopt; // KNOB
-        return p; // KNOB
-    } // KNOB
 
     Packet neighbours{.axis = fastest_axis(kernel), .width = widest_access};
     for (; neighbours.width > 1; neighbours.width /= 2) {
@@ -152,14 +143,14 @@ std::optional<Packet> choose_packet(const Kernel& kernel) {
 /// Threads that already run a column each may share other loads with their neighbour in the row. That makes a tile.
 std::optional<Packet> choose_second_packet(const Kernel& kernel) {
     const Packet pair{.axis = 0, .width = 2};
-    if (!may_pack(kernel) || !keeps_block_sound(kernel, pair) || !knob("W2", 1)) return std::nullopt;
+    if (!may_pack(kernel) || !keeps_block_sound(kernel, pair)) return std::nullopt;
     const Survey survey(kernel, pair);
-    return survey.shares_loads() && survey.first_spread_atomic == no_value ? fitted(kernel, pair, survey) : std::nullopt;
+    return survey.shares_loads() && survey.first_spread_atomic == no_value ? fitted(kernel, pair, survey)
+                                                                           : std::nullopt;
 }
 
 /// Long rows suit memory that is read in order. Elsewhere a patch reads more alike places, and takes more alike paths.
 std::array<std::int64_t, 3> choose_block(const Kernel& kernel) {
-    if (knob("BX", 0)) return {knob("BX", 0), knob("BY", 1), knob("BZ", 1)}; // KNOB
     if (kernel.rank == 1) return {uses(kernel, Op::begin_loop) ? 128 : 256, 1, 1};
     const Survey row(kernel, {.axis = fastest_axis(kernel), .width = 2});
     if (row.loops_apart && row.own_loads == 0) return {8, 32, 1};
@@ -171,8 +162,6 @@ std::array<std::int64_t, 3> choose_block(const Kernel& kernel) {
 } // namespace
 
 Plan make_plan(const Kernel& kernel) {
-    knob_text = kernel.name; // KNOB
-    if (knob("PRINT", 0)) std::puts(print(kernel).c_str()); // KNOB
     Plan plan{kernel, {}};
     const std::optional<Packet> packet = choose_packet(kernel);
 
@@ -188,14 +177,13 @@ Plan make_plan(const Kernel& kernel) {
             simplify(plan.kernel);
         }
     }
-    if (const std::map<Value, CountedLoop> loops = choose_loops(plan.kernel); !loops.empty() && knob("ROUNDS", 1)) {
+    if (const std::map<Value, CountedLoop> loops = choose_loops(plan.kernel); !loops.empty()) {
         unroll(plan.kernel, loops);
         simplify(plan.kernel);
         split_narrow_offsets(plan.kernel);
         simplify(plan.kernel);
-        plan.groups_loads = std::ranges::any_of(loops, [](const auto& loop) { return loop.second.loads && !loop.second.is_whole; });
+        plan.groups_loads = std::ranges::any_of(loops, [](const auto& loop) { return loop.second.loads; });
     }
-    if (knob("PRINT", 0) == 2) std::puts(print(plan.kernel).c_str()); // KNOB
     if (kernel.is_grid()) {
         std::ranges::copy(plan.kernel.block, plan.layout.block.begin());
         return plan;

@@ -238,7 +238,8 @@ TEST_CASE("members part at a barrier that only their indices cross") {
             store %t %own buffer=2 scale=4 alignment=4
             barrier
             %other = load i32 %mirror buffer=2 scale=4 alignment=4
-            %old = atomic_add i32 %t )" + added + " buffer=1 scale=4 alignment=4");
+            %old = atomic_add i32 %t )" +
+                     added + " buffer=1 scale=4 alignment=4");
     };
     CHECK(find_fresh_start(tally("%own"), 7) == no_value);
     Kernel kernel = tally("%other");
