@@ -33,6 +33,9 @@ protected:
     /// No other thread can see it, and it has a vector's length to spare at both ends.
     bool is_scratch() const { return buffer_.space == jit::Space::shared || buffer_.space == jit::Space::local; }
 
+    /// Its code should be short rather than fast.
+    bool is_rare() const { return packet_.path->is_rare || packet_.plan.failing[value_]; }
+
     template <class Instruction>
     Instruction* tagged(Instruction* access) const {
         access->setMetadata(llvm::LLVMContext::MD_tbaa, base_.alias_tag);

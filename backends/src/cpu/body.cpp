@@ -12,6 +12,8 @@
 #include "jit/src/regions.hpp"
 #include "jit/src/slots.hpp"
 
+#include <llvm/IR/MDBuilder.h>
+
 namespace lambent::backends::cpu {
 namespace {
 
@@ -176,15 +178,22 @@ private:
         region.otherwise = packet_.new_block();
         if (!region.flow.diverges) {
             region.declined = region.entered;
-            llvm::BasicBlock* then = packet_.new_block();
-            code_.CreateCondBr(packet_.held(condition), then, region.otherwise);
-            return code_.SetInsertPoint(then);
+            return enter_arm(value, packet_.held(condition), region.otherwise);
         }
         llvm::Value* lanes = packet_.vector(condition);
         region.declined = packet_.active(code_.CreateNot(lanes));
         region.waiting = region.otherwise;
         packet_.mask = packet_.active(lanes);
-        if (!can_run_empty(value, regions_.middle(value))) go_on_if_any(region.otherwise);
+        if (!can_run_empty(value, regions_.middle(value)))
+            enter_arm(value, packet_.any(packet_.mask), region.otherwise);
+    }
+
+    void enter_arm(Value begin, llvm::Value* condition, llvm::BasicBlock* otherwise) {
+        llvm::BasicBlock* then = packet_.new_block();
+        llvm::MDBuilder metadata(code_.getContext());
+        code_.CreateCondBr(condition, then, otherwise,
+                           packet_.plan.failing[begin] ? metadata.createUnlikelyBranchWeights() : nullptr);
+        code_.SetInsertPoint(then);
     }
 
     /// `middle` is the region's `begin_else`, or its `end` if it has none.

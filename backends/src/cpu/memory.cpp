@@ -39,7 +39,7 @@ public:
             return reversed(backwards(at, [&](const Addresses& other) { return load_run(other); }));
         }
         const bool is_close = at.step > 0 && at.step % size_ == 0 && at.step / size_ <= longest_shuffled_stride;
-        if (at.indices == nullptr && is_close && !packet_.path->is_rare) {
+        if (at.indices == nullptr && is_close && !is_rare()) {
             return packet_.if_full([&] { return load_and_shuffle(at); }, [&] { return load_in_loop(at); });
         }
         return through_windows(at, 1, [&] { return gather(at); });
@@ -60,7 +60,7 @@ public:
             llvm::Value* to = pointers(at);
             return tagged(code_.CreateMaskedScatter(vector, to, alignment_, packet_.to_flags(packet_.mask)));
         }
-        if (packet_.path->is_rare) return store_in_loop(at, values);
+        if (is_rare()) return store_in_loop(at, values);
         const auto one = [&](llvm::Value* address, Operands own) { return store_at(address, own[0]); };
         return packet_.if_full([&] { return unrolled(at, values, nullptr, one); },
                                [&] { return store_in_loop(at, values); });
@@ -90,7 +90,7 @@ protected:
         const int lanes = packet_.target.vector_bytes() / 4;
         const bool is_suited = at.indices != nullptr && at.indices->getType()->getScalarSizeInBits() == 32 &&
                                size_ == 4 && at.step == 4 && width_ >= lanes;
-        if (!is_suited || packet_.target.vectors < Vectors::avx2 || packet_.path->is_rare ||
+        if (!is_suited || packet_.target.vectors < Vectors::avx2 || is_rare() ||
             !packet_.path->smooth[instruction_.operands[0]]) {
             return otherwise();
         }
@@ -167,7 +167,7 @@ private:
             return tagged(code_.CreateMaskedGather(vector_, from, alignment_, packet_.to_flags(packet_.mask),
                                                    llvm::Constant::getNullValue(vector_)));
         }
-        if (packet_.path->is_rare) return load_in_loop(at);
+        if (is_rare()) return load_in_loop(at);
         return unrolled(made_readable(at), {}, element_,
                         [&](llvm::Value* address, Operands) { return load_as(element_, address); });
     }
@@ -258,7 +258,7 @@ public:
             }
             return packet_.join(fields);
         };
-        if (at.is_single() || packet_.path->is_rare) return one_by_one();
+        if (at.is_single() || is_rare()) return one_by_one();
         if (is_shuffled(at)) return packet_.if_full([&] { return load_and_separate(at.base); }, one_by_one);
         if (!can_transpose()) return one_by_one();
         return through_windows(at, count_, [&] { return load_and_transpose(made_readable(at)); });
@@ -269,7 +269,7 @@ public:
             for (int field = 0; field < count_; ++field) store_in_loop(of_field(at, field), fields[field]);
             return nullptr;
         };
-        if (packet_.path->is_rare || (!can_transpose() && !is_shuffled(at))) return one_by_one();
+        if (is_rare() || (!can_transpose() && !is_shuffled(at))) return one_by_one();
         const auto together = [&] {
             return is_shuffled(at) ? store_whole(at.base, interleaved(fields)) : transpose_and_store(at, fields);
         };

@@ -78,6 +78,16 @@ bool can_saturate(const Target& target, Type from, Type to) {
     return jit::size_of(to) < 4 || (to == Type::i32 && (from == Type::f64 || target.vectors == Vectors::avx2));
 }
 
+/// Whether a 64-bit integer is its low 32 bits with their sign extended. That keeps the unsigned order too.
+bool is_sign_extended(const Packet& packet, jit::Value value) {
+    while (!packet.is_narrow(value) && packet.kernel[value].op == Op::cast) {
+        value = packet.kernel[value].operands[0];
+        if (!jit::is_integer(packet.kernel[value].type)) return false;
+        if (jit::size_of(packet.kernel[value].type) < 8) break;
+    }
+    return packet.is_narrow(value);
+}
+
 llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
     jit::Instruction instruction = packet.kernel[value];
     instruction.no_overflow = false; // the promise does not cover inactive lanes
@@ -85,9 +95,12 @@ llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
     Type from = packet.kernel[first].type;
 
     const bool compares = jit::info(instruction.op).typing == jit::Typing::compare;
+    const auto fits = [&](jit::Value input) {
+        return compares ? is_sign_extended(packet, input) : packet.is_narrow(input);
+    };
     const bool narrows = (compares || instruction.op == Op::cast) && jit::is_integer(from) && jit::size_of(from) == 8 &&
-                         std::ranges::all_of(instruction.inputs(), [&](jit::Value v) { return packet.is_narrow(v); });
-    if (narrows) from = Type::i32;
+                         std::ranges::all_of(instruction.inputs(), fits);
+    if (narrows) from = compares && from == Type::u64 ? Type::u32 : Type::i32;
 
     Operands operands;
     for (const jit::Value input : instruction.inputs()) {

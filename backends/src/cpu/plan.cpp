@@ -16,7 +16,7 @@ constexpr int narrowest = 4;
 constexpr std::int64_t longest_vector_bytes = warp_size * 8;
 
 /// Past this many instructions a kernel keeps the processor busy with one vector, and more would only compile slower.
-constexpr std::size_t long_kernel = 600;
+constexpr std::ptrdiff_t long_kernel = 600;
 
 /// A longer kernel has one path, because a second would take too long to compile. Assumptions make it worth more.
 constexpr std::size_t longest_doubled_kernel = 400;
@@ -76,12 +76,27 @@ void pack(const Kernel& kernel, int width, Plan& plan) {
     if (drops_mask || !lanes.assumptions.empty()) plan.usual.emplace().lanes = std::move(lanes);
 }
 
+/// A report of a failure starts with an atomic maximum in Lambent's own buffer.
+std::vector<bool> find_failure_arms(const Kernel& kernel) {
+    const Regions regions(kernel.code);
+    std::vector<bool> failing(kernel.code.size());
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        if (kernel[value].op != Op::atomic_max || !kernel.buffers[kernel[value].access.buffer].internal) continue;
+        const Value region = regions.parent(value);
+        if (failing[value] || region == no_value || kernel[region].op != Op::begin_if) continue;
+        const Value middle = regions.middle(region);
+        if (value < middle) std::fill(failing.begin() + region, failing.begin() + middle, true);
+    }
+    return failing;
+}
+
 /// Whether more of the values that need vectors have 64 bits than fewer.
-bool is_mostly_wide(const Kernel& kernel, const Lanes& lanes) {
+bool is_mostly_wide(const Kernel& kernel, const Plan& plan) {
     int balance = 0;
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const int bytes = size_of(kernel[value].type);
-        if (bytes >= 4 && !lanes.shapes[value].is_strided()) balance += bytes == 8 ? 1 : -1;
+        if (bytes >= 4 && !plan.failing[value] && !plan.fastest().lanes.shapes[value].is_strided())
+            balance += bytes == 8 ? 1 : -1;
     }
     return balance > 0;
 }
@@ -113,11 +128,11 @@ int count_live_vectors(const Kernel& kernel, const Lanes& lanes) {
 
 /// Two vectors for each value hide most latency. Four also spread the cost of a loop or a barrier, if they fit in the
 /// registers.
-int choose_vectors(const Kernel& kernel, const Target& target, const Lanes& lanes) {
-    const int live = count_live_vectors(kernel, lanes);
-    if (kernel.code.size() > long_kernel || live > target.vector_registers()) return 1;
+int choose_vectors(const Kernel& kernel, const Target& target, const Plan& plan) {
+    const int live = count_live_vectors(kernel, plan.fastest().lanes);
+    if (std::ranges::count(plan.failing, false) > long_kernel || live > target.vector_registers()) return 1;
     const bool repeats = uses(kernel, Op::begin_loop) || uses(kernel, Op::barrier);
-    return repeats && 4 * live <= target.vector_registers() ? 4 : 2;
+    return repeats && kernel.code.size() <= longest_doubled_kernel && 4 * live <= target.vector_registers() ? 4 : 2;
 }
 
 /// A smooth value is a position that has been scaled, shifted, rounded or clamped, as in resampling.
@@ -253,15 +268,16 @@ void place_outputs(const Kernel& kernel, const Target& target, Plan& plan) {
 } // namespace
 
 Plan::Plan(const Kernel& kernel, const Target& target)
-    : has_barriers(uses(kernel, Op::barrier)), ranges(find_ranges(kernel)), used(kernel.code.size()) {
+    : has_barriers(uses(kernel, Op::barrier)), ranges(find_ranges(kernel)), used(kernel.code.size()),
+      failing(find_failure_arms(kernel)) {
     for (const Instruction& instruction : kernel.code) {
         for (const Value operand : instruction.inputs()) used[operand] = true;
     }
 
     const int word_lanes = target.vector_bytes() / 4;
     pack(kernel, word_lanes, *this);
-    const bool wide = is_mostly_wide(kernel, fastest().lanes);
-    const int vectors = choose_vectors(kernel, target, fastest().lanes);
+    const bool wide = is_mostly_wide(kernel, *this);
+    const int vectors = choose_vectors(kernel, target, *this);
     const int best = std::clamp(vectors * word_lanes / (wide ? 2 : 1), narrowest, warp_size);
     if (best != word_lanes) pack(kernel, best, *this);
 

@@ -60,6 +60,7 @@ struct Plan {
     Path general;                      ///< For any packet.
     std::optional<Path> usual;         ///< For a packet that meets its assumptions, and in an extent is full.
     std::vector<bool> used;            ///< For each value.
+    std::vector<bool> failing;         ///< For each instruction: it begins, or lies in, an arm that reports a failure.
     std::vector<Placement> placements; ///< For each buffer.
     int tallies = 0;
     std::int64_t scratch_bytes = 0;

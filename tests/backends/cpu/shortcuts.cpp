@@ -76,6 +76,15 @@ TEST_CASE("the fields of a record keep their places, in runs, scattered and unde
     }
 }
 
+TEST_CASE("a block of two threads moves pairs") {
+    Draft draft(2);
+    draft.kernel().rank = 0;
+    draft.kernel().block = {2, 1, 1};
+    draft.kernel().code[draft.item].op = Op::thread_index;
+    for (const int field : {0, 1}) draft.store(draft.load(Type::u32, 0, draft.item, 3, field), 1, draft.item, 3, field);
+    expect_as_check(draft.kernel(), size_of({1}), {random_words(6, 1), Words(6)});
+}
+
 TEST_CASE("a field that is stored and then loaded, or stored twice, keeps its order within a record") {
     Draft draft(1);
     const Value first = draft.load(Type::i32, 0, draft.item, 2, 0);
