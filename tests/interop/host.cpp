@@ -28,7 +28,7 @@ struct Foreign {
 
     std::vector<float> memory = ramp<float>(12);
     std::vector<std::int64_t> shape, strides;
-    Tensor managed{};
+    Tensor managed{}; // NOLINT(bugprone-invalid-enum-default-initialization): the constructor sets the device
     std::vector<std::vector<float>> at_deletion;
 };
 

@@ -184,8 +184,12 @@ Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, st
     case Op::less_equal: return infix(a, "<=", b);
     case Op::select: return choose(a, operands[1], b);
     case Op::cast:
-        // On CPUs the built-in conversions are slow, and Intel's lack some of the widths that its vectoriser asks for.
-        if (saturates(kernel, instruction)) return target.cpu ? saturated(type, from, a) : call(function, operands);
+        if (saturates(kernel, instruction)) {
+            // On CPUs the built-in conversions are slow, and Intel's lack some of the widths that its vectoriser asks
+            // for. NVIDIA's give 0 for a NaN only within 32 bits.
+            const bool is_sound = !target.cpu && from == Type::f32 && size_of(type) <= 4;
+            return is_sound ? call(function, operands) : saturated(type, from, a);
+        }
         return type == Type::boolean ? infix(a, "!=", c_literal(from, 0)) : cast(c_type(type), a);
     case Op::bit_cast:
         return is_real(type) || is_real(from) ? call(fmt::format("as_{}", c_type(type)), operands)

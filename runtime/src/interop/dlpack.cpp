@@ -100,7 +100,7 @@ Strided take_over(Tensor* managed, TensorType type, HostCall call) {
 /// What an exported tensor keeps alive.
 template <class Tensor>
 struct Exported {
-    Tensor managed{};
+    Tensor managed{}; // NOLINT(bugprone-invalid-enum-default-initialization): `share` sets the device
     Strided array;
     bool writes = false;
     std::optional<Queue> queue;

@@ -121,6 +121,14 @@ TEST_CASE("an aligned access says so for a GPU, whose compiler then joins it to 
     CHECK(source.ends_with("    *(__global int_at8*)&array0[v0 * 2L] = v0;\n    array0[v0 * 2L + 1L] = v0;\n}\n"));
 }
 
+TEST_CASE("a GPU's own saturating conversions are used only where they give 0 for a NaN") {
+    const OpenclCompiler compiler({.device = "", .doubles = true});
+    const std::string from_float = compiler.compile(every_operation(Type::f32).kernel).code;
+    CHECK(from_float.find("convert_int_sat") != std::string::npos);
+    CHECK(from_float.find("long_sat") == std::string::npos);
+    CHECK(compiler.compile(every_operation(Type::f64).kernel).code.find("_sat") == std::string::npos);
+}
+
 TEST_CASE("a target's text makes the same compiler again") {
     const std::string text = "spirv doubles ptx argument_bytes=4352 shared_bytes=49152 device=An odd device=1";
     CHECK(make_compiler(text)->target() == text);
