@@ -47,7 +47,10 @@ public:
     llvm::Value* buffer(std::uint32_t index) override {
         const Buffer& declared = kernel_.buffers[index];
         if (declared.space == Space::global) return buffers_[index];
-        return define_buffer(builder_, declared, address_space(declared.space));
+        llvm::Value* variable = define_buffer(builder_, declared, address_space(declared.space));
+        // PoCL gives each work-group its own copy only of a variable that is named as Clang would name it.
+        if (declared.space == Space::shared) variable->setName(fmt::format("{}.shared{}", symbol_name(kernel_), index));
+        return variable;
     }
 
     llvm::SyncScope::ID atomic_scope(Space space) override {
@@ -60,6 +63,7 @@ public:
 
         const std::uint64_t immediate = instruction.immediate;
         llvm::Type* type = llvm_type(module_.getContext(), instruction.type);
+        const llvm::Align alignment(instruction.access.alignment);
         const auto position = [&](std::string_view function, std::uint64_t dimension) {
             return narrow(call(function, builder_.getInt64Ty(), {number(dimension)}), type);
         };
@@ -69,6 +73,9 @@ public:
         case Op::thread_index: return position("get_local_id", immediate);
         case Op::block_index: return position("get_group_id", immediate);
         case Op::grid_size: return position("get_num_groups", immediate);
+        // LLVM's back end makes plain accesses of atomic ones, which a driver would take out of a loop.
+        case Op::atomic_load: return builder_.CreateAlignedLoad(type, operands[0], alignment, true);
+        case Op::atomic_store: return builder_.CreateAlignedStore(operands[1], operands[0], alignment, true);
         case Op::fence: return meet("__spirv_MemoryBarrier", type, {number(device), number(all_memory_in_order)});
         case Op::barrier: return barrier(work_group);
         case Op::warp_barrier: return barrier(sub_group);
@@ -87,6 +94,7 @@ private:
     void define_function() {
         llvm::LLVMContext& context = module_.getContext();
         std::vector<llvm::Type*> types;
+        types.reserve(prepared_.arguments.size());
         for (const Argument& argument : prepared_.arguments) {
             types.push_back(argument.is_pointer() ? builder_.getPtrTy(address_space(Space::global))
                                                   : llvm_type(context, argument.type));

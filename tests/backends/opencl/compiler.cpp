@@ -195,6 +195,9 @@ TEST_CASE("SPIR-V passes spirv-val" * doctest::test_suite("spirv") * doctest::sk
         for (const jit::Kernel& kernel : kernels) {
             CHECK(is_valid(compiler.compile(kernel).code, recent ? "spv1.4" : "spv1.0"));
         }
+        const std::string atomics = compiler.list(every_atomic().kernel, Listing::assembly);
+        CHECK(atomics.find("\"lambent_kernel.shared1\"") != std::string::npos);
+        CHECK(atomics.find("Volatile") != std::string::npos);
         CHECK(compiler.list(kernels[0], Listing::assembly).find("ContractionOff") != std::string::npos);
         CHECK(compiler.list(kernels[1], Listing::assembly).find("ContractionOff") == std::string::npos);
     }

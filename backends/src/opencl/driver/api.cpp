@@ -24,7 +24,8 @@ Api load() {
     }
 #define LAMBENT_OPENCL_FIND(name) (loaded.name = reinterpret_cast<decltype(loaded.name)>(dlsym(library, #name)))
 #define LAMBENT_OPENCL_REQUIRE(name)                                                                                   \
-    if (LAMBENT_OPENCL_FIND(name) == nullptr) loaded.absence = "the OpenCL loader is too old: it has no " #name;
+    LAMBENT_OPENCL_FIND(name);                                                                                         \
+    if (loaded.name == nullptr) loaded.absence = "the OpenCL loader is too old: it has no " #name;
     LAMBENT_OPENCL_FUNCTIONS(LAMBENT_OPENCL_REQUIRE)
     LAMBENT_OPENCL_FIND(clCreateProgramWithIL);
 #undef LAMBENT_OPENCL_REQUIRE
