@@ -14,7 +14,8 @@ using Clock = std::chrono::steady_clock;
 
 #ifdef __SANITIZE_THREAD__
 // The sanitizer cannot see how TBB orders its workers, and would report every use of them.
-[[maybe_unused]] const auto* const without_workers = new tbb::global_control(tbb::global_control::max_allowed_parallelism, 1);
+[[maybe_unused]] const auto* const without_workers =
+    new tbb::global_control(tbb::global_control::max_allowed_parallelism, 1);
 #endif
 
 /// Moving this much takes about as long as waking a thread.
