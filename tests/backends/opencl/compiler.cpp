@@ -61,8 +61,8 @@ store %row %power buffer=1 scale=4 alignment=4
 
 /// Whether spirv-val accepts a module. It prints what it objects to.
 bool is_valid(const std::string& module, std::string_view environment) {
-    FILE* validator = popen(fmt::format("spirv-val --target-env {} -", environment).c_str(),
-                            "w"); // NOLINT(bugprone-command-processor)
+    const std::string command = fmt::format("spirv-val --target-env {} -", environment);
+    FILE* validator = popen(command.c_str(), "w"); // NOLINT(bugprone-command-processor)
     REQUIRE(validator != nullptr);
     const bool written = std::fwrite(module.data(), 1, module.size(), validator) == module.size();
     return pclose(validator) == 0 && written;

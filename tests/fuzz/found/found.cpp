@@ -49,3 +49,15 @@ TEST_CASE("a block of two threads moves whole records") {
     launch(Grid{.blocks = {1}, .threads = {2}}, [&] { out[2 - (2 * thread_idx().x)] = points[2 * thread_idx().x]; });
     CHECK(out.as<float>().to_vector() == std::vector<float>{5, 6, 7, 8, 0, 0, 0, 0, 1, 2, 3, 4});
 }
+
+TEST_CASE("what is read before a barrier is not read again after it") {
+    const Array<std::int8_t, 2> rows({128, 6});
+    const Array<std::int8_t> before(128);
+    launch(Grid{.blocks = {1}, .threads = {128}}, [&] {
+        const Var<std::int8_t> old = rows(thread_idx().x, 0);
+        sync_threads();
+        rows(thread_idx().x, 0) = 1;
+        before[thread_idx().x] = old;
+    });
+    CHECK(before.to_vector() == std::vector<std::int8_t>(128, 0));
+}

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 namespace lambent::backends::opencl {
 namespace {
@@ -147,6 +148,8 @@ Properties query_properties(cl_device_id device, Format format) {
     found.id = device;
     found.platform = answers.get<cl_platform_id>(CL_DEVICE_PLATFORM);
     find_target(found, answers, format);
+    // PoCL 7.1 would repeat a load after a barrier, past a store to the same place. Only this setting stops that.
+    if (found.target.pocl) setenv("POCL_PREGION_VALUE_REMAT", "0", 0);
 
     DeviceInfo& info = found.info;
     info.model = found.target.device;
