@@ -53,8 +53,10 @@ constexpr std::string_view kernel_passes =
 
 constexpr std::string_view invariant_access_passes = "function(loop-mssa(licm<allowspeculation>),simplifycfg)";
 
-// These take a time that grows with the cube of a chain of integers, and the assembler does as well without them.
-constexpr std::array<std::string_view, 2> skipped_passes{"slsr", "nary-reassociate"};
+// These shorten the arithmetic of addresses, in a time that grows with the cube of a chain of integers. Only small
+// kernels that loop repay that.
+constexpr std::array<std::string_view, 2> costly_passes{"slsr", "nary-reassociate"};
+constexpr std::size_t most_instructions_for_costly_passes = 300;
 
 // A local array stays in registers only if every index into it becomes a constant.
 constexpr std::string_view local_array_passes =
@@ -165,7 +167,10 @@ private:
         // Linked last, so that the passes above move and merge whole calls, and have less code to walk.
         if (link_libdevice(*module, plan.kernel)) jit::run_passes(*module, *machine, library_passes);
         if (listing == Listing::llvm) return jit::print_module(*module);
-        return avoid_negations(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped_passes));
+        const bool repays = jit::uses(plan.kernel, jit::Op::begin_loop) &&
+                            plan.kernel.code.size() <= most_instructions_for_costly_passes;
+        const auto skipped = std::span(costly_passes).first(repays ? 0 : costly_passes.size());
+        return avoid_negations(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped));
     }
 
     std::string target_;
