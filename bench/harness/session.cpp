@@ -51,7 +51,7 @@ double estimate(const Version& version) {
 }
 
 Session::Session(const Options& options, std::string section, lambent::Device device, Results& results)
-    : options_(options), section_(std::move(section)), device_(std::move(device)), results_(results) {}
+    : options_(options), section_(std::move(section)), device_(device), results_(results) {}
 
 std::string Session::backend() const {
     const std::string name(device_.name());
