@@ -310,7 +310,7 @@ TEST_CASE("a barrier that some live threads miss is divergent") {
         }
     };
     const auto split = [&] {
-        $if (thread_idx().x < 40) {
+        $if (thread_idx().x < 40) { // NOLINT(bugprone-branch-clone): they are two barriers
             sync_threads();
         } else {
             sync_threads();
