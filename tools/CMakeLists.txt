@@ -5,8 +5,10 @@ add_executable(lambent_command ${sources})
 target_include_directories(lambent_command PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(lambent_command SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(lambent_command PRIVATE lambent CLI11::CLI11 fmt::fmt LLVMSupport ${CMAKE_DL_LIBS})
-# Hidden, because OpenCL drivers bring their own LLVM into the process.
-target_link_options(lambent_command PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed)
+# LLVM is hidden, because OpenCL drivers bring their own into the process. Its archives are named, since a sanitizer's
+# runtime is an archive too, and must stay visible.
+target_link_options(lambent_command PRIVATE LINKER:--exclude-libs=libLLVMSupport.a
+                    LINKER:--exclude-libs=libLLVMDemangle.a LINKER:--gc-sections LINKER:--as-needed)
 # It waits for files and for other programs, so optimising it would only double the time that it takes to build.
 target_compile_options(lambent_command PRIVATE -O0)
 add_dependencies(lambent_command lambent_example)

@@ -15,4 +15,6 @@ foreach(device IN LISTS lambent_test_devices)
                              "LAMBENT_DEVICE=${device};LAMBENT_CACHE_SIZE=0;LOCPATH=${CMAKE_CURRENT_BINARY_DIR}")
     endforeach()
     set_tests_properties(process.locale.${device} PROPERTIES FIXTURES_REQUIRED locale)
+    # A child has lost the threads that hold what the parent's queued work uses.
+    set_tests_properties(process.fork.${device} PROPERTIES ENVIRONMENT_MODIFICATION LSAN_OPTIONS=set:detect_leaks=0)
 endforeach()
