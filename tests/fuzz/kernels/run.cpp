@@ -98,8 +98,8 @@ private:
             }
             default:
                 if (window.style != Style::in_kernel) return cut_window<T>(array->as<T>(), window);
-                return cut_window<T>(window.type == storage.type ? View<T>(array->as<T>()) : View(*array).as<T>(),
-                                     window);
+                return cut_window<T>(
+                    window.type == storage.type ? View<T>(array->as<T>()) : View(*array).template as<T>(), window);
             }
         });
     }
