@@ -61,3 +61,10 @@ TEST_CASE("what is read before a barrier is not read again after it") {
     });
     CHECK(before.to_vector() == std::vector<std::int8_t>(128, 0));
 }
+
+TEST_CASE("a 64-bit integer may be cut to 16 bits and widened again") {
+    const Array<std::uint64_t> in(std::vector<std::uint64_t>{0x1'2345'8002});
+    const Array<int> out(1);
+    launch(1, [&](Index i) { out[i] = cast<std::uint16_t>(in[i]) >> 1; });
+    CHECK(out.read(0) == 0x4001);
+}
