@@ -45,7 +45,8 @@ Totals totals_of(const std::vector<double>& lattice) {
     Totals totals;
     for (std::size_t i = 0; i < lattice.size(); ++i) {
         totals.mass += lattice[i];
-        totals.momentum += lattice[i] * velocities[i * 19 / lattice.size()].x;
+        const Velocity e = velocities[i * 19 / lattice.size()];
+        totals.momentum += lattice[i] * e.x;
     }
     return totals;
 }
