@@ -68,7 +68,10 @@ std::string describe_size(std::int64_t bytes) {
     constexpr std::string_view prefixes = "KMGTPE";
     double size = static_cast<double>(bytes) / 1024;
     std::size_t power = 0;
-    for (; size >= 1024; size /= 1024) ++power;
+    while (size >= 1024) {
+        size /= 1024;
+        ++power;
+    }
     return fmt::format("{:.1f} {}iB", size, prefixes[power]);
 }
 

@@ -258,6 +258,8 @@ std::vector<std::int64_t> run(const Kernel& kernel, std::array<std::uint64_t, 2>
 
     std::vector<std::uint64_t> parameters;
     std::vector<backends::Pointer> buffers;
+    parameters.reserve(kernel.parameters.size());
+    buffers.reserve(kernel.buffers.size());
     for (const Parameter& parameter : kernel.parameters) parameters.push_back(words.at(parameter.source));
     for (const Buffer& buffer : kernel.buffers) buffers.push_back({&memory[buffer.source == 0 ? 0 : items * row]});
     const auto program = driver->load(driver->compiler().compile(kernel), kernel);
