@@ -4,6 +4,8 @@
 #include "runtime/src/profile.hpp"
 #include "runtime/src/queue_state.hpp"
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <utility>
@@ -22,10 +24,11 @@ ActiveDevices& active_devices() {
     return *active;
 }
 
-void drain_at_exit() {
-    if (in_forked_child) return;
+/// With `for_good`, no later call touches these devices, since their drivers may have ended by then.
+void drain_devices(bool for_good) {
     std::unique_lock lock(active_devices().mutex);
-    const std::vector<DeviceState*> devices = std::exchange(active_devices().devices, {});
+    const std::vector<DeviceState*> devices = active_devices().devices;
+    if (for_good) active_devices().devices.clear();
     lock.unlock();
     for (DeviceState* device : devices) {
         for (QueueState* queue : device->queues()) {
@@ -36,8 +39,23 @@ void drain_at_exit() {
             }
         }
     }
+}
+
+void drain_at_exit() {
+    if (in_forked_child) return;
+    drain_devices(true);
     resolve_profile();
 }
+
+/// PoCL compiles a queued kernel on a thread of its own, with statics that are made too late for any exit handler of
+/// ours to run before their destructors. Only the exiting thread's own objects are destroyed earlier than those.
+struct DrainBeforeHandlers {
+    ~DrainBeforeHandlers() {
+        if (gettid() == getpid() && !in_forked_child) drain_devices(false);
+    }
+};
+
+[[gnu::constructor]] void watch_loading_thread() { thread_local const DrainBeforeHandlers drain; }
 
 /// Exit handlers run last first, so one that is added after a device has started runs before its driver's own.
 void drain_before_driver_ends(DeviceState& device) {

@@ -14,6 +14,8 @@ foreach(device IN LISTS lambent_test_devices)
         set_tests_properties(process.${scenario}.${device} PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: " ENVIRONMENT
                              "LAMBENT_DEVICE=${device};LAMBENT_CACHE_SIZE=0;LOCPATH=${CMAKE_CURRENT_BINARY_DIR}")
     endforeach()
+    # PoCL is then still compiling when the process exits.
+    set_tests_properties(process.exit.${device} PROPERTIES ENVIRONMENT_MODIFICATION POCL_KERNEL_CACHE=set:0)
     set_tests_properties(process.locale.${device} PROPERTIES FIXTURES_REQUIRED locale)
     # A child has lost the threads that hold what the parent's queued work uses.
     set_tests_properties(process.fork.${device} PROPERTIES ENVIRONMENT_MODIFICATION LSAN_OPTIONS=set:detect_leaks=0)
