@@ -5,12 +5,14 @@
 #include "jit/src/llvm/thread.hpp"
 
 #include <fmt/format.h>
+#include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Support/Endian.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <mutex>
+#include <set>
 
 namespace lambent::backends::opencl {
 namespace {
@@ -42,7 +44,11 @@ public:
           parameters_(kernel_.parameters.size()), buffers_(kernel_.buffers.size()) {
         define_function();
         take_arguments();
+        // The back end keeps the numbers that these had in its first module, so they always come in this order.
+        for (const char* scope : {"subgroup", "workgroup", "device"}) module.getContext().getOrInsertSyncScopeID(scope);
     }
+
+    llvm::Function& function() const { return *function_; }
 
     llvm::Value* buffer(std::uint32_t index) override {
         const Buffer& declared = kernel_.buffers[index];
@@ -218,13 +224,27 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
     return make_target_machine(triple, "", "", llvm::CodeGenOptLevel::None);
 }
 
-/// LLVM only estimates the header's bound on ids, and can fall short. Defining an id takes at least two words.
-std::string with_safe_bound(std::string module) {
-    using Word = std::uint32_t;
-    char* const place = module.data() + (3 * sizeof(Word));
-    const Word bound = std::max<Word>(llvm::support::endian::read32le(place), module.size() / sizeof(Word) / 2);
-    llvm::support::endian::write32le(place, bound);
-    return module;
+/// LLVM's SPIR-V back end keeps the id of each label for good, under the address of its machine function. A later one
+/// at that address would get those ids, which by then stand for other things. So no address serves twice.
+void* unused_address() {
+    static auto* used = new std::set<void*>;
+    for (;;) {
+        void* address = ::operator new(sizeof(llvm::MachineFunction));
+        if (used->insert(address).second) return address;
+    }
+}
+
+std::string emit_spirv(llvm::Function& kernel, llvm::TargetMachine& machine, llvm::CodeGenFileType kind) {
+    // The back end keeps some of its state in static variables.
+    static std::mutex one_at_a_time;
+    const std::scoped_lock lock(one_at_a_time);
+    auto functions = std::make_unique<llvm::MachineModuleInfoWrapperPass>(&machine);
+    const llvm::TargetSubtargetInfo& subtarget = *machine.getSubtargetImpl(kernel);
+    std::unique_ptr<llvm::MachineFunction> code(
+        new (unused_address()) llvm::MachineFunction(kernel, machine, subtarget, functions->getMMI().getContext(), 0));
+    code->initTargetMachineFunctionInfo(subtarget);
+    functions->getMMI().insertFunction(kernel, std::move(code));
+    return emit_code(*kernel.getParent(), machine, kind, {}, functions.release());
 }
 
 } // namespace
@@ -242,13 +262,8 @@ std::string spirv(const Prepared& prepared, const Target& target, SpirvForm form
     verify_module(module);
     run_passes(module, *machine, "function(sroa,unreachableblockelim),globaldce");
     if (form == SpirvForm::llvm) return print_module(module);
-
-    // LLVM's SPIR-V back end keeps some of its state in static variables.
-    static std::mutex one_at_a_time;
-    const std::scoped_lock lock(one_at_a_time);
     using File = llvm::CodeGenFileType;
-    if (form == SpirvForm::text) return emit_code(module, *machine, File::AssemblyFile);
-    return with_safe_bound(emit_code(module, *machine, File::ObjectFile));
+    return emit_spirv(thread.function(), *machine, form == SpirvForm::text ? File::AssemblyFile : File::ObjectFile);
 }
 
 } // namespace lambent::backends::opencl

@@ -120,7 +120,7 @@ void run_passes(llvm::Module& module, llvm::TargetMachine& machine, std::string_
 }
 
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind,
-                      std::span<const std::string_view> skipped) {
+                      std::span<const std::string_view> skipped, llvm::MachineModuleInfoWrapperPass* functions) {
     const StandardFloatMode mode;
     auto handler = std::make_unique<ErrorCollector>();
     const std::string& errors = handler->errors;
@@ -131,7 +131,7 @@ std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::
         llvm::raw_svector_ostream stream(code);
         SelectivePassManager passes(skipped);
         passes.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine))); // the manager owns its passes
-        if (machine.addPassesToEmitFile(passes, stream, nullptr, kind)) {
+        if (machine.addPassesToEmitFile(passes, stream, nullptr, kind, true, functions)) {
             throw InternalError("LLVM cannot write this kind of file for " + machine.getTargetTriple().str());
         }
         passes.run(module);

@@ -10,6 +10,7 @@
 #include <string_view>
 
 namespace llvm {
+class MachineModuleInfoWrapperPass;
 class Module;
 class Target;
 class TargetMachine;
@@ -37,9 +38,11 @@ void set_target(llvm::Module& module, const llvm::TargetMachine& machine);
 void run_passes(llvm::Module& module, llvm::TargetMachine& machine, std::string_view pipeline);
 
 /// An object file or assembly text. Throws InternalError with what the code generator reported, if it failed.
-/// `skipped` names optional passes of the code generator, as `llc` does.
+/// `skipped` names optional passes of the code generator, as `llc` does. It takes over `functions`, if there is one, as
+/// the place where it keeps the machine code.
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind,
-                      std::span<const std::string_view> skipped = {});
+                      std::span<const std::string_view> skipped = {},
+                      llvm::MachineModuleInfoWrapperPass* functions = nullptr);
 
 /// Throws InternalError if the module breaks a rule of LLVM's.
 void verify_module(const llvm::Module& module);

@@ -14,6 +14,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <regex>
+#include <set>
 
 using namespace lambent;
 using namespace lambent::backends;
@@ -165,6 +167,41 @@ TEST_CASE("a kernel past a device's limits is an error that gives the limit") {
         "lambent: a kernel needs 33280 bytes of shared memory, 512 of them for its warp operations and "
         "barriers, but the OpenCL device \"Plain\" has 32768",
         LaunchError);
+}
+
+TEST_CASE("a kernel's SPIR-V does not depend on what was compiled before" * doctest::test_suite("spirv") *
+          doctest::skip(!can_make_spirv())) {
+    const OpenclCompiler compiler({.device = "", .spirv = true, .pocl = true, .cpu = true});
+    std::vector<jit::Kernel> kernels{number_items({5, 9}, true).kernel, number_items({2, 3, 4, 7}, false).kernel};
+    for (unsigned seed = 0; seed < 3; ++seed) kernels.push_back(random_cooperation(seed, false).kernel);
+    std::set<std::string> modules;
+    for (int round = 0; round < 20; ++round) {
+        for (const jit::Kernel& kernel : kernels) modules.insert(compiler.compile(kernel).code);
+    }
+    CHECK(modules.size() == kernels.size());
+}
+
+TEST_CASE("an atomic operation in SPIR-V has the scope of its memory, in any order of kernels" *
+          doctest::test_suite("spirv") * doctest::skip(!can_make_spirv())) {
+    const auto scope_of = [](int buffer) {
+        const std::string text = OpenclCompiler({.device = "", .spirv = true})
+                                     .list(jit::parse(fmt::format(R"(
+            kernel "count" math=standard block=64,1,1
+            buffer 0 global alignment=16
+            buffer 1 shared alignment=16 bytes=16
+            %zero = constant i32 0
+            %seven = constant i32 7
+            %old = atomic_add i32 %zero %seven buffer={} scale=4 alignment=4
+            store %seven %old buffer=0 scale=4 alignment=4)",
+                                                                  buffer)),
+                                           Listing::assembly);
+        std::smatch found;
+        REQUIRE(std::regex_search(text, found, std::regex(R"(OpAtomicIAdd \S+ \S+ (\S+))")));
+        REQUIRE(std::regex_search(text, found, std::regex(found.str(1) + R"( = OpConstant \S+ (\d+))")));
+        return found.str(1);
+    };
+    CHECK(scope_of(0) == "1"); // Device
+    CHECK(scope_of(1) == "2"); // Workgroup
 }
 
 TEST_CASE("SPIR-V passes spirv-val" * doctest::test_suite("spirv") * doctest::skip(!can_make_spirv())) {
