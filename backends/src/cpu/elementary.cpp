@@ -35,7 +35,8 @@ public:
         llvm::Value* vanishes = code_.CreateFCmpOLT(x_, real(is_double_ ? -746 : -104));
         llvm::Value* past_largest = real(is_double_ ? 710 : 89);
         llvm::Value* x = code_.CreateSelect(code_.CreateFCmpOLT(past_largest, x_), past_largest, x_);
-        x = code_.CreateSelect(vanishes, real(0), x);
+        const bool can_scale = packet_.target.vectors == Vectors::avx512;
+        if (!can_scale) x = code_.CreateSelect(vanishes, real(0), x);
 
         // Adding this rounds, and leaves n plus twice the exponent's bias in the low bits.
         llvm::Value* rounder = real(is_double_ ? 0x1.8p52 + 2046 : 0x1.8p23 + 254);
@@ -46,6 +47,7 @@ public:
         r = multiply_add(n, real(is_double_ ? -0x1.a39ef35793c76p-33 : -0x1.7f7d1cp-20), r);
         llvm::Value* series = is_double_ ? polynomial(exp_double, r) : polynomial(exp_float, r);
         series = multiply_add(multiply_add(series, r, real(1)), r, real(1));
+        if (can_scale) return code_.CreateSelect(vanishes, real(0), scale(series, n));
 
         // 2^n goes on in two halves, each of which is a normal number.
         llvm::Value* exponents = code_.CreateBitCast(rounded, integers_);
@@ -101,6 +103,19 @@ private:
         llvm::Value* sum = real(coefficients.front());
         for (const double coefficient : coefficients.subspan(1)) sum = multiply_add(sum, x, real(coefficient));
         return sum;
+    }
+
+    /// `value` times two to the `power`, in one instruction of AVX-512.
+    llvm::Value* scale(llvm::Value* value, llvm::Value* power) {
+        constexpr int current_rounding = 4;
+        return packet_.by_register({value, power}, [&](llvm::ArrayRef<llvm::Value*> parts) {
+            return code_.CreateIntrinsic(is_double_ ? llvm::Intrinsic::x86_avx512_mask_scalef_pd_512
+                                                    : llvm::Intrinsic::x86_avx512_mask_scalef_ps_512,
+                                         {},
+                                         {parts[0], parts[1], parts[0],
+                                          is_double_ ? code_.getInt8(0xff) : code_.getInt16(0xffff),
+                                          code_.getInt32(current_rounding)});
+        });
     }
 
     llvm::Value* power_of_two(llvm::Value* biased) {

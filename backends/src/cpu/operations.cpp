@@ -78,6 +78,15 @@ bool can_saturate(const Target& target, Type from, Type to) {
     return jit::size_of(to) < 4 || (to == Type::i32 && (from == Type::f64 || target.vectors == Vectors::avx2));
 }
 
+/// `min` or `max` of reals. Only the new value is tested for a NaN, so a loop does not wait for that test.
+llvm::Value* running_extreme(Packet& packet, Op op, llvm::Value* running, llvm::Value* next) {
+    llvm::IRBuilder<>& code = packet.code;
+    const llvm::IRBuilderBase::FastMathFlagGuard guard(code);
+    code.clearFastMathFlags();
+    llvm::Value* stays = op == Op::min ? code.CreateFCmpOLT(running, next) : code.CreateFCmpOGT(running, next);
+    return code.CreateSelect(code.CreateFCmpORD(next, next), code.CreateSelect(stays, running, next), running);
+}
+
 /// Whether a 64-bit integer is its low 32 bits with their sign extended. That keeps the unsigned order too.
 bool is_sign_extended(const Packet& packet, jit::Value value) {
     while (!packet.is_narrow(value) && packet.kernel[value].op == Op::cast) {
@@ -119,6 +128,13 @@ llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
     }
     if (instruction.op == Op::cast && can_saturate(packet.target, from, instruction.type)) {
         return saturate(packet, operands[0], instruction.type);
+    }
+    if ((instruction.op == Op::min || instruction.op == Op::max) && jit::is_real(from)) {
+        for (const int side : {0, 1}) {
+            if (packet.kernel[instruction.operands[side]].op == Op::phi &&
+                !llvm::isa<llvm::Constant>(operands[1 - side]))
+                return running_extreme(packet, instruction.op, operands[side], operands[1 - side]);
+        }
     }
     llvm::Value* result = jit::emit_arithmetic(packet.code, instruction, from, operands);
     return instruction.type == Type::boolean ? packet.to_mask(result) : result;
