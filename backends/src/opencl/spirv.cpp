@@ -82,6 +82,7 @@ public:
         // LLVM's back end makes plain accesses of atomic ones, which a driver would take out of a loop.
         case Op::atomic_load: return builder_.CreateAlignedLoad(type, operands[0], alignment, true);
         case Op::atomic_store: return builder_.CreateAlignedStore(operands[1], operands[0], alignment, true);
+        case Op::atomic_compare_exchange: return compare_exchange(instruction, type, operands);
         case Op::fence: return meet("__spirv_MemoryBarrier", type, {number(device), number(all_memory_in_order)});
         case Op::barrier: return barrier(work_group);
         case Op::warp_barrier: return barrier(sub_group);
@@ -164,6 +165,16 @@ private:
         return std::nullopt;
     }
 
+    /// LLVM's own `cmpxchg` gives a pair, and its back end can take a member of that at a wild index.
+    llvm::Value* compare_exchange(const Instruction& instruction, llvm::Type* type,
+                                  std::span<llvm::Value* const> operands) {
+        const Space space = kernel_.buffers[instruction.access.buffer].space;
+        llvm::Value* relaxed = number(0);
+        return call("__spirv_AtomicCompareExchange", type,
+                    {operands[0], number(space == Space::shared ? work_group : device), relaxed, relaxed, operands[2],
+                     operands[1]});
+    }
+
     /// LLVM's back end merges its own `trunc` with a widening after it, and then gives the result the wrong type.
     llvm::Value* narrow(llvm::Value* value, llvm::Type* type) {
         if (value->getType() == type) return value;
@@ -175,13 +186,15 @@ private:
 
     llvm::Constant* number(std::uint64_t value) { return builder_.getInt32(static_cast<std::uint32_t>(value)); }
 
-    /// LLVM's back end knows a built-in function by its mangled name.
+    /// LLVM's back end knows a built-in function by its mangled name. A pointer leads to the result's type.
     llvm::CallInst* call(std::string_view name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments) {
         std::string symbol = fmt::format("_Z{}{}", name.size(), name);
         std::vector<llvm::Type*> types;
         for (const llvm::Value* argument : arguments) {
             types.push_back(argument->getType());
-            symbol += letter(types.back());
+            symbol += types.back()->isPointerTy()
+                          ? fmt::format("PU3AS{}{}", types.back()->getPointerAddressSpace(), letter(result))
+                          : std::string{letter(types.back())};
         }
         llvm::FunctionCallee callee =
             module_.getOrInsertFunction(symbol, llvm::FunctionType::get(result, types, false));

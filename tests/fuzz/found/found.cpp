@@ -68,3 +68,17 @@ TEST_CASE("a 64-bit integer may be cut to 16 bits and widened again") {
     launch(1, [&](Index i) { out[i] = cast<std::uint16_t>(in[i]) >> 1; });
     CHECK(out.read(0) == 0x4001);
 }
+
+TEST_CASE("a compare-and-exchange before a warp operation gives the old value") {
+    const Array<int> out(32);
+    launch(Grid{.blocks = {1}, .threads = {16}}, [&] {
+        auto slots = shared<int>(16);
+        auto t = thread_idx().x;
+        slots[t] = t;
+        Var<int> old = atomic_compare_exchange(slots[t], 1, 7);
+        out[t + 16] = shuffle_up(old, 1);
+        out[t] = old + slots[t];
+    });
+    CHECK(out.slice({0, 3}).to_vector() == std::vector{0, 8, 4});
+    CHECK(out.slice({16, 19}).to_vector() == std::vector{0, 0, 1});
+}
