@@ -88,6 +88,15 @@ void find_target(Properties& found, const Answers& device, Format format) {
     target.shared_bytes = static_cast<std::int64_t>(device.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE));
 }
 
+/// These drivers take such settings only from the environment.
+void switch_off_faulty_passes(const Properties& device) {
+    // PoCL 7.1 would repeat a load after a barrier, past a store to the same place.
+    if (device.target.pocl) setenv("POCL_PREGION_VALUE_REMAT", "0", 0);
+    // This pass crashes on a network of `min` and `max`. A version that lacked the option would end the process.
+    if (device.target.cpu && device.info.driver.starts_with("Intel(R) OpenCL 2026.22."))
+        setenv("CL_CONFIG_LLVM_OPTIONS", "-disable-x86-scalar-to-vector", 0);
+}
+
 void find_limits(Properties& found, const Answers& device) {
     // The language's block operations are written for at most 32 warps.
     constexpr std::size_t most_threads = 1024;
@@ -148,13 +157,12 @@ Properties query_properties(cl_device_id device, Format format) {
     found.id = device;
     found.platform = answers.get<cl_platform_id>(CL_DEVICE_PLATFORM);
     find_target(found, answers, format);
-    // PoCL 7.1 would repeat a load after a barrier, past a store to the same place. Only this setting stops that.
-    if (found.target.pocl) setenv("POCL_PREGION_VALUE_REMAT", "0", 0);
 
     DeviceInfo& info = found.info;
     info.model = found.target.device;
     info.driver = fmt::format("{} {}", query_text(api().clGetPlatformInfo, found.platform, CL_PLATFORM_NAME),
                               answers.text(CL_DRIVER_VERSION));
+    switch_off_faulty_passes(found);
     info.is_gpu = (answers.get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
     info.has_double = found.target.doubles;
     info.has_64_bit_atomics = found.target.wide_atomics;
