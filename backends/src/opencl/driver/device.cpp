@@ -93,7 +93,7 @@ void switch_off_faulty_passes(const Properties& device) {
     // PoCL 7.1 would repeat a load after a barrier, past a store to the same place.
     if (device.target.pocl) setenv("POCL_PREGION_VALUE_REMAT", "0", 0);
     // This pass crashes on a network of `min` and `max`. A version that lacked the option would end the process.
-    if (device.target.cpu && device.info.driver.starts_with("Intel(R) OpenCL 2026.22."))
+    if (device.is_intel_cpu && device.info.driver.find(" 2026.22.") != std::string::npos)
         setenv("CL_CONFIG_LLVM_OPTIONS", "-disable-x86-scalar-to-vector", 0);
 }
 
@@ -162,6 +162,7 @@ Properties query_properties(cl_device_id device, Format format) {
     info.model = found.target.device;
     info.driver = fmt::format("{} {}", query_text(api().clGetPlatformInfo, found.platform, CL_PLATFORM_NAME),
                               answers.text(CL_DRIVER_VERSION));
+    found.is_intel_cpu = found.target.cpu && info.driver.starts_with("Intel(R) OpenCL");
     switch_off_faulty_passes(found);
     info.is_gpu = (answers.get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
     info.has_double = found.target.doubles;

@@ -87,7 +87,7 @@ public:
         api().clFinish(mapping_queue_.get());
     }
 
-    std::unique_ptr<Stream> make_stream() override { return opencl::make_stream(create_queue()); }
+    std::unique_ptr<Stream> make_stream() override { return opencl::make_stream(create_queue(), device_); }
 
     void* native_context() override { return context(); }
     void* native_device() override { return device_.id; }
@@ -102,7 +102,7 @@ public:
         require((query<cl_bitfield>(ask, queue, CL_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
                 "queue", "it runs its commands out of order");
         check(api().clRetainCommandQueue(queue), "keep a queue");
-        return opencl::make_stream(Owned<cl_command_queue>(queue));
+        return opencl::make_stream(Owned<cl_command_queue>(queue), device_);
     }
 
     std::shared_ptr<void> wrap_memory(void* native, std::int64_t bytes) override {

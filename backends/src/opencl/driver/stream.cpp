@@ -4,6 +4,12 @@
 
 #include <lambent/error.hpp>
 
+#include <pthread.h>
+
+#include <list>
+#include <mutex>
+#include <optional>
+
 namespace lambent::backends::opencl {
 namespace {
 
@@ -47,9 +53,50 @@ private:
     Owned<cl_event> event_;
 };
 
+/// While this lives, `fork` waits for a queue. Intel's CPU runtime finishes its queues at exit, and would hang in a
+/// child, which lacks the threads to.
+class IdleAtFork {
+public:
+    explicit IdleAtFork(cl_command_queue queue) {
+        [[maybe_unused]] static const int watching = pthread_atfork(finish_all, unlock, unlock);
+        const std::scoped_lock lock(all().mutex);
+        place_ = all().queues.insert(all().queues.end(), queue);
+    }
+
+    IdleAtFork(const IdleAtFork&) = delete;
+    IdleAtFork& operator=(const IdleAtFork&) = delete;
+
+    ~IdleAtFork() {
+        const std::scoped_lock lock(all().mutex);
+        all().queues.erase(place_);
+    }
+
+private:
+    struct Queues {
+        std::mutex mutex;
+        std::list<cl_command_queue> queues;
+    };
+
+    static Queues& all() {
+        static auto* queues = new Queues;
+        return *queues;
+    }
+
+    static void finish_all() {
+        all().mutex.lock();
+        for (cl_command_queue queue : all().queues) api().clFinish(queue); // the next wait reports a failure
+    }
+
+    static void unlock() { all().mutex.unlock(); }
+
+    std::list<cl_command_queue>::iterator place_;
+};
+
 class OpenclStream final : public Stream {
 public:
-    explicit OpenclStream(Owned<cl_command_queue> queue) : queue_(std::move(queue)) {}
+    OpenclStream(Owned<cl_command_queue> queue, bool must_idle_at_fork) : queue_(std::move(queue)) {
+        if (must_idle_at_fork) idle_at_fork_.emplace(queue_.get());
+    }
 
     void launch(const Launch& launch) override {
         static_cast<const OpenclProgram*>(launch.program)->enqueue(queue(), launch);
@@ -110,12 +157,13 @@ private:
     }
 
     Owned<cl_command_queue> queue_;
+    std::optional<IdleAtFork> idle_at_fork_;
 };
 
 } // namespace
 
-std::unique_ptr<Stream> make_stream(Owned<cl_command_queue> queue) {
-    return std::make_unique<OpenclStream>(std::move(queue));
+std::unique_ptr<Stream> make_stream(Owned<cl_command_queue> queue, const Properties& device) {
+    return std::make_unique<OpenclStream>(std::move(queue), device.is_intel_cpu);
 }
 
 } // namespace lambent::backends::opencl
