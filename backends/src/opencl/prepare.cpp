@@ -21,8 +21,6 @@ bool is_warp_operation(const Instruction& instruction) {
     return instruction.op == Op::warp_barrier || info(instruction.op).effect == Effect::gathers;
 }
 
-bool is_inexact(const Instruction& instruction) { return info(instruction.op).typing == Typing::inexact; }
-
 void require_features(const Kernel& kernel, const Target& target) {
     const auto refuse = [&](std::string_view feature, std::string_view extension) {
         throw DeviceError(fmt::format("{} uses {}, which {} lacks (it has no {})", describe(kernel), feature,
@@ -125,7 +123,7 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
     require_features(code, target);
     if (code.math != Math::fast) {
         if (!target.exact_division && target.doubles) expand_single_rounding(code);
-        if (std::ranges::any_of(code.code, is_inexact)) hide_inexact_operands(code);
+        hide_inexact_operands(code, target.pocl); // PoCL 3.1 rounds a NaN that it can see to any number
         name_new_parameters(Kind::zero);
     }
     if (code.is_grid()) {

@@ -27,11 +27,12 @@ void offset_items(Kernel& kernel);
 /// Puts all of a block's threads along x, in the order in which they form warps.
 void flatten_block(Kernel& kernel);
 
-/// How much unify_control_flow does. Each includes the one before.
+/// How much unify_control_flow does. Each includes `exits`, and the last two include `barriers`.
 enum class Unify : std::uint8_t {
     exits,    ///< Every thread of a block reaches each barrier, even a thread that has exited.
     barriers, ///< They all take the same way through each region that holds one.
     warps,    ///< The same goes for warp operations, even in a branch or loop that only some warps run.
+    straight, ///< No barrier is in a branch or can be jumped over, even by the whole block. Only loops hold any.
 };
 
 void unify_control_flow(Kernel& kernel, Unify extent);
@@ -56,8 +57,9 @@ void expand_half_conversions(Kernel& kernel);
 void expand_single_rounding(Kernel& kernel);
 
 /// Adds a u32 parameter, which must be zero, and mixes it into each operand of an inexact operation that another
-/// compiler might work out. That compiler can then neither fold the operation nor rewrite it.
-void hide_inexact_operands(Kernel& kernel);
+/// compiler might work out. That compiler can then neither fold the operation nor rewrite it. With `hides_nans`, it
+/// also cannot tell that an operand of one, or of `floor` and its like, is a NaN. A kernel with none is left alone.
+void hide_inexact_operands(Kernel& kernel, bool hides_nans = false);
 
 /// Replaces all parameters with a global buffer, which holds the bits of parameter `i` in its `i`th u64.
 void expand_parameters(Kernel& kernel);

@@ -32,6 +32,21 @@ std::vector<bool> find_joints(const Kernel& kernel, const Regions& regions) {
     return joints;
 }
 
+/// Whether any joint does more than begin, end or leave a loop.
+bool has_choice_of_barriers(const Kernel& kernel) {
+    const Regions regions(kernel.code);
+    const std::vector<bool> joints = find_joints(kernel, regions);
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        const Op op = kernel[value].op;
+        const Value parent = regions.parent(value);
+        if (joints[value] && op == Op::exit) return true;
+        if (joints[value] && op == Op::leave && kernel[kernel[value].operands[0]].op != Op::begin_loop) return true;
+        const bool in_choice = parent != no_value && joints[parent] && kernel[parent].op == Op::begin_if;
+        if (in_choice && (op == Op::barrier || begins_region(op))) return true;
+    }
+    return false;
+}
+
 void remove_barriers(Kernel& kernel) {
     Rewriter out(kernel);
     for (Value value = 0; value < out.old().size(); ++value) {
@@ -44,6 +59,8 @@ void remove_barriers(Kernel& kernel) {
 void isolate_branches(Kernel& kernel) {
     // A lone thread needs none. PoCL 7 would peel it off its loop over the threads, and then run that loop as well.
     if (kernel.block_threads() == 1) return remove_barriers(kernel);
+    // LLVM merges the last barriers of two ways that meet, and so gives the stretches before them one way out.
+    if (has_choice_of_barriers(kernel)) unify_control_flow(kernel, Unify::straight);
     const std::vector<bool> joints = find_joints(kernel, Regions(kernel.code));
     Rewriter out(kernel);
     enum class Last : std::uint8_t { barrier, joint, branch } last = Last::barrier;

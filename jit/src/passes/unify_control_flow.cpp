@@ -50,6 +50,7 @@ Plan make_plan(const Kernel& kernel, const Regions& regions, Unify extent) {
 
     const Divergence divergence = find_divergence(kernel, regions);
     Value thinned_from = divergence.first_exit < plan.horizon ? divergence.first_exit : size;
+    if (extent == Unify::straight) thinned_from = 0;
     // Without exits or warp operations, the language's own rule has every thread reach each barrier.
     if (extent == Unify::exits && thinned_from == size) return plan;
     while (thinned_from < size && thinned_from > 0 && kernel[thinned_from - 1].op == Op::feed) --thinned_from;

@@ -2,6 +2,7 @@
 
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/expand_support.hpp"
+#include "jit/src/regions.hpp"
 #include "jit/src/text.hpp"
 #include "tests/backends/opencl/runner.hpp"
 
@@ -62,6 +63,24 @@ TEST_CASE("threads that have exited still reach each barrier") {
             unify_control_flow(kernel, Unify::exits);
             forbid_exits(kernel);
         });
+    }
+}
+
+TEST_CASE("isolating branches leaves no barrier inside one") {
+    for (unsigned seed = 0; seed < 100; ++seed) {
+        CAPTURE(seed);
+        const Job job = expanded(random_cooperation(seed, seed % 2 == 0), [](Kernel& kernel) {
+            expand_warp_operations(kernel);
+            isolate_branches(kernel);
+        });
+        const Regions regions(job.kernel.code);
+        int inside = 0;
+        for (Value value = 0; value < job.kernel.code.size(); ++value) {
+            if (job.kernel[value].op != Op::barrier) continue;
+            for (Value region = regions.parent(value); region != no_value; region = regions.parent(region))
+                inside += job.kernel[region].op == Op::begin_if ? 1 : 0;
+        }
+        CHECK(inside == 0);
     }
 }
 

@@ -82,3 +82,32 @@ TEST_CASE("a compare-and-exchange before a warp operation gives the old value") 
     CHECK(out.slice({0, 3}).to_vector() == std::vector{0, 8, 4});
     CHECK(out.slice({16, 19}).to_vector() == std::vector{0, 0, 1});
 }
+
+TEST_CASE("some threads may exit late in a kernel that a failed check could have ended early") {
+    const Array<std::int64_t> in(192);
+    for (const int leaver : {23, 8}) {
+        const Array<int> rows(24);
+        const auto mark = [&] {
+            auto slots = shared<std::int64_t>(24);
+            const Var<int> first = thread_idx().y * block_dim().x;
+            slots[1] = View(in).reshape(2, 96)(0, 1);
+            sync_threads();
+            $if (first == leaver) $exit;
+            rows[first] = 1;
+        };
+        launch(Grid{.blocks = {1}, .threads = {8, 3}}, mark, {.bounds_check = true});
+        CHECK(rows.slice({0, 24, 8}).to_vector() == std::vector{1, leaver == 8 ? 0 : 1, 1});
+    }
+}
+
+TEST_CASE("a function of a product with a NaN is a NaN") {
+    const Array<float> in(std::vector{2.5F}), out(6);
+    launch(1, [&](Index i) {
+        const Var<float> product = in[i] * std::numeric_limits<float>::quiet_NaN();
+        int place = 0;
+        for (const auto& result :
+             {round(product), rint(product), trunc(product), floor(product), ceil(product), exp(product)})
+            out[place++] = result;
+    });
+    for (const float result : out.to_vector()) CHECK(std::isnan(result));
+}
