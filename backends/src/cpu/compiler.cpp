@@ -1,5 +1,6 @@
 #include "backends/src/cpu/compiler.hpp"
 
+#include "backends/src/cpu/bit_merges.hpp"
 #include "backends/src/cpu/entry.hpp"
 #include "backends/src/cpu/estimate.hpp"
 #include "backends/src/cpu/function.hpp"
@@ -33,7 +34,10 @@ struct Translation {
         jit::verify_module(module);
         jit::outline_pieces(function);
         if (!huge) jit::run_passes(module, *machine, usual_passes);
-        for (llvm::Function& part : module) jit::split_long_blocks(part);
+        for (llvm::Function& part : module) {
+            if (target.has_mask_registers()) keep_bit_merges_unmasked(part);
+            jit::split_long_blocks(part);
+        }
     }
 
     Plan plan;
