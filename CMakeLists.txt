@@ -28,6 +28,8 @@ include(cmake/Install.cmake)
 if(LAMBENT_DEVELOPER)
     enable_testing()
     set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${PROJECT_SOURCE_DIR}/tests/support/environment.cmake)
+    # For the tests that use Open MPI. It leaks in modules that it has unloaded, which no suppression can name.
+    set(lambent_mpi_leaks LSAN_OPTIONS=set:detect_leaks=0)
     add_subdirectory(tests)
     add_subdirectory(examples)
     add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -47,6 +47,8 @@ lambent_example(heat 30)
 if(TARGET lambent::mpi)
     target_link_libraries(heat PRIVATE lambent::mpi)
     target_compile_definitions(heat PRIVATE WITH_MPI)
+    set_tests_properties(example.heat.cpu example.heat.check example.heat.cuda example.heat.opencl
+                         PROPERTIES ENVIRONMENT_MODIFICATION ${lambent_mpi_leaks})
 endif()
 
 find_package(CUDAToolkit QUIET)

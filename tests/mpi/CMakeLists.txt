@@ -15,5 +15,5 @@ foreach(device cpu check cuda)
     add_test(NAME mpi.heat.${device}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same_bits.sh ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:heat> ${device})
     set_tests_properties(mpi.messages.${device} mpi.heat.${device} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120
-                         ENVIRONMENT LAMBENT_DEVICE=${device})
+                         ENVIRONMENT LAMBENT_DEVICE=${device} ENVIRONMENT_MODIFICATION ${lambent_mpi_leaks})
 endforeach()
