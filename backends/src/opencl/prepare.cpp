@@ -49,6 +49,8 @@ void expand_cooperation(Prepared& prepared, const Target& target) {
         unify_control_flow(kernel, target.pocl ? Unify::barriers : Unify::exits);
     }
     if (target.pocl) isolate_branches(kernel);
+    // With rows of one thread, PoCL 7 runs the first thread twice where it peels that off.
+    if (target.pocl && kernel.block[0] == 1) flatten_block(kernel);
     if (prepared.uses_sub_groups) {
         expand_relative_shuffles(kernel);
         // A sub-group need not run on from one row of a work-group to the next, and a GPU may take rows in tiles.
@@ -117,6 +119,7 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
         }
     };
     name_new_parameters(Kind::parameter);
+    prepared.local_bytes = bytes_in(kernel, Space::local);
 
     expand_atomics(code);
     expand_half_conversions(code);

@@ -34,6 +34,7 @@ struct Prepared {
     std::vector<Argument> arguments;
     /// The numbers, if they are too many to be arguments. They are then in the kernel's last buffer.
     std::vector<Argument> words;
+    std::int64_t local_bytes = 0; ///< Of each thread's own arrays, without the variables that the passes add.
     bool uses_sub_groups = false;
     jit::Cover cover = jit::Cover::exact;
     int extent_rank = 0; ///< Of the launch; the prepared kernel may have fewer axes.

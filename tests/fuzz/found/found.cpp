@@ -111,3 +111,56 @@ TEST_CASE("a function of a product with a NaN is a NaN") {
     });
     for (const float result : out.to_vector()) CHECK(std::isnan(result));
 }
+
+TEST_CASE("bits of two numbers may be merged in only some lanes") {
+    const auto merge = [](int form, const auto& x, const auto& y) {
+        constexpr std::uint32_t low = 0xffff;
+        const auto real = [](const auto& bits) { return bit_cast<float>(bits); };
+        switch (form) {
+        case 0: return (x & low) | (y & ~low);
+        case 1: return (y & ~low) | (x & low);
+        case 2: return (x & 0x0ff00ff0U) + (y & 0xf00ff00fU);
+        case 3: return (x & 0x0ff00ff0U) ^ (y & 0xf00ff00fU);
+        case 4: return ((x >> 12) << 12) | (y % 4096U);
+        case 5: return ((x >> 12) << 12) + (y % 4096U);
+        default: return bit_cast<std::uint32_t>(copysign(real(x), real(y)));
+        }
+    };
+    constexpr int size = 64;
+    std::vector<std::uint32_t> words(2 * size);
+    for (std::uint32_t k = 0; k < words.size(); ++k) words[k] = (k * 0x9e3779b9U) & 0xbfffffffU;
+    const Array<std::uint32_t, 2> in({2, size}, words);
+    const Array<std::uint32_t> out(size);
+    for (int form = 0; form < 7; ++form) {
+        for (const int kept : {0, 1}) {
+            CAPTURE(form);
+            CAPTURE(kept);
+            const auto choose = [&](const auto& x, const auto& y) {
+                return select(x < y, merge(form, x, y), kept == 0 ? x : y);
+            };
+            launch(Grid{.blocks = {size / 16}, .threads = {16}}, [&] { // one register of AVX-512
+                const Index i = global_idx().x;
+                out[i] = choose(Var<std::uint32_t>(in(0, i)), Var<std::uint32_t>(in(1, i)));
+            });
+            std::vector<std::uint32_t> expected(size);
+            for (int i = 0; i < size; ++i) expected[i] = choose(words[i], words[size + i]);
+            CHECK(out.to_vector() == expected);
+        }
+    }
+}
+
+TEST_CASE("each thread runs once in a block whose rows have one thread") {
+    const Array<std::uint64_t> count(1);
+    const Array<float> limit(std::vector{3.0F});
+    for (const std::uint32_t mode : {2U, 3U}) { // the second makes it a parameter
+        launch(Grid{.blocks = {1}, .threads = {1, 2, 2}}, [&] {
+            auto slots = shared<float>(4);
+            const Var<int> own = (thread_idx().z * 2) + thread_idx().y;
+            atomic_add(count[0], 1UL);
+            $if (cast<std::uint32_t>(limit[0]) < 7U) {
+                $for (Var<int> step = 0, step < 16 && Var<std::uint32_t>(mode) != 1U, ++step) slots[own] = step;
+            }
+        });
+    }
+    CHECK(count.read(0) == 8);
+}

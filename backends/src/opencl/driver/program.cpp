@@ -30,7 +30,7 @@ OpenclProgram::OpenclProgram(cl_context context, const Properties& device, Prepa
         tables_[argument.index] = read_only_copy(context, contents.data(), std::max<std::size_t>(contents.size(), 1));
     }
 
-    const std::int64_t local_bytes = bytes_in(kernel, jit::Space::local);
+    const std::int64_t local_bytes = prepared_.local_bytes;
     const auto room = static_cast<std::size_t>(device.group_local_bytes / std::max<std::int64_t>(local_bytes, 1));
     if (std::cmp_less(room, kernel.block_threads())) {
         throw LaunchError(fmt::format(
