@@ -7,6 +7,7 @@
 #include <lambent/error.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <atomic>
 #include <cctype>
@@ -176,8 +177,8 @@ struct Progress {
     std::atomic<std::uint64_t> started, passed;
 };
 
-/// Gives the number of failures. The first few of each kind are shrunk as the search goes on.
-std::size_t search(const Options& options, Progress& progress) {
+/// Gives the seeds that failed. The first few of each kind are shrunk as the search goes on.
+std::vector<std::uint64_t> search(const Options& options, Progress& progress) {
     const auto deadline = Clock::now() + std::chrono::seconds(options.seconds);
     const auto work = [&](Notes& notes) {
         for (int done = 0; done < programs_for_a_process && Clock::now() < deadline; ++done) {
@@ -189,18 +190,19 @@ std::size_t search(const Options& options, Progress& progress) {
     };
     std::map<pid_t, std::shared_ptr<Notes>> children; // One that shrinks has no notes.
     std::multiset<std::string> kinds;
+    std::vector<std::uint64_t> failed;
     while (true) {
         while (children.size() < options.jobs && progress.started < options.count && Clock::now() < deadline &&
                kinds.size() < options.failures) {
             const auto notes = make_inherited<Notes>();
             children[start([&] { work(*notes); })] = notes;
         }
-        if (children.empty()) return kinds.size();
+        if (children.empty()) return failed;
         int status = 0;
         const auto child = children.extract(wait(&status));
         if (interrupted != 0) {
             for (const auto& [process, notes] : children) kill(process, SIGTERM);
-            return kinds.size();
+            return failed;
         }
         if (!child || !child.mapped()) continue;
         const auto failure = child.mapped()->outcome(status);
@@ -208,6 +210,7 @@ std::size_t search(const Options& options, Progress& progress) {
         const std::uint64_t seed = child.mapped()->seed;
         fmt::print("seed {}: {}: {}\n", seed, failure->kind, failure->details);
         kinds.insert(failure->kind);
+        failed.push_back(seed);
         if (options.shrink > 0 && kinds.count(failure->kind) <= shrunk_of_a_kind) {
             children[start([&] { show_shrunk(seed, *failure, options); })] = nullptr;
         }
@@ -233,10 +236,11 @@ int run(const Options& options) {
     on_interruption([](int) { interrupted = 1; });
     const auto started = Clock::now();
     const auto progress = make_inherited<Progress>();
-    const std::size_t failures = search(options, *progress);
-    fmt::print("{} programs from seed {} passed and {} failed, in {:.1f} s\n", progress->passed.load(), options.seed,
-               failures, std::chrono::duration<double>(Clock::now() - started).count());
-    return failures == 0 ? 0 : 1;
+    const std::vector<std::uint64_t> failed = search(options, *progress);
+    fmt::print("{} programs from seed {} passed and {} failed, in {:.1f} s{}{}\n", progress->passed.load(),
+               options.seed, failed.size(), std::chrono::duration<double>(Clock::now() - started).count(),
+               failed.empty() ? "" : ": ", fmt::join(failed, ", "));
+    return failed.empty() ? 0 : 1;
 }
 
 } // namespace
