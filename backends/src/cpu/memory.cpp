@@ -14,8 +14,6 @@ using Values = llvm::SmallVector<llvm::Value*>;
 /// Up to this many elements apart, loading everything in between and shuffling beats a load for each lane.
 constexpr std::int64_t longest_shuffled_stride = 4;
 
-constexpr std::int64_t prefetch_distance = 4 * cache_line;
-
 /// x86 shuffles are cheapest within each group of this many bytes.
 constexpr int quarter_bytes = 16;
 
@@ -181,16 +179,16 @@ private:
         return result;
     }
 
-    void prefetch_after(llvm::Value* address) {
+    void prefetch_after(llvm::Value* address, int distance) {
         for (std::int64_t line = 0; line < std::int64_t{width_} * size_; line += cache_line) {
             code_.CreateIntrinsic(llvm::Intrinsic::prefetch, {code_.getPtrTy()},
-                                  {advance(address, prefetch_distance + line), /*write=*/code_.getInt32(0),
+                                  {advance(address, distance + line), /*write=*/code_.getInt32(0),
                                    /*locality=*/code_.getInt32(3), /*data=*/code_.getInt32(1)});
         }
     }
 
     llvm::Value* load_run(const Addresses& at) {
-        if (packet_.path->prefetches && buffer_.space == jit::Space::global) prefetch_after(at.base);
+        if (const int distance = packet_.path->prefetches[value_]; distance != 0) prefetch_after(at.base, distance);
         if (packet_.is_full() || is_scratch()) return load_as(vector_, at.base);
         if (packet_.target.has_masked_access(size_)) {
             return tagged(code_.CreateMaskedLoad(vector_, at.base, alignment_, packet_.to_flags(packet_.mask),

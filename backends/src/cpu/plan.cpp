@@ -1,6 +1,7 @@
 #include "backends/src/cpu/plan.hpp"
 
 #include "backends/src/cpu/entry.hpp"
+#include "backends/src/cpu/prefetch.hpp"
 #include "jit/src/regions.hpp"
 
 #include <algorithm>
@@ -169,19 +170,9 @@ std::vector<bool> find_smooth(const Kernel& kernel, const Lanes& lanes) {
     return smooth;
 }
 
-bool reads_many_runs(const Kernel& kernel, const Lanes& lanes) {
-    constexpr std::size_t many = 8;
-    std::set<std::pair<std::uint32_t, Value>> runs;
-    for (const Instruction& load : kernel.code) {
-        if (load.op != Op::load || kernel.buffers[load.access.buffer].space != Space::global) continue;
-        if (lanes.shapes[load.operands[0]].stride == 1) runs.emplace(load.access.buffer, load.operands[0]);
-    }
-    return runs.size() >= many;
-}
-
-void complete(const Kernel& kernel, Path& path) {
+void complete(const Kernel& kernel, int width, Path& path) {
     path.records = Records(kernel, path.lanes);
-    path.prefetches = reads_many_runs(kernel, path.lanes);
+    path.prefetches = choose_prefetches(kernel, path.lanes, width);
     path.smooth = find_smooth(kernel, path.lanes);
 }
 
@@ -282,9 +273,9 @@ Plan::Plan(const Kernel& kernel, const Target& target)
     if (best != word_lanes) pack(kernel, best, *this);
 
     if (!target.has_mask_registers()) mask_bits = wide ? 64 : 32;
-    complete(kernel, general);
+    complete(kernel, width, general);
     general.is_rare = usual.has_value();
-    if (usual) complete(kernel, *usual);
+    if (usual) complete(kernel, width, *usual);
     place_buffers(kernel, *this);
     place_outputs(kernel, target, *this);
 }

@@ -33,9 +33,9 @@ struct Placement {
 struct Path {
     jit::Lanes lanes;
     Records records;
-    std::vector<bool> smooth; ///< For each value: whether it tends to change by little from one lane to the next.
-    bool prefetches = false;  ///< It reads more runs of memory at once than the processor can follow by itself.
-    bool is_rare = false;     ///< It should be short rather than fast.
+    std::vector<bool> smooth;    ///< For each value: whether it tends to change by little from one lane to the next.
+    std::vector<int> prefetches; ///< For each load: how many bytes ahead of it to prefetch, or 0.
+    bool is_rare = false;        ///< It should be short rather than fast.
 };
 
 /// What is decided about a kernel before any code is emitted.
