@@ -126,7 +126,9 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
     require_features(code, target);
     if (code.math != Math::fast) {
         if (!target.exact_division && target.doubles) expand_single_rounding(code);
-        hide_inexact_operands(code, target.pocl); // PoCL 3.1 rounds a NaN that it can see to any number
+        // PoCL's own functions make any number of a NaN that it can see, and on AVX-512 its LLVM miscompiles these.
+        if (target.pocl) expand_whole_numbers(code);
+        hide_inexact_operands(code, target.pocl);
         name_new_parameters(Kind::zero);
     }
     if (code.is_grid()) {

@@ -56,9 +56,12 @@ void expand_half_conversions(Kernel& kernel);
 /// Takes f32 quotients and square roots in f64, for a target that rounds only those correctly.
 void expand_single_rounding(Kernel& kernel);
 
+/// Replaces `rint`, `floor`, `ceil`, `trunc` and `round` with sums, which Math::fast would let a compiler cancel.
+void expand_whole_numbers(Kernel& kernel);
+
 /// Adds a u32 parameter, which must be zero, and mixes it into each operand of an inexact operation that another
 /// compiler might work out. That compiler can then neither fold the operation nor rewrite it. With `hides_nans`, it
-/// also cannot tell that an operand of one, or of `floor` and its like, is a NaN. A kernel with none is left alone.
+/// also cannot tell that such an operand is a NaN. A kernel with no inexact operation is left alone.
 void hide_inexact_operands(Kernel& kernel, bool hides_nans = false);
 
 /// Replaces all parameters with a global buffer, which holds the bits of parameter `i` in its `i`th u64.

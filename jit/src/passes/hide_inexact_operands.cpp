@@ -38,23 +38,18 @@ std::vector<bool> find_unknowable(const Kernel& kernel, bool hides_nans) {
     return unknowable;
 }
 
-bool is_rounding(Op op) {
-    return op == Op::floor || op == Op::ceil || op == Op::trunc || op == Op::round || op == Op::rint;
-}
+bool is_inexact(const Instruction& instruction) { return info(instruction.op).typing == Typing::inexact; }
 
 } // namespace
 
 void hide_inexact_operands(Kernel& kernel, bool hides_nans) {
-    const auto is_at_risk = [&](const Instruction& instruction) {
-        return info(instruction.op).typing == Typing::inexact || (hides_nans && is_rounding(instruction.op));
-    };
-    if (std::ranges::none_of(kernel.code, is_at_risk)) return;
+    if (std::ranges::none_of(kernel.code, is_inexact)) return;
     const std::vector<bool> unknowable = find_unknowable(kernel, hides_nans);
     Rewriter out(kernel);
     const Value zero = add_parameter(out, {.type = Type::u32});
     for (Value value = 0; value < out.old().size(); ++value) {
         Instruction instruction = out.translate(value);
-        if (is_at_risk(instruction)) {
+        if (is_inexact(instruction)) {
             const Type bits = bits_type(instruction.type);
             for (std::size_t position = 0; position < instruction.inputs().size(); ++position) {
                 if (unknowable[out.old()[value].operands[position]]) continue;

@@ -116,6 +116,13 @@ TEST_CASE("quotients and square roots of floats are the same when taken in doubl
     expanded(every_operation(Type::f32), expand_single_rounding);
 }
 
+TEST_CASE("reals are rounded to whole numbers by sums") {
+    for (const Type type : {Type::f32, Type::f64}) {
+        const Job job = expanded(every_operation(type), expand_whole_numbers);
+        for (const Op op : {Op::rint, Op::floor, Op::ceil, Op::trunc, Op::round}) CHECK(count(job.kernel, op) == 0);
+    }
+}
+
 TEST_CASE("every half, and the floats around each, convert on their bits") {
     constexpr std::int64_t halves = 0x7c00;
     Job job = over_extent({halves});

@@ -164,3 +164,14 @@ TEST_CASE("each thread runs once in a block whose rows have one thread") {
     }
     CHECK(count.read(0) == 8);
 }
+
+TEST_CASE("a rounded short float survives a barrier before it") {
+    const Array<std::uint8_t, 2> rows({2, 9}, std::vector<std::uint8_t>(18, 9));
+    const Array<BFloat16> out(64);
+    launch(Grid{.blocks = {1}, .threads = {64}}, [&] {
+        const Var<int> row = thread_idx().x / 32;
+        sync_threads();
+        out[thread_idx().x] = round(cast<BFloat16>(rows(row, 2)));
+    });
+    for (const BFloat16 rounded : out.to_vector()) CHECK(static_cast<float>(rounded) == 9);
+}
