@@ -1,8 +1,8 @@
 #include "backends/src/cuda/cuda.hpp"
 #include "backends/src/cuda/libdevice.hpp"
-#include "backends/src/cuda/negations.hpp"
 #include "backends/src/cuda/nvptx.hpp"
 #include "backends/src/cuda/plan.hpp"
+#include "backends/src/ptx/repairs.hpp"
 #include "jit/src/llvm/codegen.hpp"
 #include "jit/src/regions.hpp"
 
@@ -170,7 +170,7 @@ private:
         const bool repays = jit::uses(plan.kernel, jit::Op::begin_loop) &&
                             plan.kernel.code.size() <= most_instructions_for_costly_passes;
         const auto skipped = std::span(costly_passes).first(repays ? 0 : costly_passes.size());
-        return avoid_negations(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped));
+        return ptx::repair(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped));
     }
 
     std::string target_;

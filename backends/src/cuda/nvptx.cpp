@@ -78,12 +78,21 @@ std::vector<float> find_floors(const jit::Kernel& kernel) {
     return floors;
 }
 
+/// Whether the kernel makes a real number of an integer that may be too large for a half.
+bool converts_wide_integers(const jit::Kernel& kernel) {
+    return std::ranges::any_of(kernel.code, [&](const Instruction& instruction) {
+        if (instruction.op != Op::cast || !jit::is_real(instruction.type)) return false;
+        const Type from = kernel[instruction.operands[0]].type;
+        return jit::is_integer(from) && jit::size_of(from) > 2;
+    });
+}
+
 class Nvptx final : public jit::ThreadTarget {
 public:
     Nvptx(llvm::Module& module, int capability, const jit::Kernel& kernel)
         : module_(module), builder_(module.getContext()), capability_(capability), kernel_(kernel),
           broadcast_(find_broadcast_buffers(kernel)), floors_(find_floors(kernel)),
-          has_exits_(jit::uses(kernel, Op::exit)),
+          has_exits_(jit::uses(kernel, Op::exit)), converts_integers_(converts_wide_integers(kernel)),
           dynamic_shared_(jit::bytes_in(kernel, Space::shared) > most_static_shared_bytes) {}
 
     void run(const Plan& plan) {
@@ -158,6 +167,10 @@ public:
         case Op::shuffle_up: return shuffle(intrinsic::nvvm_shfl_sync_up_i32, operands, 0);
         case Op::shuffle_down: return shuffle(intrinsic::nvvm_shfl_sync_down_i32, operands, jit::warp_size - 1);
         case Op::cast: return to_integer(instruction, operands[0]);
+        case Op::to_half:
+            // LLVM takes an integer with few significant bits to be exact in a half, even one too large for it.
+            if (!converts_integers_) return std::nullopt;
+            return compute("cvt.rn.f16.f32 $0, $1;", "=h,f", builder_.getInt16Ty(), operands[0]);
         case Op::to_bfloat16:
             if (capability_ < 80) return std::nullopt;
             return builder_.CreateBitCast(builder_.CreateFPTrunc(operands[0], builder_.getBFloatTy()),
@@ -275,6 +288,18 @@ private:
         return builder_.CreateBitCast(result, type);
     }
 
+    /// A line of PTX that does nothing but give a result.
+    llvm::Value* compute(const std::string& line, const std::string& registers, llvm::Type* type,
+                         llvm::Value* operand) {
+        llvm::CallInst* result = builder_.CreateCall(
+            llvm::InlineAsm::get(llvm::FunctionType::get(type, {operand->getType()}, false), line, registers, false),
+            {operand});
+        result->setDoesNotAccessMemory();
+        result->setDoesNotThrow();
+        result->addFnAttr(llvm::Attribute::WillReturn);
+        return result;
+    }
+
     /// PTX's own conversion saturates. It gives 0 for a NaN only from 32 bits to 32 bits.
     std::optional<llvm::Value*> to_integer(const Instruction& instruction, llvm::Value* real) {
         const int to_bits = 8 * jit::size_of(instruction.type);
@@ -283,15 +308,10 @@ private:
         }
         const bool from_single = real->getType()->isFloatTy();
         llvm::Type* type = builder_.getIntNTy(to_bits);
-        llvm::CallInst* converted = builder_.CreateCall(
-            llvm::InlineAsm::get(llvm::FunctionType::get(type, {real->getType()}, false),
-                                 fmt::format("cvt.rzi.{}{}.f{} $0, $1;", jit::is_signed(instruction.type) ? 's' : 'u',
-                                             to_bits, from_single ? 32 : 64),
-                                 fmt::format("={},{}", to_bits == 32 ? 'r' : 'l', from_single ? 'f' : 'd'), false),
-            {real});
-        converted->setDoesNotAccessMemory();
-        converted->setDoesNotThrow();
-        converted->addFnAttr(llvm::Attribute::WillReturn);
+        llvm::Value* converted =
+            compute(fmt::format("cvt.rzi.{}{}.f{} $0, $1;", jit::is_signed(instruction.type) ? 's' : 'u', to_bits,
+                                from_single ? 32 : 64),
+                    fmt::format("={},{}", to_bits == 32 ? 'r' : 'l', from_single ? 'f' : 'd'), type, real);
         if (from_single && to_bits == 32) return converted;
         return builder_.CreateSelect(builder_.CreateFCmpUNO(real, real), llvm::ConstantInt::get(type, 0), converted);
     }
@@ -318,6 +338,7 @@ private:
     std::vector<bool> broadcast_;
     std::vector<float> floors_;
     bool has_exits_;
+    bool converts_integers_;
     bool dynamic_shared_;
     llvm::Function* function_ = nullptr;
     bool in_table_ = false;

@@ -49,6 +49,13 @@ Expression real_literal(Type type, Bits bits, std::string_view suffix) {
     return {fmt::format("{}{}{}", digits, looks_whole ? ".0" : "", suffix), bits != magnitude};
 }
 
+/// A double that is a NaN gets a payload that a float can hold. NVIDIA's compiler narrows any other to an infinity.
+std::uint64_t with_high_payload(std::uint64_t bits) {
+    constexpr std::uint64_t lost_bits = (std::uint64_t{1} << 29) - 1;
+    constexpr std::uint64_t quiet_bit = std::uint64_t{1} << 51;
+    return std::isinf(std::bit_cast<double>(bits & ~lost_bits)) && (bits & lost_bits) != 0 ? bits | quiet_bit : bits;
+}
+
 /// Whether an integer division is by a constant for which C's own operators are defined.
 bool has_safe_divisor(const Kernel& kernel, const Instruction& division) {
     const Instruction& divisor = kernel[division.operands[1]];
@@ -115,7 +122,7 @@ Expression c_literal(Type type, std::uint64_t bits) {
     switch (type) {
     case Type::boolean: return {bits != 0 ? "true" : "false"};
     case Type::f32: return real_literal<float>(type, static_cast<std::uint32_t>(bits), "f");
-    case Type::f64: return real_literal<double>(type, bits, "");
+    case Type::f64: return real_literal<double>(type, with_high_payload(bits), "");
     case Type::u32:
     case Type::u64: {
         const std::string digits = bits > most_in_decimal ? fmt::format("{:#x}", bits) : std::to_string(bits);

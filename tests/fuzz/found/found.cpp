@@ -175,3 +175,48 @@ TEST_CASE("a rounded short float survives a barrier before it") {
     });
     for (const BFloat16 rounded : out.to_vector()) CHECK(static_cast<float>(rounded) == 9);
 }
+
+TEST_CASE("a choice between a negative zero and one keeps the zero's sign") {
+    const Array<float> in(std::vector{2.0F, 0.0F}), out(4);
+    launch(2, [&](Index i) {
+        out[i] = -cast<float>(in[i] < 1.0F);
+        out[i + 2] = select(in[i] > 1.0F, -0.0F, 1.0F);
+    });
+    CHECK(out.as<std::uint32_t>().to_vector() == std::vector{0x80000000U, 0xbf800000U, 0x80000000U, 0x3f800000U});
+}
+
+TEST_CASE("a large integer with few significant bits overflows a Half") {
+    const Array<std::uint32_t> in(std::vector{5U});
+    const Array<float> out(2);
+    launch(1, [&](Index i) {
+        out[0] = cast<float>(cast<Half>(in[i] << 23U));
+        out[1] = cast<float>(cast<Half>(cast<std::int64_t>(in[i] & 15U) * -65536));
+    });
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    CHECK(out.to_vector() == std::vector{infinity, -infinity});
+}
+
+TEST_CASE_TEMPLATE("every thread makes every turn of a loop that starts with an atomic on shared memory", T,
+                   std::int64_t, float, double) {
+    constexpr int threads = 64;
+    for (const int turns : {2, 3, 7, 23}) { // the second makes it a parameter
+        const Array<T> out(threads);
+        launch(Grid{.blocks = {1}, .threads = {threads}}, [&] {
+            auto slots = shared<T>(4 * threads);
+            const Var<int> own = 4 * thread_idx().x; // several threads to a bank
+            slots[own] = 0;
+            $for (Var<int> turn = 0, turn < turns, ++turn) atomic_add(slots[own], T{1});
+            out[thread_idx().x] = slots[own];
+        });
+        CHECK(out.to_vector() == std::vector(threads, static_cast<T>(turns)));
+    }
+}
+
+TEST_CASE("a NaN whose payload does not fit in a float is still a NaN there") {
+    const Array<float> out(1);
+    launch(1, [&](Index i) {
+        const auto table = constant(std::array{Half(7), Half(-3.5F)});
+        out[i] = cast<float>(cast<float>(table[1]) + std::bit_cast<double>(0xfff0'0000'0000'0001));
+    });
+    CHECK(std::isnan(out.read(0)));
+}

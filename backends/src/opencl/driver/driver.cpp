@@ -3,6 +3,7 @@
 #include "backends/src/opencl/driver/program.hpp"
 #include "backends/src/opencl/driver/stream.hpp"
 #include "backends/src/opencl/opencl.hpp"
+#include "backends/src/ptx/repairs.hpp"
 #include "jit/src/evaluate.hpp"
 
 #include <lambent/error.hpp>
@@ -30,9 +31,13 @@ public:
         if (device_.target.pocl) return binary;
         Owned<cl_program> program = build(context(), device_, prepare(kernel, device_.target), binary);
         binary = device_binary(program.get(), device_, std::move(binary));
+        std::string built = binary.code;
+        // NVIDIA's binary is PTX. If this changes it, `load` builds that and not the program at hand.
+        if (device_.target.ptx) binary.code = ptx::repair(built);
+        if (binary.code != built) return binary;
         const std::scoped_lock lock(mutex_);
         if (assembled_.size() == most_assembled) assembled_.pop_front();
-        assembled_.push_back({binary.code, std::move(program)});
+        assembled_.push_back({std::move(built), std::move(program)});
         return binary;
     }
 
