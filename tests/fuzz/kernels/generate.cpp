@@ -272,12 +272,28 @@ private:
         return type >= Type::i32 && type <= Type::u64 && space_of(memory) != Space::local;
     }
 
+    bool has_real_atomics(const Memory& memory) const {
+        return window_of(memory).type >= Type::f32 && space_of(memory) != Space::local;
+    }
+
     bool atomic(Block& block) {
         const Memory* memory = find_memory([&](const Memory& candidate) {
-            return candidate.use == Use::counters || (candidate.use == Use::owned && has_atomics(candidate));
+            return candidate.use == Use::counters ||
+                   (candidate.use == Use::owned && (has_atomics(candidate) || has_real_atomics(candidate)));
         });
-        if (memory != nullptr) update(block, *memory);
-        return memory != nullptr;
+        if (memory == nullptr) return false;
+        has_real_atomics(*memory) ? update_real(block, *memory) : update(block, *memory);
+        return true;
+    }
+
+    /// Only an element's owner updates it, since sums depend on their order. Odd terms keep denormals out of them.
+    void update_real(Block& block, const Memory& memory) {
+        const Expression target = element(memory, any_spread(), 2);
+        Statement result{
+            .kind = Kind::atomic, .values = {target}, .type = target.type, .intrinsic = Intrinsic::atomic_add};
+        if (dice.chance(25)) result.intrinsic = Intrinsic::atomic_exchange;
+        result.values.push_back(cast(target.type, operation(Operation::bit_or, value(Type::i32, any_spread()), 1)));
+        variables.push_back({add(block, std::move(result))});
     }
 
     void update(Block& block, const Memory& memory) {

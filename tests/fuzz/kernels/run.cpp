@@ -218,6 +218,14 @@ private:
     }
 
     static Traced atomic(Intrinsic intrinsic, std::span<const Traced> operands) {
+        if (is_real(operands[0].type)) {
+            return with_one_of<float, double>(operands[0].type, [&]<class T>() {
+                Var<T>& target = operands[0].as<T>();
+                const Var<T>& value = operands[1].as<T>();
+                return hold(intrinsic == Intrinsic::atomic_add ? atomic_add(target, value)
+                                                               : atomic_exchange(target, value));
+            });
+        }
         return with_one_of<int32_t, uint32_t, int64_t, uint64_t>(operands[0].type, [&]<class T>() {
             Var<T>& target = operands[0].as<T>();
             switch (intrinsic) {
