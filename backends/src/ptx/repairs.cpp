@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace lambent::backends::ptx {
 namespace {
@@ -20,14 +21,39 @@ Line split(std::string_view text) {
     return {text.substr(0, begin), text.substr(begin, end - begin), text.substr(end)};
 }
 
-/// When it unrolls a loop that counts down to `-x`, the assembler drops the sign, and the loop runs on to the wrong
-/// end.
-std::string as_complement_and_increment(const Line& negation) {
-    const std::string_view width = negation.word.substr(negation.word.size() - 2);
-    const std::string_view target = split(negation.rest.substr(0, negation.rest.find(','))).word;
-    const std::size_t end = negation.rest.find(';');
-    return fmt::format("{0}not.b{1}{2};\n{0}add.s{1} \t{3}, {3}, 1{4}", negation.indent, width,
-                       negation.rest.substr(0, end), target, negation.rest.substr(end));
+/// What replaces an operation on integers, or nothing. `{d}` is its result, and `{a}` and `{b}` are its operands.
+std::string_view integer_replacement(std::string_view word) {
+    // When it unrolls a loop that counts down to `-x`, the assembler drops the sign, and the loop runs on to the wrong
+    // end.
+    if (word == "neg.s16" || word == "neg.s32" || word == "neg.s64") {
+        return "not.b{bits} {d}, {a}; add.s{bits} {d}, {d}, 1;";
+    }
+    // It takes a magnitude never to be negative, but that of the lowest number is.
+    if (word == "abs.s16") return "{{ .reg .b32 x; cvt.s32.s16 x, {a}; abs.s32 x, x; cvt.u16.u32 {d}, x; }}";
+    if (word == "abs.s32" || word == "abs.s64") {
+        return "{{ .reg .b{bits} x; not.b{bits} x, {a}; add.s{bits} x, x, 1; max.s{bits} {d}, {a}, x; }}";
+    }
+    // It works on both halves of a register at once, and can then answer a comparison from the unused half.
+    if (word == "min.s16" || word == "max.s16" || word == "min.u16" || word == "max.u16") {
+        return "{{ .reg .b32 x, y; cvt.{sign}32.{sign}16 x, {a}; cvt.{sign}32.{sign}16 y, {b}; "
+               "{name}.{sign}32 x, x, y; cvt.u16.u32 {d}, x; }}";
+    }
+    return {};
+}
+
+std::string replaced(const Line& line, std::string_view replacement) {
+    const std::size_t end = line.rest.find(';');
+    std::string_view list = line.rest.substr(0, end);
+    std::array<std::string_view, 3> operands;
+    for (std::string_view& operand : operands) {
+        operand = split(list.substr(0, list.find(','))).word;
+        list.remove_prefix(std::min(list.find(','), list.size() - 1) + 1);
+    }
+    const std::string code =
+        fmt::format(fmt::runtime(replacement), fmt::arg("name", line.word.substr(0, 3)), fmt::arg("sign", line.word[4]),
+                    fmt::arg("bits", line.word.substr(5)), fmt::arg("d", operands[0]), fmt::arg("a", operands[1]),
+                    fmt::arg("b", operands[2]));
+    return fmt::format("{}{}{}", line.indent, code, line.rest.substr(end + 1));
 }
 
 /// The assembler turns a choice between the floats 1 or -1 and -0 into a conversion of the condition, which gives +0.
@@ -54,8 +80,8 @@ std::string repair(std::string_view code) {
         const std::string_view text = code.substr(0, std::min(code.find('\n'), code.size() - 1) + 1);
         code.remove_prefix(text.size());
         const Line line = split(text);
-        if (line.word == "neg.s16" || line.word == "neg.s32" || line.word == "neg.s64") {
-            result += as_complement_and_increment(line);
+        if (const std::string_view replacement = integer_replacement(line.word); !replacement.empty()) {
+            result += replaced(line, replacement);
         } else if (line.word == "selp.f32" && has_negative_zero) {
             result += as_choice_of_bits(line);
         } else if (is_retried_atomic(line.word)) {

@@ -7,8 +7,19 @@
 using lambent::backends::ptx::repair;
 
 TEST_CASE("an integer is negated by a complement and an increment") {
-    CHECK(repair("\tneg.s64 \t%rd2, %rd1;\n") == "\tnot.b64 \t%rd2, %rd1;\n\tadd.s64 \t%rd2, %rd2, 1;\n");
-    CHECK(repair("neg.s32 temp, %r1; ") == "not.b32 temp, %r1;\nadd.s32 \ttemp, temp, 1; ");
+    CHECK(repair("\tneg.s64 \t%rd2, %rd1;\n") == "\tnot.b64 %rd2, %rd1; add.s64 %rd2, %rd2, 1;\n");
+    CHECK(repair("neg.s32 temp, %r1; ") == "not.b32 temp, %r1; add.s32 temp, temp, 1; ");
+}
+
+TEST_CASE("a magnitude is the greater of a number and its negation") {
+    CHECK(repair("\tabs.s32 \t%r2, %r1;\n") ==
+          "\t{ .reg .b32 x; not.b32 x, %r1; add.s32 x, x, 1; max.s32 %r2, %r1, x; }\n");
+}
+
+TEST_CASE("magnitudes and extremes of 16 bits are taken in 32") {
+    CHECK(repair("abs.s16 %rs2, %rs1;") == "{ .reg .b32 x; cvt.s32.s16 x, %rs1; abs.s32 x, x; cvt.u16.u32 %rs2, x; }");
+    CHECK(repair("min.u16 \t%rs2, %rs1, -3;") ==
+          "{ .reg .b32 x, y; cvt.u32.u16 x, %rs1; cvt.u32.u16 y, -3; min.u32 x, x, y; cvt.u16.u32 %rs2, x; }");
 }
 
 TEST_CASE("floats are chosen by their bits in a kernel that has a negative zero") {

@@ -205,7 +205,12 @@ TEST_CASE_TEMPLATE("every thread makes every turn of a loop that starts with an 
             auto slots = shared<T>(4 * threads);
             const Var<int> own = 4 * thread_idx().x; // several threads to a bank
             slots[own] = 0;
-            $for (Var<int> turn = 0, turn < turns, ++turn) atomic_add(slots[own], T{1});
+            Var<int> turn = 0;
+            $while (true) {
+                atomic_add(slots[own], T{1});
+                turn += 1;
+                $if (turn * turn >= turns * turns) $break;
+            }
             out[thread_idx().x] = slots[own];
         });
         CHECK(out.to_vector() == std::vector(threads, static_cast<T>(turns)));
@@ -213,10 +218,38 @@ TEST_CASE_TEMPLATE("every thread makes every turn of a loop that starts with an 
 }
 
 TEST_CASE("a NaN whose payload does not fit in a float is still a NaN there") {
-    const Array<float> out(1);
+    const Array<float> in(std::vector{7.0F}), out(2);
+    const auto nan = std::bit_cast<double>(0xfff0'0000'0000'0001);
     launch(1, [&](Index i) {
         const auto table = constant(std::array{Half(7), Half(-3.5F)});
-        out[i] = cast<float>(cast<float>(table[1]) + std::bit_cast<double>(0xfff0'0000'0000'0001));
+        out[0] = cast<float>(in[i] + nan);
+        out[1] = cast<float>(cast<float>(table[i + 1]) + nan);
     });
-    CHECK(std::isnan(out.read(0)));
+    for (const float sum : out.to_vector()) CHECK(std::isnan(sum));
+}
+
+TEST_CASE_TEMPLATE("the magnitude of the lowest number is that number", T, std::int16_t, std::int32_t, std::int64_t) {
+    constexpr T lowest = std::numeric_limits<T>::lowest();
+    const Array<T> in(std::vector{lowest}), divisor(std::vector<T>{3});
+    const Array<std::int64_t> out(3);
+    launch(1, [&](Index i) {
+        const Var<T> magnitude = cast<T>(abs(in[i]));
+        out[0] = magnitude;
+        out[1] = cast<std::int64_t>(magnitude > T{1});
+        out[2] = magnitude % divisor[i];
+    });
+    CHECK(out.to_vector() == std::vector<std::int64_t>{lowest, 0, lowest % 3});
+}
+
+TEST_CASE("a short number that was raised to zero can be compared with zero") {
+    const Array<std::int16_t> in(std::vector<std::int16_t>{257, -257});
+    const Array<int> out(2);
+    launch(2, [&](Index i) {
+        const Var<int> turns = clamp(in[i] | 95, 0, 5);
+        const Var<std::int8_t> first = cast<std::int8_t>(64 * in[i]);
+        Var<int> ran = 0;
+        for ([[maybe_unused]] auto turn : range(first, cast<std::int8_t>(first + turns), std::int8_t{3})) ran = 1;
+        out[i] = ran;
+    });
+    CHECK(out.to_vector() == std::vector{1, 0});
 }
