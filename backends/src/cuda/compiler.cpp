@@ -1,3 +1,4 @@
+#include "backends/src/cuda/chased_loads.hpp"
 #include "backends/src/cuda/cuda.hpp"
 #include "backends/src/cuda/libdevice.hpp"
 #include "backends/src/cuda/nvptx.hpp"
@@ -166,6 +167,7 @@ private:
         if (jit::bytes_in(plan.kernel, jit::Space::local) != 0) jit::run_passes(*module, *machine, local_array_passes);
         // Linked last, so that the passes above move and merge whole calls, and have less code to walk.
         if (link_libdevice(*module, plan.kernel)) jit::run_passes(*module, *machine, library_passes);
+        separate_chased_loads(*module);
         if (listing == Listing::llvm) return jit::print_module(*module);
         const bool repays = jit::uses(plan.kernel, jit::Op::begin_loop) &&
                             plan.kernel.code.size() <= most_instructions_for_costly_passes;

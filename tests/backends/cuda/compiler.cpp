@@ -198,3 +198,38 @@ TEST_CASE("a kernel's name stays out of the syntax of PTX") {
     kernel.name = "a\"\n}/\x1b";
     CHECK(count(ptx_of(kernel), ".entry lambent_a_____(") == 1);
 }
+
+TEST_CASE("a load whose index comes from its own neighbour is not merged with it") {
+    // The index is always 0, which only the code generator finds out.
+    const std::string ptx = ptx_of(parse(R"(kernel "chase" math=standard rank=1 small_extent
+        buffer 0 global alignment=16 small
+        buffer 1 global alignment=16 small
+        %i = item_index i32 axis=0
+        %zero = constant i32 0
+        %six = constant u32 6
+        %top = constant u32 31
+        %link = load u32 %zero buffer=1 scale=4 offset=4 alignment=4
+        %byte = load u8 %i buffer=0 scale=1 alignment=1
+        %wide = cast u32 %byte
+        %even = multiply u32 %wide %six
+        %high = shift_left u32 %link %top
+        %product = multiply u32 %even %high
+        %index = cast i32 %product
+        %found = load u32 %index buffer=1 scale=4 alignment=16
+        store %i %found buffer=0 scale=4 alignment=4)"));
+    CHECK(count(ptx, "ld.global.nc.b32") > 0);
+    CHECK(count(ptx, ".v2") == 0);
+}
+
+TEST_CASE("the members of a node that another node names are loaded together") {
+    const std::string ptx = ptx_of(parse(R"(kernel "tree" math=standard rank=1 small_extent
+        buffer 0 global alignment=16 small
+        buffer 1 global alignment=16 small
+        %i = item_index i32 axis=0
+        %child = load i32 %i buffer=1 scale=8 alignment=8
+        %left = load i32 %child buffer=1 scale=8 alignment=8
+        %right = load i32 %child buffer=1 scale=8 offset=4 alignment=4
+        %sum = add i32 %left %right
+        store %i %sum buffer=0 scale=4 alignment=4)"));
+    CHECK(count(ptx, "ld.global.nc.v2.b32") == 1);
+}
