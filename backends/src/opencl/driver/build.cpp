@@ -29,7 +29,7 @@ std::string build_options(const Properties& device, const Prepared& prepared) {
 Owned<cl_program> create_program(cl_context context, const Properties& device, const Binary& binary) {
     const char* code = binary.code.data();
     const std::size_t size = binary.code.size();
-    if (binary.figures.contains(built_figure)) {
+    if (is_device_binary(binary)) {
         const auto* bytes = reinterpret_cast<const unsigned char*>(code);
         return create("load a binary", api().clCreateProgramWithBinary, context, 1, &device.id, &size, &bytes, nullptr);
     }
@@ -72,7 +72,7 @@ std::string build_log(cl_program program, const Properties& device) {
 
 Owned<cl_program> build(cl_context context, const Properties& device, const Prepared& prepared, const Binary& binary) {
     const jit::StandardFloatMode mode; // the driver's compiler folds constants on this thread
-    const bool is_source = !device.target.spirv && !binary.figures.contains(built_figure);
+    const bool is_source = !device.target.spirv && !is_device_binary(binary);
     if (device.target.pocl && is_source && !needs_newer_c(prepared, device.target)) {
         if (Owned<cl_program> program = build_lean(context, device, prepared, binary)) return program;
     }
@@ -105,5 +105,7 @@ Binary device_binary(cl_program program, const Properties& device, Binary binary
     binary.figures[built_figure] = 1;
     return binary;
 }
+
+bool is_device_binary(const Binary& binary) { return binary.figures.contains(built_figure); }
 
 } // namespace lambent::backends::opencl

@@ -11,5 +11,6 @@ Owned<cl_program> build(cl_context context, const Properties& device, const Prep
 
 /// `binary` with its code replaced by the driver's own form of the program that was built from it.
 Binary device_binary(cl_program program, const Properties& device, Binary binary);
+bool is_device_binary(const Binary& binary);
 
 } // namespace lambent::backends::opencl

@@ -41,7 +41,9 @@ public:
         return binary;
     }
 
-    std::unique_ptr<Program> load(const Binary& binary, const jit::Kernel& kernel) override {
+    std::unique_ptr<Program> load(const Binary& given, const jit::Kernel& kernel) override {
+        // Code that no cache keeps has not been assembled, but NVIDIA's needs its repairs all the same.
+        const Binary binary = device_.target.ptx && !is_device_binary(given) ? assemble(given, kernel) : given;
         Prepared prepared = prepare(kernel, device_.target);
         Owned<cl_program> program = take_assembled(binary);
         if (!program) program = build(context(), device_, prepared, binary);
