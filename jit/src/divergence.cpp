@@ -10,8 +10,8 @@ class Analysis {
 public:
     Analysis(const Kernel& kernel, const Regions& regions)
         : kernel_(kernel), regions_(regions), written_(written_buffers(kernel)), owners_(slot_regions(kernel, regions)),
-          varying_(kernel.code.size()), varying_slots_(kernel.slot_count),
-          result_{.regions = std::vector<bool>(kernel.code.size())} {}
+          varying_slots_(kernel.slot_count),
+          result_{.values = std::vector<bool>(kernel.code.size()), .regions = std::vector<bool>(kernel.code.size())} {}
 
     Divergence run() {
         do {
@@ -26,18 +26,19 @@ private:
         const Instruction& instruction = kernel_[value];
         const Value first = instruction.operands[0];
         switch (instruction.op) {
-        case Op::begin_if: mark(result_.regions, value, varying_[first]); break;
-        case Op::feed: mark(varying_slots_, instruction.immediate, varying_[first]); break;
+        case Op::begin_if: mark(result_.regions, value, result_.values[first]); break;
+        case Op::feed: mark(varying_slots_, instruction.immediate, result_.values[first]); break;
         case Op::leave: follow_jump(value, first); break;
         case Op::exit: follow_jump(value, no_value); break;
-        default: varying_[value] = instruction.type != Type::none && varies(instruction);
+        default: result_.values[value] = instruction.type != Type::none && varies(instruction);
         }
     }
 
     bool varies(const Instruction& instruction) const {
         const bool inputs_vary =
-            std::ranges::any_of(instruction.inputs(), [&](Value input) { return varying_[input]; });
+            std::ranges::any_of(instruction.inputs(), [&](Value input) { return result_.values[input]; });
         switch (instruction.op) {
+        case Op::item_index: return true;
         case Op::thread_index: return kernel_.block[instruction.immediate] > 1;
         case Op::phi: return varying_slots_[instruction.immediate] || result_.regions[owners_[instruction.immediate]];
         case Op::load: {
@@ -69,7 +70,7 @@ private:
     const Regions& regions_;
     std::vector<bool> written_;
     std::vector<Value> owners_;
-    std::vector<bool> varying_, varying_slots_;
+    std::vector<bool> varying_slots_;
     Divergence result_;
     bool changed_ = false;
 };

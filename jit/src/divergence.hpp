@@ -4,8 +4,10 @@
 
 namespace lambent::jit {
 
-/// Where the threads of one block may part ways.
+/// Where the threads of one block, or the items of an extent, may part ways.
 struct Divergence {
+    /// By value: whether it may differ between them.
+    std::vector<bool> values;
     /// By region: whether threads that enter it together may take different arms, or leave it at different times.
     std::vector<bool> regions;
     /// The first outermost region in which some threads may exit while others go on, or no_value.

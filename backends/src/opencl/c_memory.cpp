@@ -24,7 +24,7 @@ std::string_view stem(Space space) {
 
 std::string name_of(const Argument& number) {
     switch (number.kind) {
-    case Kind::zero: return "hidden_zero";
+    case Kind::zero: return fmt::format("hidden_zero{}", number.place);
     case Kind::run: return "run_length";
     case Kind::extent: return fmt::format("extent{}", number.index);
     case Kind::first: return fmt::format("first{}", number.index);

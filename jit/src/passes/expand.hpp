@@ -64,6 +64,15 @@ void expand_whole_numbers(Kernel& kernel);
 /// also cannot tell that such an operand is a NaN. A kernel with no inexact operation is left alone.
 void hide_inexact_operands(Kernel& kernel, bool hides_nans = false);
 
+/// Adds a u32 parameter, which must be zero, and with it makes the values among which threads choose seem to differ
+/// between them. This is for a compiler that overlooks a choice whose ways hold loops, and so gives all its vector
+/// lanes the value of one. A kernel with no loop or no such choice is left alone.
+void vary_merges(Kernel& kernel);
+
+/// Adds such a parameter too, and with it makes each turn of a loop seem to depend on the one before. A compiler then
+/// cannot make a copy that never ends, for the case that the second turn is not the last.
+void vary_turns(Kernel& kernel);
+
 /// Replaces all parameters with a global buffer, which holds the bits of parameter `i` in its `i`th u64.
 void expand_parameters(Kernel& kernel);
 

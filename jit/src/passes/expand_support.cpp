@@ -8,6 +8,14 @@ Value reinterpret(Builder& builder, Type type, Value value) {
     return builder.type_of(value) == type ? value : builder.emit(Op::bit_cast, type, {value});
 }
 
+Value mix_bits(Builder& builder, Value value, Value flips) {
+    const Type type = builder.type_of(value);
+    const Type bits = bits_type(type);
+    const Value word = is_real(type) ? reinterpret(builder, bits, value) : builder.cast(bits, value);
+    const Value mixed = builder.compute(Op::bit_xor, {word, builder.cast(bits, flips)});
+    return is_real(type) ? reinterpret(builder, type, mixed) : builder.cast(type, mixed);
+}
+
 Value compute_with(Builder& builder, Op op, Value value, std::int64_t number) {
     return builder.compute(op, {value, builder.integer(builder.type_of(value), number)});
 }

@@ -12,6 +12,9 @@ constexpr Type bits_type(Type type) { return size_of(type) == 8 ? Type::u64 : Ty
 /// `value` itself if it has that type already.
 Value reinterpret(Builder& builder, Type type, Value value);
 
+/// A value of any type, with the bits of a u32 flipped in it.
+Value mix_bits(Builder& builder, Value value, Value flips);
+
 /// `value op number`, with the number in the value's own integer type.
 Value compute_with(Builder& builder, Op op, Value value, std::int64_t number);
 

@@ -50,12 +50,9 @@ void hide_inexact_operands(Kernel& kernel, bool hides_nans) {
     for (Value value = 0; value < out.old().size(); ++value) {
         Instruction instruction = out.translate(value);
         if (is_inexact(instruction)) {
-            const Type bits = bits_type(instruction.type);
             for (std::size_t position = 0; position < instruction.inputs().size(); ++position) {
                 if (unknowable[out.old()[value].operands[position]]) continue;
-                Value& operand = instruction.operands[position];
-                const Value mixed = out.compute(Op::bit_xor, {reinterpret(out, bits, operand), out.cast(bits, zero)});
-                operand = reinterpret(out, instruction.type, mixed);
+                instruction.operands[position] = mix_bits(out, instruction.operands[position], zero);
             }
         }
         out.map(value, out.append(instruction));

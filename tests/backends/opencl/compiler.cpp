@@ -80,7 +80,7 @@ __kernel void lambent_row__sums____(
         __global const uchar* restrict memory0,
         __global uchar* restrict memory1,
         const int number0,
-        const uint hidden_zero,
+        const uint hidden_zero1,
         const int extent0,
         const long offset0,
         const long offset1) {
@@ -105,7 +105,7 @@ __kernel void lambent_row__sums____(
         s0 = (int)((uint)v1 + 1);
         s1 = v2 + v3;
     }
-    const float v4 = pow(as_float(as_uint(s2) ^ hidden_zero), as_float(as_uint(0.1f) ^ hidden_zero));
+    const float v4 = pow(as_float(as_uint(s2) ^ hidden_zero1), as_float(as_uint(0.1f) ^ hidden_zero1));
     array1[v0] = v4;
 }
 )");

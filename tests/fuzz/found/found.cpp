@@ -253,3 +253,59 @@ TEST_CASE("a short number that was raised to zero can be compared with zero") {
     });
     CHECK(out.to_vector() == std::vector{1, 0});
 }
+
+TEST_CASE_TEMPLATE("what some items assign in or after a loop does not reach their neighbours", T, bool, std::int8_t,
+                   float, std::int64_t) {
+    constexpr int items = 64;
+    const Array<int> turns(std::vector{2});
+    const Array<float> scratch(3 * items);
+    std::vector<int> expected(items);
+    expected[0] = expected[1] = 1;
+    const auto check = [&](auto choose) {
+        const Array<int> out(items);
+        launch(items, [&](Index i) {
+            Var<T> chosen = T{0};
+            choose(i, chosen, turns[0]);
+            out[i] = cast<int>(chosen);
+        });
+        CHECK(out.to_vector() == expected);
+    };
+    check([&](Index i, Var<T>& chosen, Var<int> count) {
+        for ([[maybe_unused]] auto turn : range(0, count, 1)) {
+            scratch[3 * i] *= scratch[3 * i];
+            $if (i > 1) $continue;
+            chosen = T{1};
+        }
+    });
+    check([&](Index i, Var<T>& chosen, Var<int> count) {
+        for ([[maybe_unused]] auto turn : range(0, count, 1)) {
+            scratch[3 * i] *= scratch[3 * i];
+            chosen = select(i > 1, chosen, T{1});
+        }
+    });
+    check([&](Index i, Var<T>& chosen, Var<int> count) {
+        $if (i > 1) {
+            for ([[maybe_unused]] auto turn : range(0, max(count, 1), 1)) scratch[3 * i] += scratch[3 * i];
+        } else {
+            for ([[maybe_unused]] auto turn : range(0, max(count, 1), 1)) scratch[3 * i] *= scratch[3 * i];
+            chosen = T{1};
+        }
+    });
+}
+
+TEST_CASE("a loop that some threads run once before a barrier keeps its effect") {
+    for (const int base : {8, -257}) { // the second makes it a parameter
+        const Array<std::int64_t> out(48);
+        const Array<int> passed(1);
+        launch(Grid{.blocks = {1}, .threads = {24, 2}}, [&] {
+            auto slots = shared<std::int64_t>(48);
+            const Var<int> own = (thread_idx().y * 24) + thread_idx().x;
+            slots[own] = 1;
+            $for (Var<int> turn = 0, turn < own / 32, ++turn) slots[own] = std::int64_t{1} + (turn + base);
+            passed[0] = shuffle(7, lane_id());
+            out[own] = slots[own];
+        });
+        CHECK(out.read(31) == 1);
+        CHECK(out.read(32) == base + 1);
+    }
+}

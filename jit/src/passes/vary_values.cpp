@@ -1,0 +1,117 @@
+// Passes that keep another compiler from seeing that a value stays the same, by mixing a zero that varies into it.
+
+#include "jit/src/divergence.hpp"
+#include "jit/src/passes/expand.hpp"
+#include "jit/src/passes/expand_support.hpp"
+#include "jit/src/slots.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lambent::jit {
+namespace {
+
+/// The feeds and selects that choose, for each thread, among values that might all be the same in every thread.
+std::vector<bool> find_bare_choices(const Kernel& kernel) {
+    const Regions regions(kernel.code);
+    const Slots slots(kernel);
+    const Divergence divergence = find_divergence(kernel, regions);
+    const std::vector<Value> owners = slot_regions(kernel, regions);
+    std::vector<bool> bare(kernel.code.size());
+    // Computed from the thread's position, and not only through conditions, which are constants on each of their ways.
+    std::vector<bool> positional(kernel.code.size());
+    const auto is_positional = [&](Value value) { return positional[value] && kernel[value].type != Type::boolean; };
+    const auto feeds_position = [&](Value feed) { return is_positional(kernel[feed].operands[0]); };
+    Value outer_loop = no_value;
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        const Instruction& instruction = kernel[value];
+        const std::uint64_t immediate = instruction.immediate;
+        if (outer_loop != no_value && value > regions.end(outer_loop)) outer_loop = no_value;
+        if (outer_loop == no_value && instruction.op == Op::begin_loop) outer_loop = value;
+        positional[value] = std::ranges::any_of(instruction.inputs(), is_positional);
+
+        if (instruction.op == Op::item_index) positional[value] = static_cast<int>(immediate) == kernel.rank - 1;
+        if (instruction.op == Op::thread_index) positional[value] = immediate == 0;
+        if (instruction.op == Op::select && outer_loop != no_value && !positional[value]) {
+            const Value condition = instruction.operands[0];
+            // A compiler may make a branch of one whose condition stays the same, and a copy of the loop for each way.
+            positional[value] = bare[value] =
+                divergence.values[condition] && regions.parent(condition) != regions.parent(value);
+        }
+        if (instruction.op != Op::phi) continue;
+        positional[value] = std::ranges::any_of(slots.feeds(immediate), feeds_position);
+        if (positional[value] || kernel[owners[immediate]].op == Op::begin_loop) continue;
+        positional[value] = divergence.regions[owners[immediate]];
+        // One feed stays as it is. What is done to all of them, a compiler moves past the merge.
+        for (const Value feed : slots.feeds(immediate).subspan(1)) bare[feed] = positional[value];
+    }
+    return bare;
+}
+
+/// A u32 that is zero, and that for all a compiler knows differs between any two threads.
+Value varying_zero(Builder& out) {
+    const Kernel& kernel = out.kernel();
+    Value position = kernel.is_grid() ? out.cast(Type::u32, thread_number(out)) : out.integer(Type::u32, 0);
+    for (int axis = 0; axis < kernel.rank; ++axis) {
+        const Value index = out.emit(Op::item_index, kernel.small_extent ? Type::i32 : Type::i64, {}, axis);
+        position = out.compute(Op::bit_xor, {position, out.cast(Type::u32, index)});
+    }
+    return out.compute(Op::bit_and, {position, add_parameter(out, {.type = Type::u32})});
+}
+
+/// The feeds that give a loop's next turn an integer or a condition from before the loop.
+std::vector<bool> find_fixed_feeds(const Kernel& kernel, const Slots& slots) {
+    std::vector<bool> fixed(kernel.code.size());
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        const Instruction& feed = kernel[value];
+        if (feed.op != Op::feed || is_real(kernel[feed.operands[0]].type)) continue;
+        const Value loop = slots.point(feed.immediate);
+        fixed[value] = loop < value && (feed.operands[0] < loop || kernel[feed.operands[0]].op == Op::constant);
+    }
+    return fixed;
+}
+
+/// Copies the code, with `zero_for(instruction)` mixed into what each marked feed gives, or each marked select's first
+/// choice.
+template <class ZeroFor>
+void mix_zeros(Rewriter& out, const std::vector<bool>& marked, ZeroFor zero_for) {
+    // Nothing may come between the feeds of one edge, so their values are all mixed first.
+    std::vector<Instruction> feeds;
+    for (Value value = 0; value < out.old().size(); ++value) {
+        Instruction instruction = out.translate(value);
+        if (marked[value]) {
+            Value& operand = instruction.operands[instruction.op == Op::select ? 1 : 0];
+            operand = mix_bits(out, operand, zero_for(instruction));
+        }
+        if (instruction.op == Op::feed) {
+            feeds.push_back(instruction);
+            continue;
+        }
+        for (const Instruction& feed : std::exchange(feeds, {})) out.append(feed);
+        out.map(value, out.append(instruction));
+    }
+}
+
+} // namespace
+
+void vary_merges(Kernel& kernel) {
+    if (!uses(kernel, Op::begin_loop)) return;
+    const std::vector<bool> bare = find_bare_choices(kernel);
+    if (std::ranges::count(bare, true) == 0) return;
+    Rewriter out(kernel);
+    const Value zero = varying_zero(out);
+    mix_zeros(out, bare, [&](const Instruction&) { return zero; });
+}
+
+void vary_turns(Kernel& kernel) {
+    const Slots slots(kernel);
+    const std::vector<bool> fixed = find_fixed_feeds(kernel, slots);
+    if (std::ranges::count(fixed, true) == 0) return;
+    Rewriter out(kernel);
+    const Value zero = add_parameter(out, {.type = Type::u32});
+    mix_zeros(out, fixed, [&](const Instruction& feed) {
+        return out.compute(Op::bit_and, {out.cast(Type::u32, out.mapped(slots.phi(feed.immediate))), zero});
+    });
+}
+
+} // namespace lambent::jit
