@@ -18,32 +18,39 @@ std::vector<bool> find_bare_choices(const Kernel& kernel) {
     const Divergence divergence = find_divergence(kernel, regions);
     const std::vector<Value> owners = slot_regions(kernel, regions);
     std::vector<bool> bare(kernel.code.size());
-    // Computed from the thread's position, and not only through conditions, which are constants on each of their ways.
+    // Computed from the thread's position whichever way was taken. A condition is a constant on each of its ways.
     std::vector<bool> positional(kernel.code.size());
     const auto is_positional = [&](Value value) { return positional[value] && kernel[value].type != Type::boolean; };
     const auto feeds_position = [&](Value feed) { return is_positional(kernel[feed].operands[0]); };
-    Value outer_loop = no_value;
+    Value loops_end = 0;
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const Instruction& instruction = kernel[value];
         const std::uint64_t immediate = instruction.immediate;
-        if (outer_loop != no_value && value > regions.end(outer_loop)) outer_loop = no_value;
-        if (outer_loop == no_value && instruction.op == Op::begin_loop) outer_loop = value;
-        positional[value] = std::ranges::any_of(instruction.inputs(), is_positional);
-
-        if (instruction.op == Op::item_index) positional[value] = static_cast<int>(immediate) == kernel.rank - 1;
-        if (instruction.op == Op::thread_index) positional[value] = immediate == 0;
-        if (instruction.op == Op::select && outer_loop != no_value && !positional[value]) {
+        switch (instruction.op) {
+        case Op::begin_loop: loops_end = std::max(loops_end, regions.end(value)); break;
+        case Op::item_index: positional[value] = std::cmp_equal(immediate, kernel.rank - 1); break;
+        case Op::thread_index: positional[value] = immediate == 0; break;
+        case Op::select: {
             const Value condition = instruction.operands[0];
-            // A compiler may make a branch of one whose condition stays the same, and a copy of the loop for each way.
-            positional[value] = bare[value] =
-                divergence.values[condition] && regions.parent(condition) != regions.parent(value);
+            const auto choices = instruction.inputs().subspan(1);
+            positional[value] = std::ranges::all_of(choices, is_positional);
+            // A compiler may make a copy of the loop for each way of a condition that stays the same.
+            bare[value] = value < loops_end && regions.parent(condition) != regions.parent(value) &&
+                          divergence.values[condition] && std::ranges::none_of(choices, is_positional);
+            break;
         }
-        if (instruction.op != Op::phi) continue;
-        positional[value] = std::ranges::any_of(slots.feeds(immediate), feeds_position);
-        if (positional[value] || kernel[owners[immediate]].op == Op::begin_loop) continue;
-        positional[value] = divergence.regions[owners[immediate]];
-        // One feed stays as it is. What is done to all of them, a compiler moves past the merge.
-        for (const Value feed : slots.feeds(immediate).subspan(1)) bare[feed] = positional[value];
+        case Op::phi: {
+            const auto feeds = slots.feeds(immediate);
+            const Value region = owners[immediate];
+            positional[value] = std::ranges::all_of(feeds, feeds_position);
+            if (kernel[region].op == Op::begin_loop || !divergence.regions[region]) break;
+            if (std::ranges::any_of(feeds, feeds_position)) break;
+            // One feed stays as it is. What is done to all of them, a compiler moves past the merge.
+            for (const Value feed : feeds.subspan(1)) bare[feed] = true;
+            break;
+        }
+        default: positional[value] = std::ranges::any_of(instruction.inputs(), is_positional);
+        }
     }
     return bare;
 }

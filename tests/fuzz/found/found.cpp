@@ -309,3 +309,19 @@ TEST_CASE("a loop that some threads run once before a barrier keeps its effect")
         CHECK(out.read(32) == base + 1);
     }
 }
+
+TEST_CASE("what some items of a row take from a choice of the whole row does not reach their neighbours") {
+    const Array<int> in(std::vector{6}), out(3, 8), scratch(8, 3);
+    const auto columns = scratch.transposed();
+    launch({3, 8}, [&](Index row, Index column) {
+        Var<int> chosen = 0;
+        for ([[maybe_unused]] auto turn : range(0, cast<int>(row), 1)) {
+            const Var<int> offered = select(row != 1, 1, in[0]);
+            columns(row, column) += columns(row, column);
+            $if (column > 1) $continue;
+            chosen = offered;
+        }
+        out(row, column) = chosen;
+    });
+    CHECK(out.row(1).to_vector() == std::vector{6, 6, 0, 0, 0, 0, 0, 0});
+}
