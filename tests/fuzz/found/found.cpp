@@ -312,7 +312,7 @@ TEST_CASE("a loop that some threads run once before a barrier keeps its effect")
 
 TEST_CASE("what some items of a row take from a choice of the whole row does not reach their neighbours") {
     const Array<int> in(std::vector{6});
-    const Array<int, 2> out(3, 8), scratch(8, 3);
+    const Array<int, 2> out({3, 8}), scratch({8, 3});
     const auto columns = scratch.transposed();
     launch({3, 8}, [&](Index row, Index column) {
         Var<int> chosen = 0;
