@@ -29,6 +29,8 @@ public:
     const ElementType& type() const { return type_; }
     const std::optional<Device>& device() const { return device_; }
 
+    /// Whether it only reads one input, and computes nothing.
+    bool is_plain() const { return steps_.size() == 1; }
     /// Whether it may read any of that memory.
     bool reads(const Strided& array) const;
     /// Whether it may do so anywhere but at the position being computed. `target` is laid over the same shape.

@@ -50,13 +50,15 @@ Pass plan_pass(const Formula& source, std::size_t split, bool commutes, Device d
     const Tuning tuning = tuning_for(device);
     Tile& tile = pass.tile;
     tile = pass.by_blocks ? tuning.reduce : pass.rows_interleave ? tuning.reduce_across : item_tile;
+    const bool is_plain = tuning.reduce_plain && commutes && pass.split == 0 && source.is_plain();
+    if (is_plain) tile = *tuning.reduce_plain;
     if (pass.by_blocks && !commutes && !tuning.many_warps) tile = {.run = 8, .rounds = tile.rounds};
     tile = scaled(tile, source.type().size / 2);
     if (pass.by_blocks && !commutes && tuning.many_warps) {
         tile = {tile.threads, tile.per_thread()};
         pass.sharing = Sharing::in_order;
     }
-    if (pass.by_blocks && tuning.many_streams && tile.groups > 1) pass.sharing = Sharing::in_streams;
+    if (pass.by_blocks && tuning.many_streams && !is_plain && tile.groups > 1) pass.sharing = Sharing::in_streams;
     while (pass.split > 0 && tile.threads > 32 && tile.round_size() >= 2 * length) tile.threads /= 2;
 
     // A short source is spread over more blocks, unless one can finish it.

@@ -17,6 +17,14 @@ int vector_lanes() {
 #endif
 }
 
+/// AMD's cores with AVX-512 fetch fastest along one stream, with few other instructions between the loads.
+std::optional<Tile> plain_reduction() {
+#ifdef __x86_64__
+    if (__builtin_cpu_is("amd") && vector_lanes() == 16) return Tile{.threads = 32, .groups = 16, .rounds = 64};
+#endif
+    return std::nullopt;
+}
+
 } // namespace
 
 Tuning gpu_tuning() {
@@ -49,6 +57,7 @@ Tuning cpu_tuning() {
     return {.chained_scan = true,
             .reduce = {.threads = 32, .groups = 4, .rounds = 256},
             .many_streams = true,
+            .reduce_plain = plain_reduction(),
             .reduce_across = {.run = 8, .rounds = 2},
             .scan = {.threads = lanes, .groups = 8, .rounds = 4096 / lanes},
             .histogram = {.groups = 4, .rounds = 2048},
@@ -62,6 +71,7 @@ Tuning serial_tuning() {
     tuning.chained_scan = false;
     tuning.reduce = {.run = 16, .rounds = 16};
     tuning.many_streams = false;
+    tuning.reduce_plain.reset();
     tuning.scan = {.run = 8, .rounds = 128};
     tuning.product = tuning.small_product = {
         .rows = 32, .columns = 64, .depth = 256, .thread_rows = 4, .thread_columns = 4, .lanes = 1};

@@ -4,6 +4,8 @@
 
 #include <lambent/device.hpp>
 
+#include <optional>
+
 namespace lambent::algorithms {
 
 /// The share of a line of elements that one block takes. In a round, each thread takes `groups` runs of `run`
@@ -36,6 +38,7 @@ struct Tuning {
     Tile reduce{};
     /// In a reduction, a round's groups lie far apart, because a core fetches several streams faster than one.
     bool many_streams = false;
+    std::optional<Tile> reduce_plain{}; ///< For the whole of one array as it is, where one stream does better.
     Tile reduce_across{}; ///< What an item takes in one pass, where its neighbours' elements lie beside its own.
     Tile scan{};
     Tile histogram{}; ///< `rounds` is the least.

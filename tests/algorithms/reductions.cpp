@@ -17,6 +17,17 @@ TEST_CASE("sums equal the standard library's" * doctest::test_suite("brief")) {
     });
 }
 
+TEST_CASE("so do sums that need no conversion") {
+    in_each_form([](const Tuning& tuning) {
+        for (const int64_t size : sizes_around(tuning.reduce_plain.value_or(tuning.reduce))) {
+            CAPTURE(size);
+            const std::vector<int> values = numbers<int>(size, -20, 20); // exact in any order
+            const Array floats(std::vector<float>(values.begin(), values.end()));
+            CHECK_EQ(sum(floats), static_cast<float>(std::accumulate(values.begin(), values.end(), 0)));
+        }
+    });
+}
+
 TEST_CASE("an operator that does not commute keeps its order") {
     in_each_form([](const Tuning& tuning) {
         for (const int64_t size : sizes_around({tuning.reduce.threads, 4, 1, 4})) {

@@ -85,7 +85,10 @@ inline Tuning shrunk(Tuning tuning, bool chained_scan) {
                  std::min(tile->rounds, 2)};
     }
     // A vector's rounds in a reduction stay many enough to be combined in two steps.
-    if (tuning.many_streams) tuning.reduce.rounds = 40;
+    if (tuning.many_streams) {
+        tuning.reduce.rounds = 40;
+        tuning.reduce_plain = Tile{.threads = 32, .groups = 4, .rounds = 20};
+    }
     tuning.scan.rounds = tuning.many_warps ? 1 : 5;
     tuning.sort.threads = std::min(tuning.sort.threads, 256);
     tuning.sort.groups = 2;
