@@ -65,8 +65,8 @@ void expand_whole_numbers(Kernel& kernel);
 void hide_inexact_operands(Kernel& kernel, bool hides_nans = false);
 
 /// Adds a u32 parameter, which must be zero, and with it makes the values among which threads choose seem to differ
-/// between them. This is for a compiler that overlooks a choice whose ways hold loops, and so gives all its vector
-/// lanes the value of one. A kernel with no loop or no such choice is left alone.
+/// between them. This is for a compiler that overlooks a choice whose ways hold loops or other choices, and so gives
+/// all its vector lanes the value of one. A kernel with no such choice is left alone.
 void vary_merges(Kernel& kernel);
 
 /// Adds such a parameter too, and with it makes each turn of a loop seem to depend on the one before. A compiler then

@@ -102,7 +102,6 @@ void mix_zeros(Rewriter& out, const std::vector<bool>& marked, ZeroFor zero_for)
 } // namespace
 
 void vary_merges(Kernel& kernel) {
-    if (!uses(kernel, Op::begin_loop)) return;
     const std::vector<bool> bare = find_bare_choices(kernel);
     if (std::ranges::count(bare, true) == 0) return;
     Rewriter out(kernel);

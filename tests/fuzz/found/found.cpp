@@ -326,3 +326,45 @@ TEST_CASE("what some items of a row take from a choice of the whole row does not
     });
     CHECK(out.row(1).to_vector() == std::vector{6, 6, 0, 0, 0, 0, 0, 0});
 }
+
+TEST_CASE("each way of a branch gives its own value, though that is the same for all who take it") {
+    const Array<Half> in(std::vector{Half(8)}), first(96), second(96);
+    for (const Half taken : {Half(5), Half(-0.25F)}) { // the second makes it a parameter
+        launch(96, [&](Index i) {
+            Var<Half> difference, total = Half(1);
+            $if (i < 95) {
+                total += in[0];
+            } else {
+                difference = total - taken;
+            }
+            first[i] = difference;
+            second[i] = total;
+        });
+        CHECK(float(first.read(94)) == 0);
+        CHECK(float(first.read(95)) == 1 - float(taken));
+        CHECK(float(second.read(94)) == 9);
+        CHECK(float(second.read(95)) == 1);
+    }
+}
+
+TEST_CASE("stores that end the two ways of a branch go to their own arrays") {
+    for (const int edge : {9, 2}) { // the second makes it a parameter
+        const Array<Half> step(std::vector{Half(3)});
+        const Array<int> counters(31), high(31), low(31);
+        launch(31, [&](Index i) {
+            atomic_exchange(counters[i], 1);
+            $if (cast<int>(i) >= edge) {
+                atomic_exchange(counters[i], cast<int>(cast<Half>(Var<int>(edge))));
+                high[i] = 1;
+            } else {
+                atomic_add(counters[i], cast<int>(step[0]));
+                low[i] = 1;
+            }
+        });
+        std::vector<int> expected(31);
+        std::fill_n(expected.begin(), edge, 1);
+        CHECK(low.to_vector() == expected);
+        for (int& flag : expected) flag = 1 - flag;
+        CHECK(high.to_vector() == expected);
+    }
+}

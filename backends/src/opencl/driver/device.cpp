@@ -92,9 +92,11 @@ void find_target(Properties& found, const Answers& device, Format format) {
 void switch_off_faulty_passes(const Properties& device) {
     // PoCL 7.1 would repeat a load after a barrier, past a store to the same place.
     if (device.target.pocl) setenv("POCL_PREGION_VALUE_REMAT", "0", 0);
-    // This pass crashes on a network of `min` and `max`. A version that lacked the option would end the process.
+    // The first pass crashes on a network of `min` and `max`. The second makes one store of those that end two
+    // branches, and the vectoriser then sends all items to one array. A version that lacked an option would end the
+    // process.
     if (device.is_intel_cpu && device.info.driver.find(" 2026.22.") != std::string::npos)
-        setenv("CL_CONFIG_LLVM_OPTIONS", "-disable-x86-scalar-to-vector", 0);
+        setenv("CL_CONFIG_LLVM_OPTIONS", "-disable-x86-scalar-to-vector -sink-common-insts=false", 0);
 }
 
 void find_limits(Properties& found, const Answers& device) {
