@@ -30,7 +30,9 @@ Expression cast(std::string_view type, const Expression& operand) {
     return {fmt::format("({}){}", type, operand.wrapped())};
 }
 
-Expression choose(const Expression& condition, const Expression& then, const Expression& otherwise) {
+Expression choose(const Target& target, const Expression& condition, const Expression& then,
+                  const Expression& otherwise) {
+    if (target.is_like_intel()) return call("choose", std::array{condition, then, otherwise});
     return {fmt::format("{} ? {} : {}", condition.wrapped(), then.wrapped(), otherwise.wrapped()), true};
 }
 
@@ -73,7 +75,8 @@ Expression negated(Type type, const Expression& a) {
     return is_signed(type) ? cast(c_type(type), prefix("-", cast(unsigned_type(type), a))) : prefix("-", a);
 }
 
-Expression divide(const Kernel& kernel, const Instruction& instruction, const Expression& a, const Expression& b) {
+Expression divide(const Kernel& kernel, const Instruction& instruction, const Expression& a, const Expression& b,
+                  const Target& target) {
     const Type type = instruction.type;
     const bool quotient = instruction.op == Op::divide;
     const std::string_view symbol = quotient ? "/" : "%";
@@ -86,11 +89,11 @@ Expression divide(const Kernel& kernel, const Instruction& instruction, const Ex
     // For the divisors 0 and -1 the quotients are 0 and -a, and the remainders are a and 0.
     Expression special = quotient ? zero : a;
     if (is_signed(type)) special = quotient ? wrapping(instruction, a, "*", b) : infix(a, "&", prefix("~", b));
-    return choose(is_special, special, infix(a, symbol, choose(is_special, c_literal(type, 1), b)));
+    return choose(target, is_special, special, infix(a, symbol, choose(target, is_special, c_literal(type, 1), b)));
 }
 
 /// The bounds are powers of two, and so exact. A NaN fails both tests.
-Expression saturated(Type type, Type from, const Expression& a) {
+Expression saturated(Type type, Type from, const Expression& a, const Target& target) {
     const int value_bits = (8 * size_of(type)) - (is_signed(type) ? 1 : 0);
     const auto real = [from](double number) {
         return from == Type::f32 ? c_literal(from, std::bit_cast<std::uint32_t>(static_cast<float>(number)))
@@ -99,9 +102,9 @@ Expression saturated(Type type, Type from, const Expression& a) {
     const double above = std::ldexp(1.0, value_bits);
     const std::uint64_t highest = ~std::uint64_t{0} >> (64 - value_bits);
     const Expression lowest = c_literal(type, is_signed(type) ? truncate(type, ~highest) : 0);
-    return choose(infix(a, "<", real(above)),
-                  choose(infix(a, ">", real(is_signed(type) ? -above : 0)), cast(c_type(type), a), lowest),
-                  choose(infix(a, ">", real(0)), c_literal(type, highest), c_literal(type, 0)));
+    return choose(target, infix(a, "<", real(above)),
+                  choose(target, infix(a, ">", real(is_signed(type) ? -above : 0)), cast(c_type(type), a), lowest),
+                  choose(target, infix(a, ">", real(0)), c_literal(type, highest), c_literal(type, 0)));
 }
 
 bool saturates(const Kernel& kernel, const Instruction& instruction) {
@@ -172,11 +175,11 @@ Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, st
     case Op::subtract: return wrapping(instruction, a, "-", b);
     case Op::multiply: return wrapping(instruction, a, "*", b);
     case Op::divide:
-    case Op::modulo: return is_real(type) ? infix(a, "/", b) : divide(kernel, instruction, a, b);
+    case Op::modulo: return is_real(type) ? infix(a, "/", b) : divide(kernel, instruction, a, b, target);
     case Op::negate: return negated(type, a);
     case Op::abs:
         if (is_real(type)) break;
-        return is_signed(type) ? choose(infix(a, "<", {"0"}), negated(type, a), a) : a;
+        return is_signed(type) ? choose(target, infix(a, "<", {"0"}), negated(type, a), a) : a;
     case Op::bit_and: return infix(a, "&", b);
     case Op::bit_or: return infix(a, "|", b);
     case Op::bit_xor: return infix(a, "^", b);
@@ -189,13 +192,13 @@ Expression c_arithmetic(const Kernel& kernel, const Instruction& instruction, st
     case Op::not_equal: return infix(a, "!=", b);
     case Op::less: return infix(a, "<", b);
     case Op::less_equal: return infix(a, "<=", b);
-    case Op::select: return choose(a, operands[1], b);
+    case Op::select: return choose(target, a, operands[1], b);
     case Op::cast:
         if (saturates(kernel, instruction)) {
             // On CPUs the built-in conversions are slow, and Intel's lack some of the widths that its vectoriser asks
             // for. NVIDIA's give 0 for a NaN only within 32 bits.
             const bool is_sound = !target.cpu && from == Type::f32 && size_of(type) <= 4;
-            return is_sound ? call(function, operands) : saturated(type, from, a);
+            return is_sound ? call(function, operands) : saturated(type, from, a, target);
         }
         return type == Type::boolean ? infix(a, "!=", c_literal(from, 0)) : cast(c_type(type), a);
     case Op::bit_cast:

@@ -27,6 +27,10 @@ constexpr std::string_view inline_fma = R"(#ifdef __has_builtin
 #endif
 )";
 
+/// It also makes branches of nested `?:`, over which it can crash or mix up its items. Arguments need no branch.
+constexpr std::string_view choice_function =
+    "static inline __attribute__((overloadable)) {0} choose(bool c, {0} a, {0} b) {{ return c ? a : b; }}";
+
 class Writer {
 public:
     Writer(const Prepared& prepared, const Target& target)
@@ -75,7 +79,12 @@ private:
             enable("int64_base_atomics");
             enable("int64_extended_atomics");
         }
-        if (target_.cpu && !target_.pocl && uses(kernel_, Op::fma)) text_ += inline_fma;
+        if (target_.is_like_intel()) {
+            if (uses(kernel_, Op::fma)) text_ += inline_fma;
+            for (const Type type : {Type::i32, Type::u32, Type::i64, Type::u64, Type::f32, Type::f64}) {
+                if (type != Type::f64 || uses(kernel_, type)) line(choice_function, c_type(type));
+            }
+        }
         for (const std::string& definition : memory_.globals()) line("{}", definition);
         text_ += '\n';
 

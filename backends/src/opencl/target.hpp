@@ -23,6 +23,9 @@ struct Target {
 
     std::int64_t argument_bytes = 1024; ///< For all of a kernel's arguments.
     std::int64_t shared_bytes = 32768;  ///< For one block.
+
+    /// Any other driver for CPUs than PoCL gets the code that suits Intel's.
+    bool is_like_intel() const { return cpu && !pocl; }
 };
 
 /// Such as "spirv doubles argument_bytes=1024 shared_bytes=32768 device=Arc A770".
