@@ -61,7 +61,8 @@ void expand_whole_numbers(Kernel& kernel);
 
 /// Adds a u32 parameter, which must be zero, and mixes it into each operand of an inexact operation that another
 /// compiler might work out. That compiler can then neither fold the operation nor rewrite it. With `hides_nans`, it
-/// also cannot tell that such an operand is a NaN. A kernel with no inexact operation is left alone.
+/// also cannot tell that such an operand, or one of `fmod` or `remainder`, is a NaN or an infinity. A kernel with none
+/// of these operations is left alone.
 void hide_inexact_operands(Kernel& kernel, bool hides_nans = false);
 
 /// Adds a u32 parameter, which must be zero, and with it makes the values among which threads choose seem to differ

@@ -38,18 +38,20 @@ std::vector<bool> find_unknowable(const Kernel& kernel, bool hides_nans) {
     return unknowable;
 }
 
-bool is_inexact(const Instruction& instruction) { return info(instruction.op).typing == Typing::inexact; }
-
 } // namespace
 
 void hide_inexact_operands(Kernel& kernel, bool hides_nans) {
-    if (std::ranges::none_of(kernel.code, is_inexact)) return;
+    const auto needs_hiding = [hides_nans](const Instruction& instruction) {
+        const Op op = instruction.op;
+        return info(op).typing == Typing::inexact || (hides_nans && (op == Op::fmod || op == Op::remainder));
+    };
+    if (std::ranges::none_of(kernel.code, needs_hiding)) return;
     const std::vector<bool> unknowable = find_unknowable(kernel, hides_nans);
     Rewriter out(kernel);
     const Value zero = add_parameter(out, {.type = Type::u32});
     for (Value value = 0; value < out.old().size(); ++value) {
         Instruction instruction = out.translate(value);
-        if (is_inexact(instruction)) {
+        if (needs_hiding(instruction)) {
             for (std::size_t position = 0; position < instruction.inputs().size(); ++position) {
                 if (unknowable[out.old()[value].operands[position]]) continue;
                 instruction.operands[position] = mix_bits(out, instruction.operands[position], zero);

@@ -112,6 +112,27 @@ TEST_CASE("a function of a product with a NaN is a NaN") {
     for (const float result : out.to_vector()) CHECK(std::isnan(result));
 }
 
+TEST_CASE_TEMPLATE("a remainder that a driver can foresee to be a NaN is stored", T, float, double) {
+    const Array<T> in(std::vector<T>{7});
+    for (const bool nearest : {false, true}) {
+        CAPTURE(nearest);
+        const auto rest = [&](const Var<T>& a, const Var<T>& b) -> Var<T> {
+            return nearest ? remainder(a, b) : fmod(a, b);
+        };
+        const Array<T> out(2);
+        launch(1, [&](Index i) {
+            Var<T> endless = std::numeric_limits<T>::infinity(), chained = 0;
+            $for (Var<int> turn = 0, turn < 3, ++turn) {
+                endless = rest(endless, cast<T>(turn + 1));
+                chained = in[i] * rest(chained, cast<T>(turn));
+            }
+            out[0] = endless;
+            out[1] = chained;
+        });
+        for (const T result : out.to_vector()) CHECK(std::isnan(result));
+    }
+}
+
 TEST_CASE("bits of two numbers may be merged in only some lanes") {
     const auto merge = [](int form, const auto& x, const auto& y) {
         constexpr std::uint32_t low = 0xffff;
