@@ -15,12 +15,34 @@ using jit::Op;
 using jit::Type;
 using Operands = llvm::SmallVector<llvm::Value*, 3>;
 
+bool is_real_extreme(const jit::Instruction& instruction) {
+    return (instruction.op == Op::min || instruction.op == Op::max) && jit::is_real(instruction.type);
+}
+
+/// `min` or `max` of reals, which unlike LLVM's spends nothing on the sign of a zero. One operand is tested for a NaN:
+/// a constant if there is one, which needs no test, and else not what a loop carries, which would wait for the test.
+llvm::Value* extreme(Packet& packet, const jit::Instruction& instruction, const Operands& operands) {
+    const auto is_constant = [&](int side) { return llvm::isa<llvm::Constant>(operands[side]); };
+    const auto is_carried = [&](int side) { return packet.kernel[instruction.operands[side]].op == Op::phi; };
+    const bool tests_first = is_constant(0) || (!is_constant(1) && is_carried(1) && !is_carried(0));
+    llvm::Value* tested = operands[tests_first ? 0 : 1];
+    llvm::Value* other = operands[tests_first ? 1 : 0];
+
+    llvm::IRBuilder<>& code = packet.code;
+    const llvm::IRBuilderBase::FastMathFlagGuard guard(code);
+    code.clearFastMathFlags();
+    llvm::Value* stays =
+        instruction.op == Op::min ? code.CreateFCmpOLT(other, tested) : code.CreateFCmpOGT(other, tested);
+    return code.CreateSelect(code.CreateFCmpORD(tested, tested), code.CreateSelect(stays, other, tested), other);
+}
+
 /// The operation on lane 0 of its operands.
 llvm::Value* compute_base(Packet& packet, jit::Value value) {
     jit::Instruction instruction = packet.kernel[value];
     Operands operands;
     for (const jit::Value input : instruction.inputs()) operands.push_back(packet.held(input));
     instruction.no_overflow &= packet.shape(value).is_uniform() || packet.is_full();
+    if (is_real_extreme(instruction)) return extreme(packet, instruction, operands);
     return jit::emit_arithmetic(packet.code, instruction, packet.kernel[instruction.operands[0]].type, operands);
 }
 
@@ -78,15 +100,6 @@ bool can_saturate(const Target& target, Type from, Type to) {
     return jit::size_of(to) < 4 || (to == Type::i32 && (from == Type::f64 || target.vectors == Vectors::avx2));
 }
 
-/// `min` or `max` of reals. Only the new value is tested for a NaN, so a loop does not wait for that test.
-llvm::Value* running_extreme(Packet& packet, Op op, llvm::Value* running, llvm::Value* next) {
-    llvm::IRBuilder<>& code = packet.code;
-    const llvm::IRBuilderBase::FastMathFlagGuard guard(code);
-    code.clearFastMathFlags();
-    llvm::Value* stays = op == Op::min ? code.CreateFCmpOLT(running, next) : code.CreateFCmpOGT(running, next);
-    return code.CreateSelect(code.CreateFCmpORD(next, next), code.CreateSelect(stays, running, next), running);
-}
-
 /// Whether a 64-bit integer is its low 32 bits with their sign extended. That keeps the unsigned order too.
 bool is_sign_extended(const Packet& packet, jit::Value value) {
     while (!packet.is_narrow(value) && packet.kernel[value].op == Op::cast) {
@@ -129,13 +142,7 @@ llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
     if (instruction.op == Op::cast && can_saturate(packet.target, from, instruction.type)) {
         return saturate(packet, operands[0], instruction.type);
     }
-    if ((instruction.op == Op::min || instruction.op == Op::max) && jit::is_real(from)) {
-        for (const int side : {0, 1}) {
-            if (packet.kernel[instruction.operands[side]].op == Op::phi &&
-                !llvm::isa<llvm::Constant>(operands[1 - side]))
-                return running_extreme(packet, instruction.op, operands[side], operands[1 - side]);
-        }
-    }
+    if (is_real_extreme(instruction)) return extreme(packet, instruction, operands);
     llvm::Value* result = jit::emit_arithmetic(packet.code, instruction, from, operands);
     return instruction.type == Type::boolean ? packet.to_mask(result) : result;
 }

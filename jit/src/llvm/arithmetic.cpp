@@ -13,7 +13,8 @@ namespace {
 using llvm::Intrinsic::ID;
 namespace intrinsic = llvm::Intrinsic;
 
-// Each ignores a single NaN. Before LLVM 21, minnum and maxnum ignored a signalling one too.
+// Each ignores a single NaN. Before LLVM 21, minnum and maxnum ignored a signalling one too. They must not get
+// the flag nsz: x86 then gives either zero, while the optimiser still counts on the ordered one and drops an abs of it.
 #if LLVM_VERSION_MAJOR >= 21
 constexpr ID least_number = intrinsic::minimumnum, greatest_number = intrinsic::maximumnum;
 #else
@@ -117,8 +118,8 @@ private:
         case Op::divide: return builder_.CreateFDiv(a_, b_);
         case Op::negate: return builder_.CreateFNeg(a_);
         case Op::abs: return call(intrinsic::fabs, {a_});
-        case Op::min: return extreme(least_number);
-        case Op::max: return extreme(greatest_number);
+        case Op::min: return call(least_number, {a_, b_});
+        case Op::max: return call(greatest_number, {a_, b_});
         case Op::equal: return builder_.CreateFCmpOEQ(a_, b_);
         case Op::not_equal: return builder_.CreateFCmpUNE(a_, b_);
         case Op::less: return builder_.CreateFCmpOLT(a_, b_);
@@ -133,13 +134,6 @@ private:
         case Op::copysign: return call(intrinsic::copysign, {a_, b_});
         default: refuse();
         }
-    }
-
-    // Unlike minnum, these ignore a signalling NaN too. The language leaves the sign of a zero open, which is cheaper.
-    llvm::Value* extreme(ID id) {
-        const llvm::IRBuilderBase::FastMathFlagGuard guard(builder_);
-        builder_.getFastMathFlags().setNoSignedZeros();
-        return call(id, {a_, b_});
     }
 
     // Adding one half itself would round the number just below one half up.

@@ -389,3 +389,19 @@ TEST_CASE("stores that end the two ways of a branch go to their own arrays") {
         CHECK(high.to_vector() == expected);
     }
 }
+
+TEST_CASE_TEMPLATE("whichever zero min or max gives, what is computed from it has the right sign", T, float, double) {
+    const Array<std::uint8_t> in(40);
+    const Array<T, 2> out({40, 8});
+    launch(40, [&](Index i) {
+        int place = 0;
+        const Var<T> own = cast<T>(in[i]), common = cast<T>(in[0]);
+        for (const Var<T>& zero : {own, common}) {
+            out(i, place++) = max(zero, -T{0}) + T{0};
+            out(i, place++) = abs(max(zero, -T{0}));
+            out(i, place++) = abs(min(-zero, T{0}));
+            out(i, place++) = copysign(max(-zero, zero), T{1});
+        }
+    });
+    for (const T result : out.to_vector()) REQUIRE((result == 0 && !std::signbit(result)));
+}
