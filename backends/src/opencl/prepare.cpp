@@ -141,7 +141,8 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
         if (!code.small_extent) offset_items(code); // NVIDIA's driver loses a global offset of 2^31 or more
         name_new_parameters(Kind::first);
     }
-    if (target.pocl) vary_turns(code);             // PoCL 3.1 drops every way that could lead to an endless loop
+    if (target.pocl) vary_turns(code); // PoCL 3.1 drops every way that could lead to an endless loop
+    if (target.pocl) vary_across_barriers(code);
     if (target.is_like_intel()) vary_merges(code); // for Intel's vectoriser
     name_new_parameters(Kind::zero);
     add_arguments(prepared, std::move(numbers), target);

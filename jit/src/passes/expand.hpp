@@ -70,6 +70,10 @@ void hide_inexact_operands(Kernel& kernel, bool hides_nans = false);
 /// all its vector lanes the value of one. A kernel with no such choice is left alone.
 void vary_merges(Kernel& kernel);
 
+/// In a kernel with a barrier, does the same, and also to what only some threads store in their local memory. This is
+/// for a compiler that would keep one copy of such a value for the whole block.
+void vary_across_barriers(Kernel& kernel);
+
 /// Adds such a parameter too, and with it makes each turn of a loop seem to depend on the one before. A compiler then
 /// cannot make a copy that never ends, for the case that the second turn is not the last.
 void vary_turns(Kernel& kernel);

@@ -55,6 +55,22 @@ std::vector<bool> find_bare_choices(const Kernel& kernel) {
     return bare;
 }
 
+/// The stores that only some threads make to their own memory, of a value that is the same in all of them.
+std::vector<bool> find_bare_stores(const Kernel& kernel) {
+    const Regions regions(kernel.code);
+    const Divergence divergence = find_divergence(kernel, regions);
+    std::vector<bool> bare(kernel.code.size());
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        const Instruction& store = kernel[value];
+        if (store.op != Op::store || kernel.buffers[store.access.buffer].space != Space::local) continue;
+        if (divergence.values[store.operands[1]]) continue;
+        for (Value region = regions.parent(value); region != no_value; region = regions.parent(region)) {
+            if (divergence.regions[region]) bare[value] = true;
+        }
+    }
+    return bare;
+}
+
 /// A u32 that is zero, and that for all a compiler knows differs between any two threads.
 Value varying_zero(Builder& out) {
     const Kernel& kernel = out.kernel();
@@ -78,8 +94,8 @@ std::vector<bool> find_fixed_feeds(const Kernel& kernel, const Slots& slots) {
     return fixed;
 }
 
-/// Copies the code, with `zero_for(instruction)` mixed into what each marked feed gives, or each marked select's first
-/// choice.
+/// Copies the code, with `zero_for(instruction)` mixed into what each marked feed gives or store writes, or each marked
+/// select's first choice.
 template <class ZeroFor>
 void mix_zeros(Rewriter& out, const std::vector<bool>& marked, ZeroFor zero_for) {
     // Nothing may come between the feeds of one edge, so their values are all mixed first.
@@ -87,7 +103,7 @@ void mix_zeros(Rewriter& out, const std::vector<bool>& marked, ZeroFor zero_for)
     for (Value value = 0; value < out.old().size(); ++value) {
         Instruction instruction = out.translate(value);
         if (marked[value]) {
-            Value& operand = instruction.operands[instruction.op == Op::select ? 1 : 0];
+            Value& operand = instruction.operands[instruction.op == Op::feed ? 0 : 1];
             operand = mix_bits(out, operand, zero_for(instruction));
         }
         if (instruction.op == Op::feed) {
@@ -99,14 +115,21 @@ void mix_zeros(Rewriter& out, const std::vector<bool>& marked, ZeroFor zero_for)
     }
 }
 
-} // namespace
-
-void vary_merges(Kernel& kernel) {
-    const std::vector<bool> bare = find_bare_choices(kernel);
-    if (std::ranges::count(bare, true) == 0) return;
+void vary_by_thread(Kernel& kernel, const std::vector<bool>& marked) {
+    if (std::ranges::count(marked, true) == 0) return;
     Rewriter out(kernel);
     const Value zero = varying_zero(out);
-    mix_zeros(out, bare, [&](const Instruction&) { return zero; });
+    mix_zeros(out, marked, [&](const Instruction&) { return zero; });
+}
+
+} // namespace
+
+void vary_merges(Kernel& kernel) { vary_by_thread(kernel, find_bare_choices(kernel)); }
+
+void vary_across_barriers(Kernel& kernel) {
+    if (std::ranges::count(kernel.code, Op::barrier, &Instruction::op) == 0) return;
+    vary_merges(kernel);
+    vary_by_thread(kernel, find_bare_stores(kernel));
 }
 
 void vary_turns(Kernel& kernel) {

@@ -405,3 +405,38 @@ TEST_CASE_TEMPLATE("whichever zero min or max gives, what is computed from it ha
     });
     for (const T result : out.to_vector()) REQUIRE((result == 0 && !std::signbit(result)));
 }
+
+TEST_CASE("what only some threads did under a test of the whole block stays their own across a barrier") {
+    std::vector<int> expected(100);
+    for (int thread = 0; thread < 100; ++thread) expected[thread] = thread % 32 % 5 == 0 ? 0 : 1;
+    const Grid grid{.blocks = {1}, .threads = {100}};
+    for (const std::uint64_t mode : {65536U, 257U}) { // the second makes it a parameter
+        const Array<int> stayed(100), noted(100);
+        const auto unless_fifth = [&](const auto& leave) {
+            const auto cells = shared<std::int64_t>(100);
+            cells[thread_idx().x] = 1;
+            $if (Var<std::uint64_t>(mode) != 1U) {
+                $if (lane_id() % 5 < 1) leave();
+            }
+            atomic_max(cells[thread_idx().x], 1);
+        };
+        launch(grid, [&] {
+            unless_fifth([] { $exit; });
+            sync_threads();
+            stayed[thread_idx().x] = 1;
+        });
+        CHECK(stayed.to_vector() == expected);
+        launch(grid, [&] {
+            Var<int> note = 1;
+            call([&] {
+                unless_fifth([&] {
+                    note = 0;
+                    $return();
+                });
+            });
+            sync_threads();
+            noted[thread_idx().x] = note;
+        });
+        CHECK(noted.to_vector() == expected);
+    }
+}
