@@ -26,7 +26,10 @@ std::int64_t physical_bytes() {
     return bytes;
 }
 
-std::size_t mapped_size(std::size_t size) { return round_up(size + (stagger_count * stagger_step), huge_page); }
+/// Not a whole number of huge pages, or touching the last few bytes would make all of one more resident.
+std::size_t mapped_size(std::size_t size) {
+    return round_up(size + (stagger_count * stagger_step), static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
+}
 
 void* map_large(std::size_t size) {
     const std::size_t kept = mapped_size(size);
