@@ -77,8 +77,8 @@ Formula::Step Formula::input_step(Input input) {
 }
 
 Formula::Step Formula::step_of(const Node& node, HostCall call) {
-    for (const auto& [array, writes] : node.arrays) {
-        if (!written_since(array, writes)) continue;
+    for (const auto& [array, was_written] : node.arrays) {
+        if (!*was_written) continue;
         fail(call, fmt::format("got an expression whose operand of shape {} was written after the expression was "
                                "made; an expression is lazy, so store it in an Array before the write",
                                describe_shape(shape_of(array))));

@@ -15,8 +15,8 @@ namespace {
 
 void depend_on(Node& node, Strided array) {
     if (array.allocation && !node.device) node.device = device_of(array);
-    const std::uint64_t writes = write_count(array);
-    node.arrays.push_back({std::move(array), writes});
+    auto was_written = watch_for_writes(array);
+    node.arrays.push_back({std::move(array), std::move(was_written)});
 }
 
 std::shared_ptr<Node> make_map(const char* name, ElementType type, Function function,
@@ -48,7 +48,7 @@ std::vector<Strided> arrays_read_by(const Node& node) {
     const Body body(rehearse);
     dsl::require_host("transform()");
     dsl::Recorder recorder;
-    recorder.trace(1, dsl::Recorder::Captures::allowed, unknown_location, body.run, body.closure);
+    recorder.trace(1, dsl::Recorder::Captures::allowed, nowhere(), body.run, body.closure);
     return std::move(recorder.arrays);
 }
 

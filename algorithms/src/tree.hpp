@@ -4,10 +4,10 @@
 
 namespace lambent::detail {
 
-/// An array that an expression reads, and how often it had been written when the expression was made.
+/// An array that an expression reads, and whether it has been written since the expression was made.
 struct Dependency {
     Strided array;
-    std::uint64_t writes = 0;
+    std::shared_ptr<const std::atomic<bool>> was_written;
 };
 
 struct Node {

@@ -5,6 +5,7 @@
 #include "runtime/src/device_state.hpp"
 #include "runtime/src/host_call.hpp"
 #include "runtime/src/layout.hpp"
+#include "runtime/src/overlap.hpp"
 
 #include <lambent/error.hpp>
 
@@ -64,13 +65,22 @@ Allocation::~Allocation() {
 
 bool Allocation::is_on_host() const { return kind == Kind::pinned || device.driver->is_host_memory(); }
 
-Point Allocation::claim(Point point, const Touch& touch) {
+Point Allocation::claim(Point point, const Touch& touch, const Layout& elements) {
     const std::scoped_lock lock(mutex_);
     require_unmapped(touch);
     if (const Point blocker = block_.uses.find_blocker(*point.queue, touch); blocker.queue != nullptr) return blocker;
     block_.uses.add(point, touch);
-    if (touch.writes) recent_writes_[write_count_++ % recent_writes_.size()] = touch.range;
+    if (touch.writes) note_write(elements);
     return {};
+}
+
+void Allocation::note_write(const Layout& elements) {
+    was_ever_written_ = true;
+    std::erase_if(watches_, [&](const Watch& watch) {
+        const std::shared_ptr<std::atomic<bool>> was_written = watch.was_written.lock();
+        if (was_written && share_bytes(watch.elements, elements)) *was_written = true;
+        return !was_written || *was_written;
+    });
 }
 
 void Allocation::require_unmapped(const Touch& touch) const {
@@ -93,18 +103,21 @@ void Allocation::remove_mapping(const void* identity) {
     std::erase_if(mappings_, [&](const Mapping& mapping) { return mapping.identity == identity; });
 }
 
-std::uint64_t Allocation::write_count() const {
+bool Allocation::was_ever_written() const {
     const std::scoped_lock lock(mutex_);
-    return write_count_;
+    return was_ever_written_;
 }
 
-bool Allocation::written_since(ByteRange range, std::uint64_t count) const {
+std::shared_ptr<const std::atomic<bool>> Allocation::watch(const Layout& elements) {
+    auto was_written = std::make_shared<std::atomic<bool>>(false);
     const std::scoped_lock lock(mutex_);
-    if (write_count_ - count > recent_writes_.size()) return true;
-    for (; count < write_count_; ++count) {
-        if (recent_writes_[count % recent_writes_.size()].overlaps(range)) return true;
+    // Only when the list would grow, so that many live watches do not make each new one slow.
+    if (watches_.size() == watches_.capacity()) {
+        std::erase_if(watches_, [](const Watch& watch) { return watch.was_written.expired(); });
+        watches_.reserve(2 * watches_.size());
     }
-    return false;
+    watches_.push_back({elements, was_written});
+    return was_written;
 }
 
 Strided allocate_bytes(DeviceState& device, Allocation::Kind kind, std::int64_t bytes, HostCall call) {
@@ -185,14 +198,9 @@ bool may_overlap(const Strided& a, const Strided& b) {
     return range_of(a.layout).overlaps({other.begin + distance, other.end + distance});
 }
 
-std::uint64_t write_count(const Strided& array) {
+std::shared_ptr<const std::atomic<bool>> watch_for_writes(const Strided& array) {
     require_own_process();
-    return array.allocation ? array.allocation->write_count() : 0;
-}
-
-bool written_since(const Strided& array, std::uint64_t count) {
-    require_own_process();
-    return element_count(array.layout) != 0 && array.allocation->written_since(range_of(array.layout), count);
+    return array.allocation ? array.allocation->watch(array.layout) : std::make_shared<std::atomic<bool>>(false);
 }
 
 } // namespace lambent::detail

@@ -29,14 +29,15 @@ struct Allocation {
 
     /// Notes that the work at `point` touches this, and returns no queue; or returns other work that has to come first.
     /// Throws LaunchError if a mapping forbids it.
-    Point claim(Point point, const Touch& touch);
+    Point claim(Point point, const Touch& touch, const Layout& elements);
 
     /// Throws LaunchError if another mapping forbids it.
     void add_mapping(const Mapping& mapping);
     void remove_mapping(const void* identity);
 
-    std::uint64_t write_count() const;
-    bool written_since(ByteRange range, std::uint64_t count) const;
+    bool was_ever_written() const;
+    /// As `watch_for_writes`.
+    std::shared_ptr<const std::atomic<bool>> watch(const Layout& elements);
 
     void* memory() const { return block_.memory; }
     /// Whether the host can use `memory` as an address.
@@ -49,13 +50,19 @@ struct Allocation {
     std::shared_ptr<void> owner;
 
 private:
+    struct Watch {
+        Layout elements;
+        std::weak_ptr<std::atomic<bool>> was_written;
+    };
+
     void require_unmapped(const Touch& touch) const;
+    void note_write(const Layout& elements);
 
     mutable std::mutex mutex_;
     Block block_;
     std::vector<Mapping> mappings_;
-    std::uint64_t write_count_ = 0;
-    std::array<ByteRange, 16> recent_writes_{}; ///< A ring, by the count before each.
+    std::vector<Watch> watches_;
+    bool was_ever_written_ = false;
 };
 
 /// A row of bytes from a pool: Kind::array or Kind::pinned. Throws OutOfMemory.

@@ -26,7 +26,8 @@ public:
         } else {
             copy_ = allocate_pinned(Device(queue_->device), count(), array.layout.element_bytes, call.location);
             // Elements that the host leaves alone keep their values, as they do where there is no copy.
-            const bool holds_nothing = array.allocation->kind == Allocation::Kind::array && write_count(array) == 0;
+            const bool holds_nothing =
+                array.allocation->kind == Allocation::Kind::array && !array.allocation->was_ever_written();
             if (!holds_nothing) download_array(queue_, copy_.get(), count(), array, call);
         }
         queue_->finish();

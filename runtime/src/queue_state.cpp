@@ -170,7 +170,7 @@ Point Turn::claim(std::span<const ArrayUse> uses) {
     for (const auto& [array, writes] : uses) {
         const ByteRange range = range_of(array->layout);
         if (range.begin == range.end) continue;
-        const Point blocker = array->allocation->claim({queue_, ticket()}, {range, writes});
+        const Point blocker = array->allocation->claim({queue_, ticket()}, {range, writes}, array->layout);
         if (blocker.queue != nullptr) return blocker;
     }
     return {};

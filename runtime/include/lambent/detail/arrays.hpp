@@ -6,6 +6,8 @@
 #include <lambent/detail/strided.hpp>
 #include <lambent/device.hpp>
 
+#include <atomic>
+
 namespace lambent {
 
 /// What the host does with a mapped array.
@@ -73,10 +75,8 @@ Strided broadcast_array(const Strided& array, const Layout& like, HostCall call)
 
 /// Whether the ranges of addresses that two arrays span have a byte in common.
 bool may_overlap(const Strided& a, const Strided& b);
-/// How many writes to the array's allocation have been enqueued.
-std::uint64_t write_count(const Strided& array);
-/// Whether a write that may have reached the array has been enqueued since `write_count` gave `count`.
-bool written_since(const Strided& array, std::uint64_t count);
+/// Turns true once a write to any of the array's elements has been enqueued.
+std::shared_ptr<const std::atomic<bool>> watch_for_writes(const Strided& array);
 
 /// The elements in row-major order, in host memory. The mapping ends with the last copy of the pointer.
 std::shared_ptr<void> map_array(const Strided& array, Access access, bool is_const, Location location);
