@@ -35,7 +35,7 @@ Index interval_bin(Operand number, int64_t bins, Interval interval) {
 }
 
 void add_to(const Memory& counts, const Index& bin, Operand amount) {
-    atomic(Op::atomic_add, std::bit_cast<Place>(counts(bin)[0].bits), &amount, 1, {});
+    atomic(Op::atomic_add, std::bit_cast<Place>(counts(bin)[0].bits), &amount, 1, here());
 }
 
 /// `source` has each element's bin, or -1.

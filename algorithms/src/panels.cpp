@@ -58,7 +58,7 @@ ElementType vector_of(Scalar type, int count) {
 }
 
 Typed as_vectors(const Typed& packed, const ElementType& vector) {
-    return {reinterpret_array(flattened(packed)->array, vector.size, vector.alignment, {}), vector};
+    return {reinterpret_array(flattened(packed)->array, vector.size, vector.alignment, here()), vector};
 }
 
 /// One operand's way from global memory through two buffers of shared memory to a thread's registers.

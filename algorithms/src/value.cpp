@@ -15,7 +15,7 @@ Value each_number(std::size_t count, F make) {
 }
 
 ViewData shared_view(const ElementType& type, Size count) {
-    return view_of_scratch(Scratch::shared, &count, 1, type.size, type.alignment, {});
+    return view_of_scratch(Scratch::shared, &count, 1, type.size, type.alignment, here());
 }
 
 } // namespace
@@ -144,12 +144,12 @@ void guard(bool always, const std::function<Var<bool>()>& condition, const std::
     }
 }
 
-Memory::Memory(const Typed& array) : view_(view_of_array(array.array, {})), type_(array.type) {}
+Memory::Memory(const Typed& array) : view_(view_of_array(array.array, here())), type_(array.type) {}
 
 Memory::Memory(const ElementType& type, int64_t count) : view_(shared_view(type, count)), type_(type) {}
 
 Value Memory::at(const Indices& indices) const {
-    const ViewData element = index_view(view_, indices.data(), static_cast<int>(indices.size()), {});
+    const ViewData element = index_view(view_, indices.data(), static_cast<int>(indices.size()), here());
     return each_number(type_.leaves.size(), [&](auto k) {
         const auto [offset, type] = type_.leaves[k];
         return held(address(element, type, offset, type_.alignment), type);

@@ -28,14 +28,14 @@ Value round_to_odd(Builder& builder, Value value) {
                         {builder.compute(Op::bit_or, {toward_zero, builder.cast(Type::u32, inexact)})});
 }
 
-/// A sum or difference as a fused multiply-add, or no_value if neither operand is a product.
-Value fuse(Builder& builder, Op op, Value left, Value right) {
+/// A sum or difference as a fused multiply-add, or no_value if neither operand is a product that may fuse.
+Value fuse(Builder& builder, Op op, Typed left, Typed right) {
     const auto negated = [&](Value value) { return op == Op::subtract ? builder.compute(Op::negate, {value}) : value; };
-    if (const jit::Instruction product = builder.kernel()[left]; product.op == Op::multiply) {
-        return builder.compute(Op::fma, {product.operands[0], product.operands[1], negated(right)});
+    if (const jit::Instruction product = builder.kernel()[left.value]; left.may_fuse && product.op == Op::multiply) {
+        return builder.compute(Op::fma, {product.operands[0], product.operands[1], negated(right.value)});
     }
-    if (const jit::Instruction product = builder.kernel()[right]; product.op == Op::multiply) {
-        return builder.compute(Op::fma, {negated(product.operands[0]), product.operands[1], left});
+    if (const jit::Instruction product = builder.kernel()[right.value]; right.may_fuse && product.op == Op::multiply) {
+        return builder.compute(Op::fma, {negated(product.operands[0]), product.operands[1], left.value});
     }
     return jit::no_value;
 }
@@ -58,10 +58,7 @@ Value convert(Builder& builder, Typed from, Scalar to) {
 }
 
 Value build_operation(Builder& builder, Op op, Scalar type, std::span<const Typed> operands) {
-    if (op == Op::bit_cast) {
-        // Through the bits even between one type and itself, so that the result is no product to fuse with.
-        return builder.emit(op, type.type, {operands[0].value});
-    }
+    if (op == Op::bit_cast) return builder.emit(op, type.type, {operands[0].value});
     if (op == Op::select) {
         const Value condition = convert(builder, operands[0], bool_scalar);
         const Value then = convert(builder, operands[1], type);
@@ -75,7 +72,9 @@ Value build_operation(Builder& builder, Op op, Scalar type, std::span<const Type
         values[k] = convert(builder, {convert(builder, operands[k], type), type}, wide);
     }
     if ((op == Op::add || op == Op::subtract) && jit::is_real(type.type) && builder.kernel().math != Math::strict) {
-        if (const Value fused = fuse(builder, op, values[0], values[1]); fused != jit::no_value) return fused;
+        const Value fused =
+            fuse(builder, op, {values[0], type, operands[0].may_fuse}, {values[1], type, operands[1].may_fuse});
+        if (fused != jit::no_value) return fused;
     }
     const Value result =
         builder.emit(op, compares ? Type::boolean : wide.type, {values[0], values[1], values[2], values[3]});

@@ -9,6 +9,7 @@ namespace lambent::dsl {
 struct Typed {
     jit::Value value = jit::no_value;
     Scalar type{};
+    bool may_fuse = false; ///< It is a product that no variable holds.
 };
 
 /// The value converted as C++ would.

@@ -253,9 +253,19 @@ private:
         return builder_.cast(step.type.type, access(op, stored(step.type.type), target));
     }
 
+    /// Whether a step is a product that reaches its one use through temporaries alone, such as the members of a Vec.
+    bool is_passing_product(StepId id) const {
+        for (;; id = tape_.steps[id].operands[0]) {
+            const Step& step = tape_.steps[id];
+            if (step.mark != Mark::temporary) return false;
+            if (step.kind != Kind::copy) return step.kind == Kind::compute && step.op == Op::multiply;
+        }
+    }
+
     Typed read(StepId id, Op op = Op::load) {
         const Step& step = tape_.steps[id];
-        if (step.kind != Kind::address && step.kind != Kind::pick) return {variables_[id], result_of(step)};
+        if (step.kind != Kind::address && step.kind != Kind::pick)
+            return {variables_[id], result_of(step), is_passing_product(id)};
         const std::vector<Target> targets = targets_of(id, false);
         Value value = load(targets.front(), op);
         for (const Target& target : std::span(targets).subspan(1))

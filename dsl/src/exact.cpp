@@ -30,7 +30,7 @@ struct Real {
     }
 
     /// The same value, but no longer a product that a sum would fuse with.
-    static Var<T> rounded(const Var<T>& x) { return select(true, x, x); }
+    static Var<T> rounded(const Var<T>& x) { return x; }
 };
 
 } // namespace
@@ -82,7 +82,7 @@ Var<T> Exact<T>::logb(const Var<T>& x) {
 template <class T>
 Var<T> Exact<T>::fdim(const Var<T>& x, const Var<T>& y) {
     const LibraryScope library;
-    return select(x <= y, T{0}, Real<T>::rounded(x) - Real<T>::rounded(y));
+    return select(x <= y, T{0}, x - y);
 }
 
 template <class T>
@@ -95,12 +95,9 @@ Var<T> Exact<T>::nextafter(const Var<T>& x, const Var<T>& toward) {
 }
 
 template <class T>
-Var<T> Exact<T>::lerp(const Var<T>& a, const Var<T>& b, const Var<T>& t) {
+Var<T> Exact<T>::lerp(const Var<T>& from, const Var<T>& to, const Var<T>& part) {
     // As <cmath> requires: exact at both ends, monotonic, and bounded between them.
     const LibraryScope library;
-    const Var<T> from = Real<T>::rounded(a);
-    const Var<T> to = Real<T>::rounded(b);
-    const Var<T> part = Real<T>::rounded(t);
     const Var<T> across_zero = Real<T>::rounded(part * to) + Real<T>::rounded((1 - part) * from);
     const Var<T> near = from + Real<T>::rounded(part * (to - from));
     const Var<T> bounded = select(select((part > 1) == (to > from), to<near, to> near), near, to);

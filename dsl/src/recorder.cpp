@@ -112,19 +112,20 @@ StepId Recorder::number(Scalar type, std::uint64_t bits, detail::Origin origin) 
                 .immediate = tape.numbers.size() - 1});
 }
 
-StepId Recorder::resolve(Place where) const {
+StepId Recorder::resolve(Place where, bool expires) {
     if (where.trace != serial_) fail("this Var belongs to another kernel; pass values between kernels in an Array");
-    const Step& step = tape.steps[where.step];
+    Step& step = tape.steps[where.step];
     if (open_[step.block] == 0) {
         fail(fmt::format("a Var made at {} is used after its block has ended; declare it before the block, and assign "
                          "to it inside",
                          describe(tape.sites[step.site])));
     }
+    if (step.mark != Mark::read_only) step.mark = expires && step.mark == Mark::none ? Mark::temporary : Mark::held;
     return where.step;
 }
 
 StepId Recorder::resolve(Operand operand) {
-    if (operand.origin == detail::Origin::place) return resolve(std::bit_cast<Place>(operand.bits));
+    if (operand.origin == detail::Origin::place) return resolve(std::bit_cast<Place>(operand.bits), operand.expires);
     const bool is_fixed = operand.origin == detail::Origin::varying
                               ? is_frozen()
                               : operand.origin == detail::Origin::fixed || fixes_numbers();

@@ -84,7 +84,7 @@ public:
     }
 
     /// The step of a place. Throws TraceError if it is of another kernel, or of a block that has ended.
-    StepId resolve(Place where) const;
+    StepId resolve(Place where, bool expires = false);
     StepId resolve(Operand operand);
     bool is_open(std::uint32_t trace, std::uint32_t block_id) const { return trace == serial_ && open_[block_id] != 0; }
     bool is_ours(std::uint32_t trace) const { return trace == serial_; }

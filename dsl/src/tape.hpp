@@ -64,6 +64,8 @@ enum class Mark : std::uint16_t {
     no_overflow,   ///< A sum that cannot wrap.
     left,          ///< A block that something leaves. Any other is not built.
     when_checking, ///< An `if` that is built only where bounds are checked.
+    temporary,     ///< A variable whose one use was as a temporary.
+    held,          ///< A variable with any other use.
     same_argument, ///< An item of a report that is not the first number of its argument.
 };
 

@@ -183,7 +183,7 @@ void download_array(QueueState* queue, void* to, std::size_t count, const Stride
 }
 
 Strided upload_table(QueueState& queue, std::span<const std::byte> bytes) {
-    const HostCall call{"a kernel's table", unknown_location};
+    const HostCall call{"a kernel's table", nowhere()};
     const RecordingScope unrecorded(nullptr);
     Strided table = allocate_bytes(queue.device, Allocation::Kind::array, std::ssize(bytes), call);
     if (!bytes.empty()) upload_contiguous(queue, table, bytes.data(), false, call);

@@ -62,12 +62,12 @@ ViewData own_element(const Strided& array) {
     for (int axis = 0; axis < array.layout.rank; ++axis) {
         indices[axis] = operand_of(item_index(axis), scalar_of<std::int64_t>());
     }
-    return index_view(view_of_array(array, {}), indices.data(), array.layout.rank, {});
+    return index_view(view_of_array(array, here()), indices.data(), array.layout.rank, here());
 }
 
 template <class F>
 void launch_over(QueueState& queue, const Layout& layout, std::string_view name, const F& body,
-                 Location location = {}) {
+                 Location location = here()) {
     Domain domain{layout.rank};
     std::copy_n(layout.shape.begin(), layout.rank, domain.size.begin());
     launch_traced(&queue, domain, Body(body), {.name = name}, location);

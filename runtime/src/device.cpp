@@ -176,14 +176,14 @@ Queue Device::queue() const {
 }
 
 void Device::wait() const {
-    detail::require_can_wait({"Device::wait()", detail::unknown_location});
+    detail::require_can_wait({"Device::wait()", detail::nowhere()});
     std::exception_ptr first;
     for (detail::QueueState* queue : inside_->queues()) first = queue->settle(detail::latest_ticket, first);
     if (first) std::rethrow_exception(first);
 }
 
 void Device::trim() const {
-    detail::require_host({"Device::trim()", detail::unknown_location});
+    detail::require_host({"Device::trim()", detail::nowhere()});
     inside_->memory.trim();
     inside_->pinned.trim();
 }

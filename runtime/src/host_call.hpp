@@ -9,9 +9,6 @@
 
 namespace lambent::detail {
 
-/// For a call that cannot know its line.
-inline constexpr Location unknown_location{nullptr, 0};
-
 /// Set in the child of a fork, where the parent's threads, locks and device contexts are of no use.
 inline constinit std::atomic<bool> in_forked_child = false;
 

@@ -27,7 +27,7 @@ struct KernelState {
 
     std::string name;
     LaunchOptions options;
-    Location location;
+    Location location = nowhere();
     std::mutex mutex;
     std::list<Trace> traces;
     std::atomic<const Trace*> first_trace = nullptr; ///< Usually the only one, and found without the lock.

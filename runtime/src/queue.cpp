@@ -21,7 +21,7 @@ bool Event::done() const {
 }
 
 void Event::wait() const {
-    detail::require_can_wait({"Event::wait()", detail::unknown_location});
+    detail::require_can_wait({"Event::wait()", detail::nowhere()});
     if (const std::exception_ptr error = inside_->queue->settle(inside_->mark.ticket)) std::rethrow_exception(error);
     inside_->mark.marker->wait();
 }
@@ -39,7 +39,7 @@ std::chrono::duration<double> elapsed(const Event& from, const Event& to) {
 }
 
 Queue::Queue(Device device) {
-    detail::require_host({"Queue()", detail::unknown_location});
+    detail::require_host({"Queue()", detail::nowhere()});
     detail::DeviceState& owner = detail::state_of(device);
     inside_ = owner.open_queue(owner.driver->make_stream());
 }
@@ -47,18 +47,18 @@ Queue::Queue(Device device) {
 Device Queue::device() const { return Device(inside_->device); }
 
 Event Queue::record() const {
-    detail::require_can_wait({"Queue::record()", detail::unknown_location});
+    detail::require_can_wait({"Queue::record()", detail::nowhere()});
     detail::Turn turn(*inside_, {});
     return Event(std::make_shared<detail::EventState>(detail::EventState{inside_.get(), turn.mark()}));
 }
 
 void Queue::wait(const Event& event) const {
-    detail::require_can_wait({"Queue::wait()", detail::unknown_location});
+    detail::require_can_wait({"Queue::wait()", detail::nowhere()});
     detail::Turn(*inside_, {}).wait_for(*event.inside_);
 }
 
 void Queue::wait() const {
-    detail::require_can_wait({"Queue::wait()", detail::unknown_location});
+    detail::require_can_wait({"Queue::wait()", detail::nowhere()});
     inside_->finish();
 }
 

@@ -22,14 +22,14 @@ public:
     Expression(const Expression&) = default;
     Expression& operator=(const Expression&) & = default;
 
-    std::int64_t size(detail::Location location = {}) const { return detail::tree_size(inside_, location); }
+    std::int64_t size(detail::Location location = detail::here()) const { return detail::tree_size(inside_, location); }
 
-    std::int64_t shape(int axis, detail::Location location = {}) const {
+    std::int64_t shape(int axis, detail::Location location = detail::here()) const {
         return detail::tree_extent(inside_, axis, location);
     }
 
     /// Evaluates it, and waits for the elements.
-    std::vector<T> to_vector(detail::Location location = {}) const {
+    std::vector<T> to_vector(detail::Location location = detail::here()) const {
         return detail::evaluate<T, Rank>(*this, location).to_vector();
     }
 
@@ -49,7 +49,7 @@ private:
 template <class Traits, class T, int Rank>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,
                                              const Expression<T, Rank>& expression) {
-    return stream << Array<T, Rank>(expression, detail::Location(nullptr, 0));
+    return stream << Array<T, Rank>(expression, detail::nowhere());
 }
 
 namespace detail {
@@ -180,7 +180,7 @@ auto transform(F function, const A&... operands) {
     LAMBENT_DETAIL_BINARY(symbol)                                                                                      \
     template <class T, int Rank, detail::Broadcastable B>                                                              \
     void operator symbol##=(const Array<T, Rank>& a, const B& b) {                                                     \
-        detail::assign_elements(a, a symbol b, detail::Location(nullptr, 0));                                          \
+        detail::assign_elements(a, a symbol b, detail::nowhere());                                          \
     }
 
 #define LAMBENT_DETAIL_UNARY(symbol)                                                                                   \
@@ -243,21 +243,21 @@ auto cast(const A& source) {
 /// 0, 1, 2 and so on, in row-major order: `iota<int>(n)` or `iota<int, 2>({rows, columns})`. It is evaluated on the
 /// device of the arrays that it meets, or else on the preferred one.
 template <class T, int Rank = 1>
-Expression<T, Rank> iota(const std::type_identity_t<Shape<Rank>>& shape, detail::Location location = {}) {
+Expression<T, Rank> iota(const std::type_identity_t<Shape<Rank>>& shape, detail::Location location = detail::here()) {
     return cast<T>(detail::positions(shape, nullptr, {"iota()", location}));
 }
 
 /// The same, on a given device.
 template <class T, int Rank = 1>
 Expression<T, Rank> iota(const std::type_identity_t<Shape<Rank>>& shape, Device device,
-                         detail::Location location = {}) {
+                         detail::Location location = detail::here()) {
     return cast<T>(detail::positions(shape, &device, {"iota()", location}));
 }
 
 /// `Random(seed, k).uniform<T>()` at each row-major position k.
 template <class T, int Rank = 1>
 Expression<T, Rank> random_uniform(const std::type_identity_t<Shape<Rank>>& shape, std::uint64_t seed,
-                                   detail::Location location = {}) {
+                                   detail::Location location = detail::here()) {
     return detail::draw_elements(shape, seed, {"random_uniform()", location},
                                  [](Random& random) { return random.uniform<T>(); });
 }
@@ -265,7 +265,7 @@ Expression<T, Rank> random_uniform(const std::type_identity_t<Shape<Rank>>& shap
 /// `Random(seed, k).normal<T>()` at each row-major position k.
 template <class T, int Rank = 1>
 Expression<T, Rank> random_normal(const std::type_identity_t<Shape<Rank>>& shape, std::uint64_t seed,
-                                  detail::Location location = {}) {
+                                  detail::Location location = detail::here()) {
     return detail::draw_elements(shape, seed, {"random_normal()", location},
                                  [](Random& random) { return random.normal<T>(); });
 }
@@ -273,7 +273,7 @@ Expression<T, Rank> random_normal(const std::type_identity_t<Shape<Rank>>& shape
 /// `Random(seed, k).integer(limit)` at each row-major position k.
 template <class T, int Rank = 1>
 Expression<T, Rank> random_integers(const std::type_identity_t<Shape<Rank>>& shape, std::type_identity_t<T> limit,
-                                    std::uint64_t seed, detail::Location location = {}) {
+                                    std::uint64_t seed, detail::Location location = detail::here()) {
     return detail::draw_elements(
         shape, seed, {"random_integers()", location},
         [](Random& random, const Var<T>& below) { return random.integer(below); }, limit);

@@ -33,7 +33,7 @@ concept Counter = std::integral<T> && sizeof(T) >= 4;
 
 /// How many elements equal each of 0 to `bins` - 1. Others are not counted.
 template <detail::ArrayLike E>
-Array<std::int64_t> histogram(const E& source, detail::Size bins, detail::Location location = {}) {
+Array<std::int64_t> histogram(const E& source, detail::Size bins, detail::Location location = detail::here()) {
     return Array<std::int64_t>(
         detail::count_integers(detail::fresh<std::int64_t>(), source, bins, {"histogram()", location}));
 }
@@ -42,19 +42,20 @@ Array<std::int64_t> histogram(const E& source, detail::Size bins, detail::Locati
 /// its lower edge, and the last holds `high` too. Other elements, and NaNs, are not counted.
 template <detail::ArrayLike E>
 Array<std::int64_t> histogram(const E& source, detail::Size bins, double low, double high,
-                              detail::Location location = {}) {
+                              detail::Location location = detail::here()) {
     return Array<std::int64_t>(
         detail::count_numbers(detail::fresh<std::int64_t>(), source, bins, {low, high}, {"histogram()", location}));
 }
 
 /// These replace the elements of `out`, one for each bin, and do not wait.
 template <detail::Counter T, detail::ArrayLike E>
-void histogram_into(const Array<T>& out, const E& source, detail::Location location = {}) {
+void histogram_into(const Array<T>& out, const E& source, detail::Location location = detail::here()) {
     detail::count_integers(detail::destination(out), source, out.size(), {"histogram_into()", location});
 }
 
 template <detail::Counter T, detail::ArrayLike E>
-void histogram_into(const Array<T>& out, const E& source, double low, double high, detail::Location location = {}) {
+void histogram_into(const Array<T>& out, const E& source, double low, double high,
+                    detail::Location location = detail::here()) {
     detail::count_numbers(detail::destination(out), source, out.size(), {low, high}, {"histogram_into()", location});
 }
 

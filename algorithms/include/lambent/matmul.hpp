@@ -25,7 +25,7 @@ Strided multiply(const Destination& out, const A& a, const B& b, HostCall call) 
 /// broadcast, and an operand of one axis is a vector. Its elements have the type of `a * b`; Half and BFloat16 are
 /// multiplied and added in `float`. Two vectors give an array of one element.
 template <detail::ArrayLike A, detail::ArrayLike B>
-auto matmul(const A& a, const B& b, detail::Location location = {}) {
+auto matmul(const A& a, const B& b, detail::Location location = detail::here()) {
     using T = detail::PlusOf<detail::ValueOf<A>, detail::ValueOf<B>>;
     return Array<T, detail::product_rank<A, B>>(detail::multiply<T>(detail::fresh<T>(), a, b, {"matmul()", location}));
 }
@@ -33,7 +33,7 @@ auto matmul(const A& a, const B& b, detail::Location location = {}) {
 /// Writes the product to `out`, which may overlap the operands. It works in the type of `out`, if that is wider.
 template <class T, detail::ArrayLike A, detail::ArrayLike B>
 void matmul_into(const Array<T, detail::product_rank<A, B>>& out, const A& a, const B& b,
-                 detail::Location location = {}) {
+                 detail::Location location = detail::here()) {
     detail::multiply<T>(detail::destination(out), a, b, {"matmul_into()", location});
 }
 

@@ -10,7 +10,7 @@ namespace lambent::mpi {
 
 /// This rank's device. The ranks of a node take its GPUs in turn, unless LAMBENT_DEVICE names one by its number. With
 /// no GPU it is the preferred device. All ranks of the communicator must call it.
-inline Device local_device(MPI_Comm communicator = MPI_COMM_WORLD, detail::Location location = {}) {
+inline Device local_device(MPI_Comm communicator = MPI_COMM_WORLD, detail::Location location = detail::here()) {
     return detail::device_of_local_rank(
         detail::Messenger(communicator, {"mpi::local_device()", location}).rank_in_node());
 }
@@ -18,7 +18,7 @@ inline Device local_device(MPI_Comm communicator = MPI_COMM_WORLD, detail::Locat
 /// As MPI_Send, so it may wait for the matching `receive`.
 template <class T, int Rank>
 void send(const Array<T, Rank>& array, int to, int tag = 0, MPI_Comm communicator = MPI_COMM_WORLD,
-          detail::Location location = {}) {
+          detail::Location location = detail::here()) {
     detail::Messenger messenger(communicator, {"mpi::send()", location});
     messenger.start_send(detail::Inside::of(array), to, tag);
     messenger.finish();
@@ -27,7 +27,7 @@ void send(const Array<T, Rank>& array, int to, int tag = 0, MPI_Comm communicato
 /// As MPI_Recv. A message of another size is an Error, and leaves the array as it was.
 template <class T, int Rank>
 void receive(const Array<T, Rank>& array, int from, int tag = 0, MPI_Comm communicator = MPI_COMM_WORLD,
-             detail::Location location = {}) {
+             detail::Location location = detail::here()) {
     static_assert(!std::is_const_v<T>, "lambent: an Array<const T> is read-only");
     detail::Messenger messenger(communicator, {"mpi::receive()", location});
     messenger.receive(detail::Inside::of(array), from, tag);
@@ -37,7 +37,7 @@ void receive(const Array<T, Rank>& array, int from, int tag = 0, MPI_Comm commun
 /// Replaces each element by its combination over all ranks, whose arrays must have one size.
 template <class T, int Rank>
 void all_reduce(const Array<T, Rank>& array, MPI_Op op = MPI_SUM, MPI_Comm communicator = MPI_COMM_WORLD,
-                detail::Location location = {}) {
+                detail::Location location = detail::here()) {
     static_assert(!std::is_const_v<T>, "lambent: an Array<const T> is read-only");
     detail::Messenger(communicator, {"mpi::all_reduce()", location})
         .all_reduce(detail::Inside::of(array), detail::mpi_type<T>(), op);
@@ -55,7 +55,7 @@ struct Halos {
 /// Fills the halos from the neighbours, and theirs from this array. A neighbour may be this rank, or on both sides.
 template <class T, int Rank>
 void exchange_halos(const Array<T, Rank>& array, const Halos& halos, MPI_Comm communicator = MPI_COMM_WORLD,
-                    detail::Location location = {}) {
+                    detail::Location location = detail::here()) {
     static_assert(!std::is_const_v<T>, "lambent: an Array<const T> is read-only");
     const detail::HostCall call{"mpi::exchange_halos()", location};
     detail::Messenger messenger(communicator, call);

@@ -100,34 +100,35 @@ Strided reduce_of(const Destination& out, const E& source, const Initial& initia
 /// The sum of the elements, which is 0 if there are none. Integers are added in 64 bits, Half and BFloat16 in `float`,
 /// and Vecs by component. Floating-point sums are pairwise, and give the same bits on every run on one device.
 template <detail::ArrayLike E>
-detail::TotalOf<E> sum(const E& source, detail::Location location = {}) {
+detail::TotalOf<E> sum(const E& source, detail::Location location = detail::here()) {
     using T = detail::TotalOf<E>;
     return detail::only_element<T>(detail::sum_of<T>(detail::fresh<T>(), source, {}, {"sum()", location}), location);
 }
 
 template <detail::ArrayLike E>
-auto sum(const E& source, int axis, detail::Location location = {}) {
+auto sum(const E& source, int axis, detail::Location location = detail::here()) {
     using T = detail::TotalOf<E>;
     return detail::Reduced<T, E>(detail::sum_of<T>(detail::fresh<T>(), source, axis, {"sum()", location}));
 }
 
 /// Real numbers are added in `double`, if that is the type of `out`.
 template <class T, int Rank, detail::ArrayLike E>
-void sum_into(const Array<T, Rank>& out, const E& source, detail::Axes axis = {}, detail::Location location = {}) {
+void sum_into(const Array<T, Rank>& out, const E& source, detail::Axes axis = {},
+              detail::Location location = detail::here()) {
     detail::sum_of<T>(detail::destination_of<detail::TotalOf<E>>(out), source, axis, {"sum_into()", location});
 }
 
 /// `initial` and then the elements in row-major order, combined by `op(a, b)` on Vars. It must be associative and
 /// write nothing, but need not commute, and `initial` need not be its identity.
 template <detail::ArrayLike E, class Initial = detail::ValueOf<E>, class F>
-auto reduce(const E& source, const Initial& initial, F op, detail::Location location = {}) {
+auto reduce(const E& source, const Initial& initial, F op, detail::Location location = detail::here()) {
     using T = detail::FoldedOf<E, Initial>;
     return detail::only_element<T>(
         detail::reduce_of(detail::fresh<T>(), source, initial, std::move(op), {}, {"reduce()", location}), location);
 }
 
 template <detail::ArrayLike E, class Initial = detail::ValueOf<E>, class F>
-auto reduce(const E& source, const Initial& initial, F op, int axis, detail::Location location = {}) {
+auto reduce(const E& source, const Initial& initial, F op, int axis, detail::Location location = detail::here()) {
     using T = detail::FoldedOf<E, Initial>;
     return detail::Reduced<T, E>(
         detail::reduce_of(detail::fresh<T>(), source, initial, std::move(op), axis, {"reduce()", location}));
@@ -135,26 +136,26 @@ auto reduce(const E& source, const Initial& initial, F op, int axis, detail::Loc
 
 template <class T, int Rank, detail::ArrayLike E, class Initial = detail::ValueOf<E>, class F>
 void reduce_into(const Array<T, Rank>& out, const E& source, const Initial& initial, F op, detail::Axes axis = {},
-                 detail::Location location = {}) {
+                 detail::Location location = detail::here()) {
     detail::reduce_of(detail::destination_of<detail::FoldedOf<E, Initial>>(out), source, initial, std::move(op), axis,
                       {"reduce_into()", location});
 }
 
 #define LAMBENT_DETAIL_EXTREME(name, kind, Result)                                                                     \
     template <detail::ArrayLike E>                                                                                     \
-    Result name(const E& source, detail::Location location = {}) {                                                     \
+    Result name(const E& source, detail::Location location = detail::here()) {                                         \
         return detail::only_element<Result>(                                                                           \
             detail::extreme_of<detail::Extreme::kind>(detail::fresh<Result>(), source, {}, {#name "()", location}),    \
             location);                                                                                                 \
     }                                                                                                                  \
     template <detail::ArrayLike E>                                                                                     \
-    detail::Reduced<Result, E> name(const E& source, int axis, detail::Location location = {}) {                       \
+    detail::Reduced<Result, E> name(const E& source, int axis, detail::Location location = detail::here()) {           \
         return detail::Reduced<Result, E>(                                                                             \
             detail::extreme_of<detail::Extreme::kind>(detail::fresh<Result>(), source, axis, {#name "()", location})); \
     }                                                                                                                  \
     template <class T, int Rank, detail::ArrayLike E>                                                                  \
     void name##_into(const Array<T, Rank>& out, const E& source, detail::Axes axis = {},                               \
-                     detail::Location location = {}) {                                                                 \
+                     detail::Location location = detail::here()) {                                                     \
         detail::extreme_of<detail::Extreme::kind>(detail::destination_of<Result>(out), source, axis,                   \
                                                   {#name "_into()", location});                                        \
     }

@@ -53,46 +53,46 @@ Strided filter(const Destination& out, const Destination& count, const E& source
 /// At each position, the sum of that element and all earlier ones, with the type of `x + x`. Floating-point results
 /// have the same bits on every run on one device.
 template <detail::ArrayLike E>
-auto inclusive_scan(const E& source, detail::Location location = {}) {
+auto inclusive_scan(const E& source, detail::Location location = detail::here()) {
     using T = detail::PlusOf<detail::ValueOf<E>>;
     return Array<T>(detail::add_scan<T>(detail::fresh<T>(), source, false, {"inclusive_scan()", location}));
 }
 
 /// It adds in the type of `out`, if that is wider than the source's.
 template <class T, detail::ArrayLike E>
-void inclusive_scan_into(const Array<T>& out, const E& source, detail::Location location = {}) {
+void inclusive_scan_into(const Array<T>& out, const E& source, detail::Location location = detail::here()) {
     detail::add_scan<T>(detail::destination(out), source, false, {"inclusive_scan_into()", location});
 }
 
 /// At each position, the sum of all earlier elements.
 template <detail::ArrayLike E>
-auto exclusive_scan(const E& source, detail::Location location = {}) {
+auto exclusive_scan(const E& source, detail::Location location = detail::here()) {
     using T = detail::PlusOf<detail::ValueOf<E>>;
     return Array<T>(detail::add_scan<T>(detail::fresh<T>(), source, true, {"exclusive_scan()", location}));
 }
 
 template <class T, detail::ArrayLike E>
-void exclusive_scan_into(const Array<T>& out, const E& source, detail::Location location = {}) {
+void exclusive_scan_into(const Array<T>& out, const E& source, detail::Location location = detail::here()) {
     detail::add_scan<T>(detail::destination(out), source, true, {"exclusive_scan_into()", location});
 }
 
 /// With `op(a, b)` in place of the sum, as for `reduce`.
 template <detail::ArrayLike E, class F>
-Array<detail::ValueOf<E>> inclusive_scan(const E& source, F op, detail::Location location = {}) {
+Array<detail::ValueOf<E>> inclusive_scan(const E& source, F op, detail::Location location = detail::here()) {
     using T = detail::ValueOf<E>;
     return Array<T>(
         detail::operator_scan<T>(detail::fresh<T>(), source, nullptr, std::move(op), {"inclusive_scan()", location}));
 }
 
 template <class T, detail::ArrayLike E, class F>
-void inclusive_scan_into(const Array<T>& out, const E& source, F op, detail::Location location = {}) {
+void inclusive_scan_into(const Array<T>& out, const E& source, F op, detail::Location location = detail::here()) {
     detail::operator_scan<detail::FoldedOf<E, T>>(detail::destination(out), source, nullptr, std::move(op),
                                                   {"inclusive_scan_into()", location});
 }
 
 /// At each position, `initial` and all earlier elements, combined by `op(a, b)`.
 template <detail::ArrayLike E, class Initial = detail::ValueOf<E>, class F>
-auto exclusive_scan(const E& source, const Initial& initial, F op, detail::Location location = {}) {
+auto exclusive_scan(const E& source, const Initial& initial, F op, detail::Location location = detail::here()) {
     using T = detail::FoldedOf<E, Initial>;
     return Array<T>(detail::operator_scan<T>(detail::fresh<T>(), source, detail::tree_of(static_cast<T>(initial)),
                                              std::move(op), {"exclusive_scan()", location}));
@@ -100,7 +100,7 @@ auto exclusive_scan(const E& source, const Initial& initial, F op, detail::Locat
 
 template <class U, detail::ArrayLike E, class Initial = detail::ValueOf<E>, class F>
 void exclusive_scan_into(const Array<U>& out, const E& source, const Initial& initial, F op,
-                         detail::Location location = {}) {
+                         detail::Location location = detail::here()) {
     using T = typename detail::Folded<detail::FoldedOf<E, Initial>, U>::type;
     detail::operator_scan<T>(detail::destination(out), source, detail::tree_of(static_cast<T>(initial)), std::move(op),
                              {"exclusive_scan_into()", location});
@@ -109,7 +109,7 @@ void exclusive_scan_into(const Array<U>& out, const E& source, const Initial& in
 /// The elements for which `predicate` holds, in order. It is a function of a Var, or an array or expression of
 /// conditions. This waits, to learn the size of the result.
 template <detail::ArrayLike E, class P>
-Array<detail::ValueOf<E>> copy_if(const E& source, P predicate, detail::Location location = {}) {
+Array<detail::ValueOf<E>> copy_if(const E& source, P predicate, detail::Location location = detail::here()) {
     using T = detail::ValueOf<E>;
     return Array<T>(detail::filter(detail::fresh<T>(), {}, source, std::move(predicate), {"copy_if()", location}));
 }
@@ -117,7 +117,7 @@ Array<detail::ValueOf<E>> copy_if(const E& source, P predicate, detail::Location
 /// Writes as many of them as fit to the start of `out`, and to the one element of `count` how many there are in all.
 template <class T, std::integral Count, detail::ArrayLike E, class P>
 void copy_if_into(const Array<T>& out, const Array<Count>& count, const E& source, P predicate,
-                  detail::Location location = {}) {
+                  detail::Location location = detail::here()) {
     detail::filter(detail::destination_of<detail::ValueOf<E>>(out), detail::destination(count), source,
                    std::move(predicate), {"copy_if_into()", location});
 }

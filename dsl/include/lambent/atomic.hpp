@@ -23,7 +23,7 @@ Var<T> atomic(Op op, const Var<T>& element, Location location, A&&... values) {
 
 #define LAMBENT_DETAIL_ATOMIC(name, Kind)                                                                              \
     template <Kind T, detail::NumberOperand A>                                                                         \
-    Var<T> name(Var<T>& element, A&& value, detail::Location location = {}) {                                          \
+    Var<T> name(Var<T>& element, A&& value, detail::Location location = detail::here()) {                              \
         return detail::atomic(detail::Op::name, element, location, std::forward<A>(value));                            \
     }
 
@@ -39,22 +39,22 @@ LAMBENT_DETAIL_ATOMIC(atomic_xor, std::integral)
 
 /// Stores `desired` if the element has the bits of `expected`.
 template <class T, detail::NumberOperand A, detail::NumberOperand B>
-Var<T> atomic_compare_exchange(Var<T>& element, A&& expected, B&& desired, detail::Location location = {}) {
+Var<T> atomic_compare_exchange(Var<T>& element, A&& expected, B&& desired, detail::Location location = detail::here()) {
     return detail::atomic(detail::Op::atomic_compare_exchange, element, location, std::forward<A>(expected),
                           std::forward<B>(desired));
 }
 
 template <class T>
-Var<T> atomic_load(const Var<T>& element, detail::Location location = {}) {
+Var<T> atomic_load(const Var<T>& element, detail::Location location = detail::here()) {
     return detail::atomic(detail::Op::atomic_load, element, location);
 }
 
 template <class T, detail::NumberOperand A>
-void atomic_store(Var<T>& element, A&& value, detail::Location location = {}) {
+void atomic_store(Var<T>& element, A&& value, detail::Location location = detail::here()) {
     detail::atomic(detail::Op::atomic_store, element, location, std::forward<A>(value));
 }
 
 /// A sequentially consistent fence for the whole device.
-void fence(detail::Location location = {});
+void fence(detail::Location location = detail::here());
 
 } // namespace lambent

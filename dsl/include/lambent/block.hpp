@@ -91,33 +91,33 @@ Var<T> block_inclusive(Var<T> own, F op) {
 
 /// The sum over the block, in every thread.
 template <class A>
-Var<detail::SumOf<A>> block_sum(A&& value, detail::Location location = {}) {
+Var<detail::SumOf<A>> block_sum(A&& value, detail::Location location = detail::here()) {
     return detail::block_total(detail::contribution<detail::SumOf<A>>(std::forward<A>(value), location),
                                detail::Plus{});
 }
 
 /// The block's values combined by `op(a, b)`, in every thread.
 template <class A, class F>
-Var<detail::PlainOf<A>> block_reduce(A&& value, F op, detail::Location location = {}) {
+Var<detail::PlainOf<A>> block_reduce(A&& value, F op, detail::Location location = detail::here()) {
     return detail::block_total(detail::contribution<detail::PlainOf<A>>(std::forward<A>(value), location), op);
 }
 
 /// The sum of the values of this thread and all earlier ones, counting with x fastest.
 template <class A>
-Var<detail::SumOf<A>> block_inclusive_scan(A&& value, detail::Location location = {}) {
+Var<detail::SumOf<A>> block_inclusive_scan(A&& value, detail::Location location = detail::here()) {
     return detail::block_inclusive(detail::contribution<detail::SumOf<A>>(std::forward<A>(value), location),
                                    detail::Plus{});
 }
 
 /// The same with `op(a, b)` in place of the sum.
 template <class A, class F>
-Var<detail::PlainOf<A>> block_inclusive_scan(A&& value, F op, detail::Location location = {}) {
+Var<detail::PlainOf<A>> block_inclusive_scan(A&& value, F op, detail::Location location = detail::here()) {
     return detail::block_inclusive(detail::contribution<detail::PlainOf<A>>(std::forward<A>(value), location), op);
 }
 
 /// The sum of the values of all earlier threads, which is zero in the first.
 template <class A>
-Var<detail::SumOf<A>> block_exclusive_scan(A&& value, detail::Location location = {}) {
+Var<detail::SumOf<A>> block_exclusive_scan(A&& value, detail::Location location = detail::here()) {
     const auto own = detail::contribution<detail::SumOf<A>>(std::forward<A>(value), location);
     const detail::LibraryScope library;
     detail::Plus plus;
@@ -127,7 +127,8 @@ Var<detail::SumOf<A>> block_exclusive_scan(A&& value, detail::Location location 
 
 /// `initial` and the values of all earlier threads, combined by `op(a, b)`.
 template <class A, class Initial, class F>
-Var<detail::PlainOf<A>> block_exclusive_scan(A&& value, Initial&& initial, F op, detail::Location location = {}) {
+Var<detail::PlainOf<A>> block_exclusive_scan(A&& value, Initial&& initial, F op,
+                                             detail::Location location = detail::here()) {
     using T = detail::PlainOf<A>;
     const Var<T> own = detail::contribution<T>(std::forward<A>(value), location);
     Var<T> result = detail::contribution<T>(std::forward<Initial>(initial), location);

@@ -52,7 +52,8 @@ private:
 template <bool IsAnd>
 struct LeftSide : ShortCircuit {
     template <ConditionOperand A>
-    LeftSide(A&& left, Location location = {}) : ShortCircuit(operand(force(std::forward<A>(left))), IsAnd, location) {}
+    LeftSide(A&& left, Location location = here())
+        : ShortCircuit(operand(force(std::forward<A>(left))), IsAnd, location) {}
 };
 
 template <class A>

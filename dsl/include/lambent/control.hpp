@@ -18,7 +18,7 @@ struct Condition {
 /// Drives the two passes of `$if`. Its destructor notices a plain `break` or `return`.
 class IfScope {
 public:
-    explicit IfScope(Condition condition, Location location = {});
+    explicit IfScope(Condition condition, Location location = here());
     ~IfScope();
     IfScope(const IfScope&) = delete;
     IfScope& operator=(const IfScope&) = delete;
@@ -35,7 +35,7 @@ private:
 /// Drives a loop: `while (begin()) { test(c); body; end_body(); step; end(); }`.
 class LoopScope {
 public:
-    explicit LoopScope(Location location = {}) : location_(location) {}
+    explicit LoopScope(Location location = here()) : location_(location) {}
     ~LoopScope();
     LoopScope(const LoopScope&) = delete;
     LoopScope& operator=(const LoopScope&) = delete;
@@ -109,8 +109,8 @@ private:
 };
 
 /// `statement` is an address that is particular to one `$break` or `$continue` in the source.
-void leave_loop(bool is_break, const void* statement, Location location = {});
-void exit_item(Location location = {});
+void leave_loop(bool is_break, const void* statement, Location location = here());
+void exit_item(Location location = here());
 
 /// The block that `$return` leaves, and the variables that take its value.
 class CallScope {
@@ -161,13 +161,13 @@ void return_early(Location location, A&& value) {
 /// A device loop from `begin` up to `end`, for a range-based `for`. A negative `step` counts down, and needs signed
 /// bounds. The counter has the bounds' common type, cannot be assigned to, and never wraps round.
 template <detail::IntegerOperand A, detail::IntegerOperand B, detail::IntegerOperand C>
-detail::Range<detail::CommonOf<A, B>> range(A&& begin, B&& end, C&& step, detail::Location location = {}) {
+detail::Range<detail::CommonOf<A, B>> range(A&& begin, B&& end, C&& step, detail::Location location = detail::here()) {
     return {detail::operand(std::forward<A>(begin)), detail::operand(std::forward<B>(end)),
             detail::operand(std::forward<C>(step)), location};
 }
 
 template <detail::IntegerOperand A, detail::IntegerOperand B>
-detail::Range<detail::CommonOf<A, B>> range(A&& begin, B&& end, detail::Location location = {}) {
+detail::Range<detail::CommonOf<A, B>> range(A&& begin, B&& end, detail::Location location = detail::here()) {
     return {detail::operand(std::forward<A>(begin)),
             detail::operand(std::forward<B>(end)),
             {1, detail::scalar_of<int>()},
@@ -175,7 +175,7 @@ detail::Range<detail::CommonOf<A, B>> range(A&& begin, B&& end, detail::Location
 }
 
 template <detail::IntegerOperand B>
-detail::Range<detail::PlainOf<B>> range(B&& end, detail::Location location = {}) {
+detail::Range<detail::PlainOf<B>> range(B&& end, detail::Location location = detail::here()) {
     return {
         {0, detail::scalar_of<int>()}, detail::operand(std::forward<B>(end)), {1, detail::scalar_of<int>()}, location};
 }
@@ -231,4 +231,4 @@ auto call(F&& helper, A&&... arguments) {
 /// Ends this item or thread.
 #define LAMBENT_EXIT ::lambent::detail::exit_item()
 /// Leaves the helper that `call` is running, with its result if it has one.
-#define LAMBENT_RETURN(...) ::lambent::detail::return_early(::lambent::detail::Location() __VA_OPT__(, ) __VA_ARGS__)
+#define LAMBENT_RETURN(...) ::lambent::detail::return_early(::lambent::detail::here() __VA_OPT__(, ) __VA_ARGS__)

@@ -22,7 +22,7 @@ struct Exact {
     static Var<T> logb(const Var<T>& x);
     static Var<T> fdim(const Var<T>& x, const Var<T>& y);
     static Var<T> nextafter(const Var<T>& x, const Var<T>& toward);
-    static Var<T> lerp(const Var<T>& a, const Var<T>& b, const Var<T>& t);
+    static Var<T> lerp(const Var<T>& from, const Var<T>& to, const Var<T>& part);
     static Var<T> ldexp(const Var<T>& x, const Var<int>& exponent);
     static Var<T> frexp(const Var<T>& x, Var<int>& exponent);
 };
@@ -156,7 +156,7 @@ T frexp(T x, int& exponent) {
 template <std::floating_point T>
 Var<T> modf(const Var<T>& x, Var<T>& whole) {
     const detail::LibraryScope library;
-    const Var<T> value = select(true, x, x); // no longer a product, which the difference would fuse with
+    const Var<T> value = x; // `whole` may be x itself
     whole = trunc(value);
     return copysign(select(isinf(value), T{0}, value - whole), value);
 }

@@ -49,11 +49,11 @@ constexpr auto map_components(F f, A&&... operands) {
         return detail::map_components(apply, std::forward<A>(a), std::forward<B>(b));                                  \
     }
 
+// The result's type is deduced, because clang before 16 substitutes a declared one before it checks the constraint.
 #define LAMBENT_DETAIL_ARITHMETIC(symbol, op)                                                                          \
     template <class A, class B>                                                                                        \
-        requires detail::TracedNumbers<A, B>                                                                           \
-    auto operator symbol(A&& a, B&& b)                                                                                 \
-        ->Var<decltype(std::declval<detail::PlainOf<A>>() symbol std::declval<detail::PlainOf<B>>())> {                \
+        requires detail::TracedNumbers<A, B> && requires(detail::PlainOf<A> p, detail::PlainOf<B> q) { p symbol q; }   \
+    auto operator symbol(A&& a, B&& b) {                                                                               \
         using Result = decltype(std::declval<detail::PlainOf<A>>() symbol std::declval<detail::PlainOf<B>>());         \
         return detail::record<Result>(detail::Op::op, std::forward<A>(a), std::forward<B>(b));                         \
     }                                                                                                                  \

@@ -11,14 +11,14 @@ namespace detail {
 /// A format, with its line.
 struct PrintFormat {
     template <std::convertible_to<std::string_view> Text>
-    PrintFormat(const Text& format, Location where = {}) : text(format), location(where) {}
+    PrintFormat(const Text& format, Location where = here()) : text(format), location(where) {}
 
     std::string_view text;
     Location location;
 };
 
 void record_print(PrintFormat format, const Leaves* arguments, std::size_t count);
-void record_assert(Condition condition, std::string_view claim, Location location = {});
+void record_assert(Condition condition, std::string_view claim, Location location = here());
 
 } // namespace detail
 

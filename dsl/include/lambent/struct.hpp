@@ -14,7 +14,7 @@ namespace detail {
 /// An index, with the line that it stands on.
 struct Subscript {
     template <IntegerOperand A>
-    Subscript(A&& index, Location where = {}) : value(operand(std::forward<A>(index))), location(where) {}
+    Subscript(A&& index, Location where = here()) : value(operand(std::forward<A>(index))), location(where) {}
 
     Operand value;
     Location location;

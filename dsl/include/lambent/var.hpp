@@ -20,7 +20,8 @@ template <NumberOperand A>
 Operand operand(A&& value) {
     using T = PlainOf<A>;
     if constexpr (Traced<A>) {
-        return {std::bit_cast<std::uint64_t>(Inside::of(value)), scalar_of<T>(), Origin::place};
+        return {std::bit_cast<std::uint64_t>(Inside::of(value)), scalar_of<T>(), Origin::place,
+                !std::is_lvalue_reference_v<A>};
     } else {
         const Origin origin = std::is_lvalue_reference_v<A> ? Origin::named : Origin::literal;
         return {std::bit_cast<BitsOf<T>>(T(value)), scalar_of<T>(), origin};
@@ -32,7 +33,7 @@ struct Assigned {
     Assigned() : value{0, scalar_of<int>()} {}
 
     template <NumberOperand A>
-    Assigned(A&& source, Location location = {}) : value(operand(std::forward<A>(source))) {
+    Assigned(A&& source, Location location = here()) : value(operand(std::forward<A>(source))) {
         locate(location);
         if constexpr (Traced<A> && std::is_lvalue_reference_v<A>) {
             value.bits = std::bit_cast<std::uint64_t>(declare(value.type, value));
@@ -45,7 +46,7 @@ struct Assigned {
 /// The left side of a compound assignment, with its line.
 template <class V>
 struct Target {
-    Target(V& target, Location location = {}) : variable(target) { locate(location); }
+    Target(V& target, Location location = here()) : variable(target) { locate(location); }
 
     V& variable;
 };
@@ -72,11 +73,12 @@ template <detail::Number T>
 class Var<T> {
 public:
     Var() : inside_(detail::declare(type, {0, type})) {}
-    Var(const Var& other, detail::Location location = {}) : Var(detail::operand(other), location) {}
+    Var(const Var& other, detail::Location location = detail::here()) : Var(detail::operand(other), location) {}
 
     template <detail::NumberOperand A>
         requires std::is_convertible_v<detail::PlainOf<A>, T>
-    Var(A&& value, detail::Location location = {}) : Var(detail::operand(std::forward<A>(value)), location) {}
+    Var(A&& value, detail::Location location = detail::here())
+        : Var(detail::operand(std::forward<A>(value)), location) {}
 
     explicit Var(detail::Place place) : inside_(place) {}
     explicit Var(detail::Unbound /*unused*/) {}

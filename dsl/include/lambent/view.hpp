@@ -118,7 +118,8 @@ class View {
     /// The right side of an assignment, with its line.
     struct Assigned {
         template <std::convertible_to<View> A>
-        Assigned(const A& source, detail::Location where = {}) : data(View(source).inside_), location(where) {}
+        Assigned(const A& source, detail::Location where = detail::here())
+            : data(View(source).inside_), location(where) {}
 
         detail::ViewData data;
         detail::Location location;
@@ -126,7 +127,7 @@ class View {
 
 public:
     template <detail::ReadsAs<T> U>
-    View(const Array<U, Rank>& array, detail::Location location = {})
+    View(const Array<U, Rank>& array, detail::Location location = detail::here())
         : inside_(detail::view_of_array(detail::Inside::of(array), location)) {}
 
     template <detail::ReadsAs<T> U>
@@ -158,7 +159,7 @@ public:
     /// One `{begin, end, step}` for each axis, as for an Array. Axes left out stay whole.
     View slice(detail::TracedSlice a, detail::TracedSlice b = {}, detail::TracedSlice c = {},
                detail::TracedSlice d = {}, detail::TracedSlice e = {}, detail::TracedSlice f = {},
-               detail::Location location = {}) const {
+               detail::Location location = detail::here()) const {
         const detail::TracedSlice slices[] = {a, b, c, d, e, f};
         return View(detail::slice_view(inside_, slices, location));
     }
@@ -189,7 +190,7 @@ public:
     /// The same bytes as elements of type U; the last axis changes its length to fit. If the size, stride or alignment
     /// does not allow it, the kernel fails as on an `$assert`.
     template <class U>
-    auto as(detail::Location location = {}) const {
+    auto as(detail::Location location = detail::here()) const {
         return View<std::conditional_t<std::is_const_v<T>, const U, U>, Rank>(
             detail::reinterpret_view(inside_, sizeof(T), alignof(T), sizeof(U), alignof(U), location));
     }
@@ -204,7 +205,7 @@ View(const Array<T, Rank>&) -> View<T, Rank>;
 
 /// One of two views or arrays in the same address space.
 template <detail::Viewable A, detail::Viewable B>
-auto select(detail::Condition condition, const A& a, const B& b, detail::Location location = {}) {
+auto select(detail::Condition condition, const A& a, const B& b, detail::Location location = detail::here()) {
     using First = typename detail::ViewTraits<A>::Element;
     using Second = typename detail::ViewTraits<B>::Element;
     static_assert(std::is_same_v<const First, const Second> &&
@@ -224,7 +225,7 @@ namespace detail {
 /// The first extent of a shared or local array, with its line.
 struct LocatedSize {
     template <std::convertible_to<Size> T>
-    LocatedSize(T extent, Location where = {}) : size(extent), location(where) {}
+    LocatedSize(T extent, Location where = here()) : size(extent), location(where) {}
 
     Size size;
     Location location;
@@ -258,7 +259,7 @@ View<T, 1 + sizeof...(Rest)> local(Uninitialized /*unused*/, detail::LocatedSize
 
 /// A read-only copy of a contiguous host range. Like a captured number, it is compiled in until it is seen to change.
 template <class Range>
-auto constant(const Range& host, detail::Location location = {}) {
+auto constant(const Range& host, detail::Location location = detail::here()) {
     using T = std::remove_cvref_t<decltype(*std::data(host))>;
     return View<const T>(detail::view_of_table(std::data(host), std::size(host), sizeof(T), location));
 }

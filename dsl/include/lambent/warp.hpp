@@ -9,13 +9,13 @@
 namespace lambent {
 
 /// Bit k is set where lane k's condition is true.
-Var<std::uint32_t> ballot(detail::Condition condition, detail::Location location = {});
+Var<std::uint32_t> ballot(detail::Condition condition, detail::Location location = detail::here());
 
 /// Whether the condition is true in any live lane.
-Var<bool> warp_any(detail::Condition condition, detail::Location location = {});
+Var<bool> warp_any(detail::Condition condition, detail::Location location = detail::here());
 
 /// Whether the condition is true in every live lane.
-Var<bool> warp_all(detail::Condition condition, detail::Location location = {});
+Var<bool> warp_all(detail::Condition condition, detail::Location location = detail::here());
 
 namespace detail {
 
@@ -94,13 +94,13 @@ Var<T> combine(F& op, Var<T> a, Var<T> b) {
     }
 }
 
-/// The start of a reduction or scan. Its value is no longer a product, which each lane would fuse differently.
+/// The start of a reduction or scan.
 template <class T, class A>
 Var<T> contribution(A&& value, Location location) {
     require_grid("a reduction or scan across threads", location);
     Var<T> own{Unbound{}};
     initialize(own, std::forward<A>(value));
-    return select(fixed(true), own, own);
+    return own;
 }
 
 /// Combines a warp's values. `visit(sibling, its total)` sees each level.
@@ -129,7 +129,7 @@ using SumOf = PlainOf<decltype(std::declval<Var<PlainOf<A>>>() + std::declval<Va
 
 #define LAMBENT_DETAIL_SHUFFLE(name)                                                                                   \
     template <class A, detail::IntegerOperand B>                                                                       \
-    Var<detail::PlainOf<A>> name(A&& value, B&& amount, detail::Location location = {}) {                              \
+    Var<detail::PlainOf<A>> name(A&& value, B&& amount, detail::Location location = detail::here()) {                  \
         return detail::shuffle_or_own(detail::Op::name, std::forward<A>(value), std::forward<B>(amount), location);    \
     }
 
@@ -143,7 +143,7 @@ LAMBENT_DETAIL_SHUFFLE(shuffle_xor)  ///< From `lane_id() ^ amount`.
 
 /// The sum over the warp, in every lane. Neighbours are added first, then neighbouring pairs, and so on.
 template <class A>
-Var<detail::SumOf<A>> warp_sum(A&& value, detail::Location location = {}) {
+Var<detail::SumOf<A>> warp_sum(A&& value, detail::Location location = detail::here()) {
     const auto own = detail::contribution<detail::SumOf<A>>(std::forward<A>(value), location);
     const detail::LibraryScope library;
     detail::Plus plus;

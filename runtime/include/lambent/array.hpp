@@ -77,7 +77,7 @@ public:
     Array() = default;
 
     /// Zeros: `Array<float>(n)` or `Array<float, 2>({rows, columns})`.
-    explicit Array(const Shape<Rank>& shape, Device device = Device::preferred(), Location location = {})
+    explicit Array(const Shape<Rank>& shape, Device device = Device::preferred(), Location location = detail::here())
         : Array(uninitialized, shape, device, location) {
         detail::fill_array(inside_, nullptr, {"Array()", location});
     }
@@ -85,12 +85,12 @@ public:
     // Without this, `Array<T>({n})` could also be read as a copy of `Array<T>{n}`.
     template <std::integral Extent>
         requires(Rank == 1)
-    explicit Array(Extent (&&shape)[1], Device device = Device::preferred(), Location location = {})
+    explicit Array(Extent (&&shape)[1], Device device = Device::preferred(), Location location = detail::here())
         : Array(Shape<1>(shape[0]), device, location) {}
 
     /// Elements whose values are undefined until they are written.
     Array(Uninitialized /*unused*/, const Shape<Rank>& shape, Device device = Device::preferred(),
-          Location location = {})
+          Location location = detail::here())
         : inside_(detail::allocate_array(device, shape.data(), Rank, sizeof(T), {"Array()", location})) {
         static_assert(std::is_trivially_copyable_v<T>, "lambent: an Array holds only trivially copyable types");
         static_assert(alignof(T) <= 64, "lambent: the elements of an Array are aligned to at most 64 bytes");
@@ -99,13 +99,13 @@ public:
     /// A copy of a contiguous host range, such as a vector or a span.
     template <detail::InitialElements<value_type> Range>
         requires(Rank == 1)
-    explicit Array(const Range& host, Device device = Device::preferred(), Location location = {})
+    explicit Array(const Range& host, Device device = Device::preferred(), Location location = detail::here())
         : Array(Shape<1>(std::size(host)), host, device, location) {}
 
     /// A copy of a vector of `bool`, which is no contiguous range.
     template <std::same_as<std::vector<bool>> Bits>
         requires(Rank == 1 && std::is_same_v<value_type, bool>)
-    explicit Array(const Bits& host, Device device = Device::preferred(), Location location = {})
+    explicit Array(const Bits& host, Device device = Device::preferred(), Location location = detail::here())
         : Array(uninitialized, host.size(), device, location) {
         const std::vector<unsigned char> bytes(host.begin(), host.end());
         detail::upload_array(nullptr, inside_, bytes.data(), bytes.size(), {"Array()", location});
@@ -113,14 +113,15 @@ public:
 
     /// A copy of a contiguous host range, in row-major order under this shape.
     template <detail::InitialElements<value_type> Range>
-    Array(const Shape<Rank>& shape, const Range& host, Device device = Device::preferred(), Location location = {})
+    Array(const Shape<Rank>& shape, const Range& host, Device device = Device::preferred(),
+          Location location = detail::here())
         : Array(uninitialized, shape, device, location) {
         detail::upload_array(nullptr, inside_, std::data(host), std::size(host), {"Array()", location});
     }
 
     /// The value of an expression, such as `a + b * c`, computed by one kernel.
     template <class U>
-    Array(const Expression<U, Rank>& expression, Location location = {})
+    Array(const Expression<U, Rank>& expression, Location location = detail::here())
         : Array(detail::evaluate<value_type, Rank>(expression, location)) {}
 
     /// The same memory, read-only.
@@ -144,11 +145,11 @@ public:
     /// On a view that has no name, as in `a.slice({1, n}) = b`, it writes the elements as `assign` does.
     template <class Source>
     void operator=(const Source& source) && { // NOLINT(misc-unconventional-assign-operator)
-        assign(source, Location(nullptr, 0));
+        assign(source, detail::nowhere());
     }
 
     std::int64_t size() const { return detail::element_count(inside_.layout); }
-    std::int64_t shape(int axis, Location location = {}) const {
+    std::int64_t shape(int axis, Location location = detail::here()) const {
         return detail::extent_of(inside_.layout, axis, location);
     }
     Shape<Rank> shape() const {
@@ -184,7 +185,7 @@ public:
     }
 
     /// All elements, in row-major order.
-    std::vector<value_type> to_vector(Location location = {}) const {
+    std::vector<value_type> to_vector(Location location = detail::here()) const {
         // A vector of bool has no bytes to copy into.
         constexpr bool is_bool = std::is_same_v<value_type, bool>;
         std::vector<std::conditional_t<is_bool, unsigned char, value_type>> host(static_cast<std::size_t>(size()));
@@ -197,24 +198,24 @@ public:
 
     /// Reads all elements into a contiguous host range of the same size.
     template <detail::WritableHostRange<value_type> Range>
-    void copy_to(Range&& host, Location location = {}) const {
+    void copy_to(Range&& host, Location location = detail::here()) const {
         detail::download_array(nullptr, std::data(host), std::size(host), inside_, {"copy_to()", location});
     }
 
     /// Writes all elements from a contiguous host range of the same size, which is free to change on return.
     template <detail::HostRange<value_type> Range>
-    void copy_from(Range&& host, Location location = {}) const {
+    void copy_from(Range&& host, Location location = detail::here()) const {
         detail::upload_array(nullptr, writable(), std::data(host), std::size(host), {"copy_from()", location});
     }
 
-    void fill(const value_type& value, Location location = {}) const {
+    void fill(const value_type& value, Location location = detail::here()) const {
         detail::fill_array(writable(), std::addressof(value), {"fill()", location});
     }
 
     /// Writes the elements from a value, an array or an expression, with NumPy's broadcasting. If the source overlaps
     /// this array, the result is as through a temporary.
     template <class Source>
-    void assign(const Source& source, Location location = {}) const {
+    void assign(const Source& source, Location location = detail::here()) const {
         const detail::HostCall call{"assign()", location};
         const detail::Strided& to = writable();
         if constexpr (detail::is_array_of<Source, T>) {
@@ -228,24 +229,24 @@ public:
     }
 
     /// A new array with the same elements, on any device.
-    Array<value_type, Rank> to(Device target, Location location = {}) const {
+    Array<value_type, Rank> to(Device target, Location location = detail::here()) const {
         return Array<value_type, Rank>(detail::clone_array(target, inside_, {"to()", location}));
     }
 
     /// A new array with the same elements, on the same device.
-    Array<value_type, Rank> clone(Location location = {}) const {
+    Array<value_type, Rank> clone(Location location = detail::here()) const {
         return Array<value_type, Rank>(detail::clone_array(device(), inside_, {"clone()", location}));
     }
 
     /// The elements on the host, for as long as the result lives. Work that conflicts with that is a LaunchError.
-    [[nodiscard]] Mapped<T, Rank> mapped(Access access, Location location = {}) const {
+    [[nodiscard]] Mapped<T, Rank> mapped(Access access, Location location = detail::here()) const {
         return {detail::map_array(inside_, access, std::is_const_v<T>, location), size(), shape()};
     }
 
     /// One `{begin, end, step}` for each axis, as in NumPy: negative bounds count from the end, and bounds past the
     /// end stop there. `{}` leaves out a bound, or takes a whole axis. Axes left out stay whole.
     Array slice(detail::Slice a, detail::Slice b = {}, detail::Slice c = {}, detail::Slice d = {}, detail::Slice e = {},
-                detail::Slice f = {}, Location location = {}) const {
+                detail::Slice f = {}, Location location = detail::here()) const {
         const detail::Slice slices[] = {a, b, c, d, e, f};
         return Array(detail::slice_array(inside_, slices, location));
     }
@@ -270,7 +271,7 @@ public:
 
     /// The same bytes as elements of type U; the last axis changes its length to fit.
     template <class U>
-    auto as(Location location = {}) const {
+    auto as(Location location = detail::here()) const {
         static_assert(std::is_trivially_copyable_v<U>, "lambent: an Array holds only trivially copyable types");
         return Array<std::conditional_t<std::is_const_v<T>, const U, U>, Rank>(
             detail::reinterpret_array(inside_, sizeof(U), alignof(U), location));
@@ -281,7 +282,7 @@ public:
     template <class = void>
     View<T, Rank> slice(detail::TracedSlice a, detail::TracedSlice b = {}, detail::TracedSlice c = {},
                         detail::TracedSlice d = {}, detail::TracedSlice e = {}, detail::TracedSlice f = {},
-                        Location location = {}) const {
+                        Location location = detail::here()) const {
         return View<T, Rank>(*this, location).slice(a, b, c, d, e, f, location);
     }
 
@@ -316,14 +317,14 @@ Array(const Expression<T, Rank>&) -> Array<T, Rank>;
 
 /// The elements as nested lists, one row to a line. Of more than 1,000, only those at the edges are shown.
 template <class T, int Rank>
-std::string to_string(const Array<T, Rank>& array, detail::Location location = {}) {
+std::string to_string(const Array<T, Rank>& array, detail::Location location = detail::here()) {
     return detail::format_array(detail::Inside::of(array), detail::append_element<std::remove_const_t<T>>,
                                 {"printing an Array", location});
 }
 
 template <class Traits, class T, int Rank>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Array<T, Rank>& array) {
-    return stream << to_string(array, detail::Location(nullptr, 0)).c_str();
+    return stream << to_string(array, detail::nowhere()).c_str();
 }
 
 } // namespace lambent

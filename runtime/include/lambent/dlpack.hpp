@@ -45,20 +45,21 @@ Tensor* tensor_of(const Array<T, Rank>& array, const Queue* queue, Location loca
 /// Takes over a DLManagedTensor or DLManagedTensorVersioned with exactly this type and rank. The last array that names
 /// it waits for its work, and then calls its deleter. If this throws, the tensor is still the caller's.
 template <class T, int Rank = 1, class Tensor>
-Array<T, Rank> from_dlpack(Tensor* tensor, detail::Location location = {}) {
+Array<T, Rank> from_dlpack(Tensor* tensor, detail::Location location = detail::here()) {
     return Array<T, Rank>(detail::import_tensor(tensor, detail::tensor_type_of<T, Rank>(), location));
 }
 
 /// A tensor that keeps the array's memory alive until its deleter is called. This waits for the work on the array.
 template <class Tensor = DLManagedTensor, class T, int Rank>
-[[nodiscard]] Tensor* to_dlpack(const Array<T, Rank>& array, detail::Location location = {}) {
+[[nodiscard]] Tensor* to_dlpack(const Array<T, Rank>& array, detail::Location location = detail::here()) {
     return detail::tensor_of<Tensor>(array, nullptr, location);
 }
 
 /// Likewise without waiting, for a consumer that works on the stream of `queue`. The tensor keeps the queue too, and
 /// its memory is not used again before the work that the stream had when the deleter was called.
 template <class Tensor = DLManagedTensor, class T, int Rank>
-[[nodiscard]] Tensor* to_dlpack(const Array<T, Rank>& array, const Queue& queue, detail::Location location = {}) {
+[[nodiscard]] Tensor* to_dlpack(const Array<T, Rank>& array, const Queue& queue,
+                                detail::Location location = detail::here()) {
     return detail::tensor_of<Tensor>(array, &queue, location);
 }
 

@@ -16,16 +16,16 @@ public:
     /// Calls `body`, and keeps what it enqueues from this thread, in order, without running any of it. Waiting or
     /// reading in it is an error.
     template <std::invocable F>
-    explicit Graph(F&& body, detail::Location location = {})
+    explicit Graph(F&& body, detail::Location location = detail::here())
         : inside_(detail::record_graph(detail::Body([&] { body(); }), location)) {}
 
     Graph(const Graph&) = default;
     Graph& operator=(const Graph&) = default;
 
     /// Runs it on its device's default queue, and returns without waiting.
-    void replay(detail::Location location = {}) const;
+    void replay(detail::Location location = detail::here()) const;
     /// Runs it on another queue of its device.
-    void replay(const Queue& queue, detail::Location location = {}) const;
+    void replay(const Queue& queue, detail::Location location = detail::here()) const;
 
 private:
     std::shared_ptr<detail::GraphState> inside_;

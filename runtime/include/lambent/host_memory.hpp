@@ -38,7 +38,7 @@ public:
 
 /// `size` zeroed elements of host memory that `device` reaches at full speed.
 template <class T>
-Pinned<T> pinned(detail::Size size, Device device = Device::preferred(), detail::Location location = {}) {
+Pinned<T> pinned(detail::Size size, Device device = Device::preferred(), detail::Location location = detail::here()) {
     static_assert(std::is_trivially_copyable_v<T>, "lambent: pinned memory holds only trivially copyable types");
     return {detail::allocate_pinned(device, size, sizeof(T), location), size};
 }

@@ -66,7 +66,8 @@ OpenclBuffer expose_buffer(const Array<T, Rank>& array, const Queue* queue, Loca
 
 /// The caller's host memory as an array of `cpu` or `check`. The last array that names it waits for its work.
 template <class T, std::size_t Extent>
-Array<T> wrap(std::span<T, Extent> host, Device device = detail::host_device(), detail::Location location = {}) {
+Array<T> wrap(std::span<T, Extent> host, Device device = detail::host_device(),
+              detail::Location location = detail::here()) {
     return Array<T>(detail::wrap_memory(detail::Vendor::host, device, host.data(), detail::Size(host.size()),
                                         detail::element_size_of<T>(), location));
 }
@@ -74,70 +75,72 @@ Array<T> wrap(std::span<T, Extent> host, Device device = detail::host_device(), 
 /// Likewise for a contiguous range that is no temporary, such as a vector.
 template <class Range>
     requires requires(Range& range) { std::span(range); }
-auto wrap(Range& host, Device device = detail::host_device(), detail::Location location = {}) {
+auto wrap(Range& host, Device device = detail::host_device(), detail::Location location = detail::here()) {
     return wrap(std::span(host), device, location);
 }
 
 /// The elements of a contiguous array of `cpu` or `check`, once the work on them has finished.
 template <class T, int Rank>
-std::span<T> host_span(const Array<T, Rank>& array, detail::Location location = {}) {
+std::span<T> host_span(const Array<T, Rank>& array, detail::Location location = detail::here()) {
     return {detail::expose(detail::Vendor::host, array, nullptr, location), static_cast<std::size_t>(array.size())};
 }
 
 /// The caller's CUDA memory as an array. Nothing waits when it is destroyed, so the memory must outlive its work.
 template <class T>
 Array<T> wrap_cuda_pointer(T* first, detail::Size size, Device device = Device("cuda"),
-                           detail::Location location = {}) {
+                           detail::Location location = detail::here()) {
     return Array<T>(
         detail::wrap_memory(detail::Vendor::cuda, device, first, size, detail::element_size_of<T>(), location));
 }
 
 /// A queue that adds to the caller's stream, which must outlive it. Null is CUDA's default stream.
-Queue wrap_cuda_stream(CUstream_st* stream, Device device = Device("cuda"), detail::Location location = {});
+Queue wrap_cuda_stream(CUstream_st* stream, Device device = Device("cuda"), detail::Location location = detail::here());
 
 /// The first element of a contiguous array of a CUDA device, once the work on the array has finished.
 template <class T, int Rank>
-T* cuda_pointer(const Array<T, Rank>& array, detail::Location location = {}) {
+T* cuda_pointer(const Array<T, Rank>& array, detail::Location location = detail::here()) {
     return detail::expose(detail::Vendor::cuda, array, nullptr, location);
 }
 
 /// Likewise without waiting: it is for work that is added to the stream of `queue` from here on.
 template <class T, int Rank>
-T* cuda_pointer(const Array<T, Rank>& array, const Queue& queue, detail::Location location = {}) {
+T* cuda_pointer(const Array<T, Rank>& array, const Queue& queue, detail::Location location = detail::here()) {
     return detail::expose(detail::Vendor::cuda, array, &queue, location);
 }
 
 /// The stream of a queue of a CUDA device. It lasts as long as the queue.
-CUstream_st* cuda_stream(const Queue& queue, detail::Location location = {});
+CUstream_st* cuda_stream(const Queue& queue, detail::Location location = detail::here());
 
 /// The device that works in the caller's OpenCL context, which is retained for the rest of the process.
-Device wrap_opencl_context(_cl_context* context, _cl_device_id* device, detail::Location location = {});
+Device wrap_opencl_context(_cl_context* context, _cl_device_id* device, detail::Location location = detail::here());
 
 /// The start of a buffer of the device's context as an array, which retains it.
 template <class T>
-Array<T> wrap_opencl_buffer(_cl_mem* buffer, detail::Size size, Device device, detail::Location location = {}) {
+Array<T> wrap_opencl_buffer(_cl_mem* buffer, detail::Size size, Device device,
+                            detail::Location location = detail::here()) {
     return Array<T>(
         detail::wrap_memory(detail::Vendor::opencl, device, buffer, size, detail::element_size_of<T>(), location));
 }
 
 /// A queue that retains and adds to an in-order command queue of the device's context.
-Queue wrap_opencl_queue(_cl_command_queue* queue, Device device, detail::Location location = {});
+Queue wrap_opencl_queue(_cl_command_queue* queue, Device device, detail::Location location = detail::here());
 
 /// Where a contiguous array of an OpenCL device is, once the work on it has finished. The buffer is not retained.
 template <class T, int Rank>
-OpenclBuffer opencl_buffer(const Array<T, Rank>& array, detail::Location location = {}) {
+OpenclBuffer opencl_buffer(const Array<T, Rank>& array, detail::Location location = detail::here()) {
     return detail::expose_buffer(array, nullptr, location);
 }
 
 /// Likewise without waiting: it is for work that is added to the command queue of `queue` from here on.
 template <class T, int Rank>
-OpenclBuffer opencl_buffer(const Array<T, Rank>& array, const Queue& queue, detail::Location location = {}) {
+OpenclBuffer opencl_buffer(const Array<T, Rank>& array, const Queue& queue,
+                           detail::Location location = detail::here()) {
     return detail::expose_buffer(array, &queue, location);
 }
 
 /// The handles behind an OpenCL device and its queues. They are not retained.
-_cl_context* opencl_context(Device device, detail::Location location = {});
-_cl_device_id* opencl_device_id(Device device, detail::Location location = {});
-_cl_command_queue* opencl_queue(const Queue& queue, detail::Location location = {});
+_cl_context* opencl_context(Device device, detail::Location location = detail::here());
+_cl_device_id* opencl_device_id(Device device, detail::Location location = detail::here());
+_cl_command_queue* opencl_queue(const Queue& queue, detail::Location location = detail::here());
 
 } // namespace lambent

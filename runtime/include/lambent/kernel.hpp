@@ -66,14 +66,14 @@ void trace_argument(TracedOf<A>& traced, const A& value) {
 template <class F>
 class Kernel {
 public:
-    explicit Kernel(F body, const LaunchOptions& options = {}, detail::Location location = {})
+    explicit Kernel(F body, const LaunchOptions& options = {}, detail::Location location = detail::here())
         : Kernel(frozen, std::move(body), options, location) {
         static_assert(std::is_empty_v<F> || std::is_pointer_v<F>,
                       "lambent: a Kernel is traced only once, so its lambda may not capture; pass arguments, or use "
                       "Kernel(frozen, lambda) to compile the captured values in");
     }
 
-    Kernel(Frozen /*unused*/, F body, const LaunchOptions& options = {}, detail::Location location = {})
+    Kernel(Frozen /*unused*/, F body, const LaunchOptions& options = {}, detail::Location location = detail::here())
         : body_(std::move(body)), state_(detail::make_kernel(options, location)) {}
 
     /// Launches it over an extent or a Grid, on the device that holds the arrays.

@@ -101,12 +101,13 @@ class Launches {
 public:
     /// As `lambent::launch`, on this queue.
     template <DomainLike D, class F>
-    void launch(const D& domain, F&& body, const LaunchOptions& options = {}, Location location = {}) const {
+    void launch(const D& domain, F&& body, const LaunchOptions& options = {}, Location location = here()) const {
         launch_on(queue(), domain_of(domain), body, options, location);
     }
 
     template <std::size_t Rank, class F>
-    void launch(const Size (&extent)[Rank], F&& body, const LaunchOptions& options = {}, Location location = {}) const {
+    void launch(const Size (&extent)[Rank], F&& body, const LaunchOptions& options = {},
+                Location location = here()) const {
         launch_on(queue(), domain_of(extent), body, options, location);
     }
 
@@ -131,13 +132,13 @@ private:
 /// the device that holds the arrays, and returns without waiting. The body is traced at every call, perhaps more than
 /// once, so it sees the current values of what it captures and should have no effects on the host.
 template <detail::DomainLike D, class F>
-void launch(const D& domain, F&& body, const LaunchOptions& options = {}, detail::Location location = {}) {
+void launch(const D& domain, F&& body, const LaunchOptions& options = {}, detail::Location location = detail::here()) {
     detail::launch_on(nullptr, detail::domain_of(domain), body, options, location);
 }
 
 template <std::size_t Rank, class F>
 void launch(const detail::Size (&extent)[Rank], F&& body, const LaunchOptions& options = {},
-            detail::Location location = {}) {
+            detail::Location location = detail::here()) {
     detail::launch_on(nullptr, detail::domain_of(extent), body, options, location);
 }
 

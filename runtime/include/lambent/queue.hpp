@@ -48,7 +48,7 @@ public:
 
     /// Copies between arrays of one shape, of which at least one is on this queue's device. They may overlap.
     template <class T, detail::ReadsAs<const T> U, int Rank>
-    void copy(const Array<T, Rank>& to, const Array<U, Rank>& from, detail::Location location = {}) const {
+    void copy(const Array<T, Rank>& to, const Array<U, Rank>& from, detail::Location location = detail::here()) const {
         static_assert(!std::is_const_v<T>, "lambent: an Array<const T> is read-only");
         detail::copy_array(state(), detail::Inside::of(to), detail::Inside::of(from), {"copy()", location});
     }
@@ -56,14 +56,14 @@ public:
     /// Uploads a contiguous host range of the same size. Pinned memory is read when the copy runs; any other is free
     /// to change on return.
     template <class T, int Rank, detail::HostRange<T> Range>
-    void copy(const Array<T, Rank>& to, Range&& from, detail::Location location = {}) const {
+    void copy(const Array<T, Rank>& to, Range&& from, detail::Location location = detail::here()) const {
         static_assert(!std::is_const_v<T>, "lambent: an Array<const T> is read-only");
         detail::upload_array(state(), detail::Inside::of(to), std::data(from), std::size(from), {"copy()", location});
     }
 
     /// Downloads into a contiguous host range of the same size. Unless that is pinned, this waits for the queue.
     template <class T, int Rank, detail::WritableHostRange<std::remove_const_t<T>> Range>
-    void copy(Range&& to, const Array<T, Rank>& from, detail::Location location = {}) const {
+    void copy(Range&& to, const Array<T, Rank>& from, detail::Location location = detail::here()) const {
         detail::download_array(state(), std::data(to), std::size(to), detail::Inside::of(from), {"copy()", location});
     }
 

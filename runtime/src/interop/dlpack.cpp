@@ -111,7 +111,7 @@ struct Exported {
         try {
             // Consumers let go while their work is still queued. The memory's next owner has to come after that work.
             const RecordingScope unrecorded(nullptr);
-            hand_over(self->array, self->writes, &*self->queue, {"a DLPack deleter", unknown_location});
+            hand_over(self->array, self->writes, &*self->queue, {"a DLPack deleter", nowhere()});
         } catch (const Error&) { // NOLINT(bugprone-empty-catch): C code called this; a failed device says so again
         }
     }

@@ -10,14 +10,26 @@
 
 namespace lambent::detail {
 
-/// A line of the user's program. As a defaulted argument, it is the caller's.
+/// A line of the user's program. No braces make one, so that no argument of the user's is ever taken for it.
 struct Location {
-    constexpr Location(const char* file_name = __builtin_FILE(), std::int64_t line_number = __builtin_LINE())
+    struct At {
+        explicit At() = default;
+    };
+
+    constexpr Location(At /*unused*/, const char* file_name, std::int64_t line_number)
         : file(file_name), line(line_number) {}
 
     const char* file;
     std::int64_t line;
 };
+
+/// As a defaulted argument, the caller's line.
+constexpr Location here(const char* file = __builtin_FILE(), std::int64_t line = __builtin_LINE()) {
+    return {Location::At(), file, line};
+}
+
+/// For a call that cannot know its line.
+constexpr Location nowhere() { return here(nullptr, 0); }
 
 /// The type of a traced number.
 struct Scalar {
@@ -41,6 +53,7 @@ struct Operand {
     std::uint64_t bits = 0; ///< The number, or the Place.
     Scalar type{};
     Origin origin = Origin::fixed;
+    bool expires = false; ///< A Var that is a temporary. A sum fuses with no other product.
 };
 
 /// Steps recorded from now on belong to this line.
