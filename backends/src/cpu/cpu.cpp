@@ -4,13 +4,13 @@
 #include "backends/src/cpu/loader.hpp"
 #include "backends/src/cpu/tiling.hpp"
 #include "backends/src/host/host_driver.hpp"
+#include "backends/src/host/parallel.hpp"
 #include "jit/src/evaluate.hpp"
 
 #include <lambent/error.hpp>
 
 #include <fmt/format.h>
 #include <llvm/Config/llvm-config.h>
-#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
@@ -18,6 +18,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <unistd.h>
+#include <utility>
 
 namespace lambent::backends::cpu {
 namespace {
@@ -47,31 +48,43 @@ public:
     explicit Scratch(std::int64_t bytes) {
         constexpr std::int64_t most_kept = std::int64_t{4} << 20;
         if (bytes == 0) return;
-        thread_local Block kept;
-        Block& block = bytes <= most_kept ? kept : own_;
+        Block& block = bytes <= most_kept ? kept() : own_;
         if (block.bytes < bytes) {
-            block = {Memory(static_cast<std::byte*>(std::aligned_alloc(cache_line, bytes))), bytes};
-            if (!block.memory) {
-                block.bytes = 0;
+            block.free();
+            block.memory = static_cast<std::byte*>(std::aligned_alloc(cache_line, bytes));
+            if (block.memory == nullptr) {
                 throw OutOfMemory(fmt::format("a launch on cpu needs {} bytes of shared and local memory for each "
                                               "running block, and the system refused them",
                                               bytes));
             }
+            block.bytes = bytes;
         }
-        first_ = block.memory.get();
+        first_ = block.memory;
     }
+    ~Scratch() { own_.free(); }
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
 
     std::byte* first() const { return first_; }
 
 private:
-    struct Free {
-        void operator()(std::byte* memory) const { std::free(memory); }
-    };
-    using Memory = std::unique_ptr<std::byte, Free>;
     struct Block {
-        Memory memory{};
+        std::byte* memory = nullptr;
         std::int64_t bytes = 0;
+
+        void free() {
+            if (memory != nullptr) std::free(std::exchange(*this, {}).memory);
+        }
     };
+
+    // It has no destructor of its own, because those of globals may launch after the thread's objects have gone.
+    static Block& kept() {
+        thread_local Block block;
+        thread_local const struct Owner {
+            ~Owner() { block.free(); }
+        } owner;
+        return block;
+    }
 
     Block own_;
     std::byte* first_ = nullptr;
@@ -131,8 +144,8 @@ public:
             }
         }
         if (done < tiling.count()) {
-            tbb::parallel_for(tbb::blocked_range<std::int64_t>(done, tiling.count()),
-                              [&](const auto& range) { run_boxes(range.begin(), range.end(), tile); });
+            in_parallel(done, tiling.count(), 1, Sharing::stolen,
+                        [&](std::int64_t first, std::int64_t last) { run_boxes(first, last, tile); });
         }
         seconds_each_.store(seconds_since(start) / count_of(all), std::memory_order_relaxed);
     }

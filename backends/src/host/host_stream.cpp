@@ -1,9 +1,7 @@
 #include "backends/src/host/host_stream.hpp"
 
 #include "backends/src/host/host_driver.hpp"
-
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/parallel_for.h>
+#include "backends/src/host/parallel.hpp"
 
 #include <cstring>
 
@@ -11,12 +9,6 @@ namespace lambent::backends {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-#ifdef __SANITIZE_THREAD__
-// The sanitizer cannot see how TBB orders its workers, and would report every use of them.
-[[maybe_unused]] const auto* const without_workers =
-    new tbb::global_control(tbb::global_control::max_allowed_parallelism, 1);
-#endif
 
 /// Moving this much takes about as long as waking a thread.
 constexpr std::int64_t brief_bytes = std::int64_t{128} << 10;
@@ -27,9 +19,8 @@ void in_pieces(std::int64_t bytes, const Work& work) {
     constexpr std::int64_t shortest_piece = std::int64_t{4} << 20;
     if (bytes <= 0) return;
     if (bytes <= shortest_piece) return work(0, static_cast<std::size_t>(bytes));
-    tbb::parallel_for(
-        tbb::blocked_range<std::int64_t>(0, bytes, shortest_piece),
-        [&](const auto& piece) { work(piece.begin(), piece.size()); }, tbb::static_partitioner());
+    in_parallel(0, bytes, shortest_piece, Sharing::even,
+                [&](std::int64_t first, std::int64_t last) { work(first, static_cast<std::size_t>(last - first)); });
 }
 
 class HostMarker final : public Marker {
