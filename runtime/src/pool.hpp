@@ -3,6 +3,7 @@
 #include "backends/src/driver.hpp"
 #include "runtime/src/uses.hpp"
 
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -13,9 +14,11 @@ struct Block {
     void* memory = nullptr;
     std::int64_t bytes = 0;
     Uses uses{};
+    std::int64_t wanted_bytes = 0; ///< The size that it was taken for.
 };
 
-/// Keeps the blocks that arrays have dropped, for the next array of about that size. Safe from any thread.
+/// Keeps the blocks that arrays have dropped, for the next array of about that size. Past a small allowance, all its
+/// blocks together stay within twice the most that was ever wanted at once. Safe from any thread.
 class Pool {
 public:
     enum class Kind : std::uint8_t {
@@ -41,13 +44,17 @@ private:
     Block allocate(std::int64_t bytes);
     std::int64_t idle_allowance(std::int64_t wanted_bytes);
     void shrink_to(std::int64_t idle_bytes);
+    void release_outgrown(std::int64_t bytes);
+    /// It lets go of the lock meanwhile.
+    void release_oldest(std::int64_t bytes, std::unique_lock<std::mutex>& lock);
 
     backends::Driver* driver_;
     Kind kind_;
     std::mutex mutex_;
-    std::map<std::int64_t, std::vector<Idle>> idle_; ///< By size, and then oldest first.
+    std::map<std::int64_t, std::deque<Idle>> idle_; ///< By size, and then oldest first.
     std::uint64_t next_age_ = 0;
-    std::int64_t idle_bytes_ = 0, taken_bytes_ = 0, peak_taken_bytes_ = 0;
+    std::int64_t idle_bytes_ = 0, taken_bytes_ = 0;
+    std::int64_t wanted_bytes_ = 0, peak_wanted_bytes_ = 0;
 };
 
 } // namespace lambent::detail
