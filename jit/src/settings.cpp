@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 namespace lambent::jit {
 namespace {
@@ -35,10 +36,28 @@ std::string setting(const char* name) {
 
 std::string word_setting(const char* name) { return lower_case(setting(name)); }
 
-bool flag_setting(const char* name) {
+std::string path_setting(const char* name) {
+    std::string path = setting(name);
+    const std::string home = setting("HOME");
+    if ((path == "~" || path.starts_with("~/")) && !home.empty()) path.replace(0, 1, home);
+    std::error_code error;
+    const std::filesystem::path absolute = std::filesystem::absolute(path, error);
+    return error ? path : absolute.string();
+}
+
+bool is_switched_on(const char* name) {
     const std::string word = word_setting(name);
-    if (word == "1" || word == "on" || word == "true" || word == "yes") return true;
-    if (word.empty() || word == "0" || word == "off" || word == "false" || word == "no") return false;
+    return word == "1" || word == "on" || word == "true" || word == "yes";
+}
+
+bool is_switched_off(const char* name) {
+    const std::string word = word_setting(name);
+    return word == "0" || word == "off" || word == "false" || word == "no";
+}
+
+bool flag_setting(const char* name) {
+    if (is_switched_on(name)) return true;
+    if (is_switched_off(name) || setting(name).empty()) return false;
     reject_setting(name, "1, on, true or yes, or else 0, off, false or no");
 }
 

@@ -9,11 +9,18 @@
 
 namespace lambent::jit {
 
-/// A setting as it was typed, such as a path.
+/// A setting as it was typed.
 std::string setting(const char* name);
 
 /// A setting in lower case.
 std::string word_setting(const char* name);
+
+/// A path, with a leading `~` as the home folder. It is absolute, because the program may change its directory later.
+std::string path_setting(const char* name);
+
+/// Whether it is 1, on, true or yes; and whether it is 0, off, false or no.
+bool is_switched_on(const char* name);
+bool is_switched_off(const char* name);
 
 /// An on-or-off setting, which is off unless set.
 bool flag_setting(const char* name);

@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 namespace lambent::cache {
 namespace {
 
@@ -18,15 +16,12 @@ constexpr Kind kind_of = std::is_same_v<Record, Entry>      ? Kind::kernel
 } // namespace
 
 std::optional<std::string> configured_path() {
-    const std::string home = jit::setting("HOME");
-    std::string path = jit::setting("LAMBENT_CACHE_DIR");
-    if (path.starts_with("~/") && !home.empty()) path.replace(0, 1, home);
-    if (!path.empty()) {
-        // Absolute, because the program may change its directory later.
-        std::error_code error;
-        const std::filesystem::path absolute = std::filesystem::absolute(path, error);
-        return error ? path : absolute.string();
+    constexpr const char* name = "LAMBENT_CACHE_DIR";
+    if (jit::is_switched_on(name) || jit::is_switched_off(name)) {
+        jit::reject_setting(name, "the path of a folder (LAMBENT_CACHE_SIZE=off turns the cache off)");
     }
+    if (std::string path = jit::path_setting(name); !path.empty()) return path;
+    const std::string home = jit::setting("HOME");
     // The XDG specification says to ignore a relative path.
     if (const std::string base = jit::setting("XDG_CACHE_HOME"); base.starts_with('/')) return base + "/lambent";
     return home.starts_with('/') ? std::optional(home + "/.cache/lambent") : std::nullopt;
@@ -34,6 +29,7 @@ std::optional<std::string> configured_path() {
 
 std::int64_t configured_limit() {
     constexpr const char* name = "LAMBENT_CACHE_SIZE";
+    if (jit::is_switched_off(name)) return 0;
     const std::string text = jit::setting(name);
     const std::optional<std::int64_t> limit = text.empty() ? std::int64_t{1} << 30 : jit::parse_size(text);
     if (!limit) jit::reject_setting(name, jit::size_forms);
@@ -50,8 +46,7 @@ DiskCache::DiskCache(const std::optional<std::string>& path, std::int64_t limit)
 }
 
 DiskCache& DiskCache::of_process() {
-    // Never destroyed, since the destructor of a user's global may still launch a kernel.
-    static DiskCache& cache = *new DiskCache(configured_path(), configured_limit());
+    static DiskCache cache(configured_path(), configured_limit());
     return cache;
 }
 

@@ -83,12 +83,11 @@ std::string build_id_at(const void* address) {
 }
 
 const std::string& lambent_build() {
-    // Never destroyed, since the destructor of a user's global may still launch a kernel.
-    static const std::string& build = *new std::string([] {
+    static const std::string build = [] {
         const std::string id = build_id_at(reinterpret_cast<const void*>(&search_object));
         if (id.empty()) throw InternalError("the library was linked without --build-id, which the cache's keys need");
         return LAMBENT_VERSION_TEXT "+" + id.substr(0, 16);
-    }());
+    }();
     return build;
 }
 
