@@ -21,6 +21,12 @@ target_link_libraries(lambent PUBLIC Boost::headers PRIVATE ${lambent_llvm_libra
 target_link_options(lambent PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
                     LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--build-id=sha1
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# runtime/src/lasting_statics.cpp says why.
+target_link_options(lambent PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
+# LLVM's archives bring debug sections that Valgrind 3.19 cannot read, and it then refuses to start.
+if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-(g|fsanitize)")
+    target_link_options(lambent PRIVATE $<$<CONFIG:Release,MinSizeRel>:LINKER:--strip-debug>)
+endif()
 # clang leaves a sanitizer's symbols for the program to define.
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
     target_link_options(lambent PRIVATE LINKER:--no-undefined)

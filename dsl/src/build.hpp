@@ -21,6 +21,7 @@ struct LaunchFacts {
     std::array<int, 3> block{1, 1, 1};
     bool small_extent = false;
     bool fills_device = false;
+    bool lacks_memory = false; ///< An array is default-made or moved from.
     std::vector<ArrayFacts> arrays;
 
     friend bool operator==(const LaunchFacts&, const LaunchFacts&) = default;

@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <mutex>
-#include <set>
 
 namespace lambent::detail {
 
@@ -58,17 +56,6 @@ void abandon(std::size_t depth) noexcept {
     while (recorder->frames.size() > depth) recorder->drop();
 }
 
-void warn_of_empty_if(Location location) {
-    static std::mutex mutex;
-    static auto& warned = *new std::set<std::pair<const char*, std::int64_t>>;
-    const std::scoped_lock lock(mutex);
-    if (!warned.emplace(location.file, location.line).second) return;
-    fmt::print(stderr,
-               "lambent: warning: the $if at {} records nothing. A plain `continue` inside $if only ends that branch; "
-               "use $continue for a loop on the device\n",
-               dsl::describe(location));
-}
-
 void leave(Recorder& recorder, StepId region) {
     recorder.tape.steps[region].mark = Mark::left;
     recorder.control(Op::leave, region);
@@ -114,7 +101,7 @@ IfScope::IfScope(Condition condition, Location location) {
         pass_ = 2;
         return;
     }
-    recorder.open(Op::begin_if, Role::plain, test);
+    recorder.open(Op::begin_if, Role::plain, test, recorder.library_depth == 0 ? Mark::users_if : Mark::none);
     begin_user_block(recorder);
 }
 
@@ -129,9 +116,6 @@ void IfScope::next() {
         recorder.renew_scope();
     } else {
         const StepId first = recorder.frames.back().begin;
-        if (recorder.next() == first + 2 && recorder.library_depth == 0 && recorder.probe == nullptr) {
-            warn_of_empty_if(recorder.tape.sites[recorder[first].site]);
-        }
         recorder.close();
         end_user_block(recorder, first, false);
     }
@@ -193,7 +177,12 @@ CountedLoop::CountedLoop(Scalar type, Operand begin, Operand end, Operand step, 
     locate(location);
     Recorder& recorder = Recorder::current();
     const auto bound = [&](Operand operand) {
-        const StepId value = recorder.copy(type, recorder.resolve(operand));
+        StepId value = recorder.resolve(operand);
+        if (operand.type.type == Type::u64 && type == dsl::index_scalar) {
+            const StepId highest = recorder.constant(operand.type, std::numeric_limits<std::int64_t>::max());
+            value = recorder.compute(Op::min, operand.type, value, highest);
+        }
+        value = recorder.copy(type, value);
         return wide_ == type ? value : recorder.copy(wide_, value);
     };
     const bool is_host = step.origin != Origin::place;

@@ -1,5 +1,6 @@
 #include "dsl/src/probe.hpp"
 
+#include "dsl/src/plain_continue.hpp"
 #include "jit/src/text.hpp"
 
 #include <lambent/error.hpp>
@@ -17,7 +18,7 @@ struct Event {
     Op op;
     Scalar type;
     std::uint64_t value;
-    std::array<std::size_t, 3> operands; ///< Their events, counted from 1.
+    std::array<std::uint64_t, 4> operands; ///< What they are known by, since a host variable may decide which are used.
     Location location;
 
     bool operator==(const Event& other) const {
@@ -26,50 +27,85 @@ struct Event {
     }
 };
 
-/// An array as a number, since which array a step names may be what a host variable decides.
-std::uint64_t identity_of(const detail::Strided& array) {
-    return reinterpret_cast<std::uintptr_t>(array.allocation.get()) + array.layout.offset;
+/// How many of a step's operands are steps.
+std::size_t operand_count(const Step& step) {
+    switch (step.kind) {
+    case Kind::compute:
+    case Kind::intrinsic:
+    case Kind::atomic:
+    case Kind::control: return jit::info(step.op).operand_count;
+    case Kind::copy:
+    case Kind::item:
+    case Kind::pick:
+    case Kind::extent:
+    case Kind::stride:
+    case Kind::misalignment: return 1;
+    case Kind::assign:
+    case Kind::address: return 2;
+    case Kind::choice: return 4;
+    default: return 0;
+    }
 }
 
 class Events {
 public:
-    Events(const Tape& tape, std::span<const detail::Strided> arrays)
-        : tape_(tape), arrays_(arrays), positions_(tape.steps.size()) {}
+    /// Without `arrays`, each is known by its position.
+    Events(const Tape& tape, std::span<const detail::Strided> arrays) : tape_(tape), names_(tape.steps.size()) {
+        // Arrays and tables are declared where they are first used, which a skipped block moves.
+        for (StepId id = 0; id < tape.steps.size(); ++id) {
+            const Step& step = tape.steps[id];
+            if (!is_declaration(step)) continue;
+            std::uint64_t subject = operand_count(step) == 1 ? names_[step.operands[0]] + step.immediate : 0;
+            if (step.kind == Kind::table) subject = tape.tables[step.immediate].hash;
+            if (step.kind == Kind::array) subject = arrays.empty() ? step.immediate : name_of(arrays[step.immediate]);
+            names_[id] = hash_of(std::array{subject, static_cast<std::uint64_t>(step.kind)});
+        }
+    }
 
     void append(StepId first, StepId end) {
         for (StepId id = first; id < end; ++id) {
             const Step& step = tape_.steps[id];
-            // Arrays and tables are declared where they are first used, which a skipped block moves.
-            const bool is_declaration = step.kind == Kind::nothing || step.kind == Kind::table ||
-                                        (step.kind >= Kind::array && step.kind <= Kind::misalignment);
-            if (is_declaration) continue;
-            list.push_back({step.kind, step.op, step.type, value_of(step), operands_of(step), tape_.sites[step.site]});
-            positions_[id] = list.size();
+            if (is_declaration(step)) continue;
+            Event event{step.kind, step.op, step.type, value_of(step), {}, tape_.sites[step.site]};
+            for (std::size_t k = 0; k < operand_count(step); ++k) event.operands[k] = names_[step.operands[k]];
+            list.push_back(event);
+            names_[id] = list.size();
         }
     }
 
     std::vector<Event> list;
 
 private:
-    std::uint64_t value_of(const Step& step) const {
-        if (step.kind == Kind::number) return tape_.numbers[step.immediate].bits;
-        if (step.kind == Kind::constant && step.mark != Mark::selector) return step.immediate;
-        if (step.kind != Kind::address) return 0;
-        const Step& source = tape_.steps[step.operands[0]];
-        return step.immediate +
-               (source.kind == Kind::array && !arrays_.empty() ? identity_of(arrays_[source.immediate]) : 0);
+    static bool is_declaration(const Step& step) {
+        return step.kind == Kind::nothing || step.kind == Kind::table ||
+               (step.kind >= Kind::array && step.kind <= Kind::misalignment);
     }
 
-    // A host variable may also decide which Var is used.
-    std::array<std::size_t, 3> operands_of(const Step& step) const {
-        if (step.kind != Kind::copy && step.kind != Kind::compute && step.kind != Kind::assign) return {};
-        return {positions_[step.operands[0]], positions_[step.operands[1]], positions_[step.operands[2]]};
+    template <class T>
+    static std::uint64_t hash_of(const T& object) {
+        return hash_bytes({reinterpret_cast<const char*>(&object), sizeof(T)});
+    }
+
+    static std::uint64_t name_of(const detail::Strided& array) {
+        return reinterpret_cast<std::uintptr_t>(array.allocation.get()) + hash_of(array.layout);
+    }
+
+    std::uint64_t value_of(const Step& step) const {
+        if (step.kind == Kind::number) return tape_.numbers[step.immediate].bits;
+        if (step.kind == Kind::report)
+            return hash_bytes(std::string_view(tape_.text).substr(step.operands[0], step.operands[1]));
+        return step.kind == Kind::constant && step.mark == Mark::selector ? names_[step.immediate] : step.immediate;
     }
 
     const Tape& tape_;
-    std::span<const detail::Strided> arrays_;
-    std::vector<std::size_t> positions_;
+    std::vector<std::uint64_t> names_;
 };
+
+/// A Kernel's arrays are its arguments, which come first in every trace, and may be one array in this call only.
+std::span<const detail::Strided> captured_arrays(const Recorder& recorder) {
+    if (recorder.captures() != Recorder::Captures::allowed) return {};
+    return recorder.arrays;
+}
 
 std::vector<Event> all_events(const Tape& tape, std::span<const detail::Strided> arrays) {
     Events events(tape, arrays);
@@ -79,7 +115,7 @@ std::vector<Event> all_events(const Tape& tape, std::span<const detail::Strided>
 
 /// What a probe should record, given the undisturbed trace.
 std::vector<Event> expected_events(const Recorder& plain, std::span<const Probe::Span> spans, const Probe& probe) {
-    Events events(plain.tape, plain.arrays);
+    Events events(plain.tape, captured_arrays(plain));
     StepId next = 0;
     for (const Probe::Span& span : spans) {
         if (span.depth != probe.depth) continue;
@@ -109,9 +145,9 @@ void compare(const std::vector<Event>& expected, const std::vector<Event>& found
 
 } // namespace
 
-void probe_host_variables(const Tape& tape, Recorder::Captures captures, void (*run)(const void*),
-                          const void* closure) {
+void inspect_blocks(const Tape& tape, Recorder::Captures captures, void (*run)(const void*), const void* closure) {
     if (!tape.has_blocks) return;
+    refuse_plain_continue(tape);
     Probe watch;
     Recorder plain;
     plain.probe = &watch;
@@ -132,7 +168,7 @@ void probe_host_variables(const Tape& tape, Recorder::Captures captures, void (*
             Probe probe{.mode = mode, .depth = depth};
             disturbed.probe = &probe;
             disturbed.trace(tape.rank, captures, tape.sites.front(), run, closure);
-            compare(expected_events(plain, watch.spans, probe), all_events(disturbed.tape, disturbed.arrays),
+            compare(expected_events(plain, watch.spans, probe), all_events(disturbed.tape, captured_arrays(disturbed)),
                     repeats ? "the loop around it or before it runs twice" : "the branch or loop before it is skipped");
         }
     }

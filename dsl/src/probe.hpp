@@ -4,8 +4,9 @@
 
 namespace lambent::dsl {
 
-/// Traces a body again, with its blocks skipped and with its loops recorded twice. A body whose blocks change no host
-/// variable records the same each time; for any other this throws TraceError. `tape` is its real trace.
-void probe_host_variables(const Tape& tape, Recorder::Captures captures, void (*run)(const void*), const void* closure);
+/// Throws TraceError for the mistakes in a body's branches and loops that one trace cannot show. `tape` is its real
+/// trace. It is traced again with its blocks skipped and with its loops recorded twice, and unless they change a host
+/// variable it records the same each time. Its source is searched for a plain `continue`.
+void inspect_blocks(const Tape& tape, Recorder::Captures captures, void (*run)(const void*), const void* closure);
 
 } // namespace lambent::dsl

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -26,6 +28,21 @@ void clear_and_trim(Container& container) {
     constexpr std::size_t kept = 1 << 16;
     container.clear();
     if (container.capacity() > kept) container.shrink_to_fit();
+}
+
+struct Stack {
+    std::uintptr_t lowest = 0;
+    std::size_t bytes = 0;
+};
+
+Stack own_stack() {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+    void* lowest = nullptr;
+    std::size_t bytes = 0;
+    pthread_attr_getstack(&attributes, &lowest, &bytes);
+    pthread_attr_destroy(&attributes);
+    return {reinterpret_cast<std::uintptr_t>(lowest), bytes};
 }
 
 } // namespace
@@ -60,6 +77,7 @@ void Recorder::release() {
     clear_and_trim(tape.table_bytes);
     tape.text.clear();
     tape.tables.clear();
+    tape.conversions.clear();
     tape.array_count = 0;
     tape.has_fine_units = tape.has_blocks = tape.copies_bytes = false;
     arrays.clear();
@@ -70,6 +88,8 @@ void Recorder::release() {
     references_.reset();
     block = site = write_floor = 0;
     library_depth = user_depth = 0;
+    first_atomic = step_limit;
+    caller = nullptr;
 }
 
 Recorder& Recorder::current(std::string_view what) {
@@ -104,6 +124,17 @@ void Recorder::refuse_more_steps() const {
                      step_limit));
 }
 
+void Recorder::require_stack() const {
+    thread_local const Stack stack = own_stack();
+    // On a stack that the program made itself, such as a fiber's, the difference is huge.
+    const std::uintptr_t room = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - stack.lowest;
+    if (room >= stack.bytes / 8) return;
+    fail(fmt::format("traced blocks nest {} deep here, which fills this thread's stack. Both sides of an $if are "
+                     "always traced, so a helper that calls itself under one never stops. Use $while with a local() "
+                     "array for a stack, or bound the depth with a plain `if`",
+                     frames.size()));
+}
+
 StepId Recorder::number(Scalar type, std::uint64_t bits, detail::Origin origin) {
     tape.numbers.push_back({bits, next(), origin});
     return add({.kind = Kind::number,
@@ -127,7 +158,7 @@ StepId Recorder::resolve(Place where, bool expires) {
 StepId Recorder::resolve(Operand operand) {
     if (operand.origin == detail::Origin::place) return resolve(std::bit_cast<Place>(operand.bits), operand.expires);
     const bool is_fixed = operand.origin == detail::Origin::varying
-                              ? is_frozen()
+                              ? captures_ == Captures::frozen
                               : operand.origin == detail::Origin::fixed || fixes_numbers();
     return is_fixed ? constant(operand.type, operand.bits) : number(operand.type, operand.bits, operand.origin);
 }
@@ -138,6 +169,8 @@ StepId Recorder::control(Op op, StepId operand, Mark mark) {
 }
 
 Frame& Recorder::open(Op op, Frame::Role role, StepId operand, Mark mark) {
+    constexpr std::size_t shallow = 16;
+    if (frames.size() >= shallow) require_stack();
     frames.push_back({.role = role, .begin = control(op, operand, mark), .outer_block = block, .results = {}});
     block = static_cast<std::uint32_t>(open_.size());
     open_.push_back(1);

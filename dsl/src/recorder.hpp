@@ -13,6 +13,8 @@ namespace lambent::dsl {
 using detail::Operand;
 using detail::Place;
 
+class StaticNumbers;
+
 /// A block that is being recorded.
 struct Frame {
     enum class Role : std::uint8_t { plain, loop, loop_body, call, guard };
@@ -44,7 +46,12 @@ struct Probe {
 /// A tape being written. It keeps its memory from one trace to the next.
 class Recorder {
 public:
-    enum class Captures : std::uint8_t { allowed, frozen };
+    /// What a body may take from the host besides its arguments.
+    enum class Captures : std::uint8_t {
+        allowed, ///< Arrays, and numbers that may change.
+        numbers, ///< Only those numbers.
+        frozen,  ///< Only numbers, which are compiled in.
+    };
 
     /// Calls `run(closure)` with this as the thread's recorder. It keeps the arrays until `release`.
     void trace(int rank, Captures captures, Location launch, void (*run)(const void*), const void* closure);
@@ -89,7 +96,7 @@ public:
     bool is_open(std::uint32_t trace, std::uint32_t block_id) const { return trace == serial_ && open_[block_id] != 0; }
     bool is_ours(std::uint32_t trace) const { return trace == serial_; }
     bool fixes_numbers() const { return library_depth > 0 || captures_ == Captures::frozen; }
-    bool is_frozen() const { return captures_ == Captures::frozen; }
+    Captures captures() const { return captures_; }
 
     /// Records a control operation.
     StepId control(Op op, StepId operand = 0, Mark mark = Mark::none);
@@ -127,7 +134,10 @@ public:
     std::size_t effects = 0;    ///< Counts the steps that may not run unconditionally.
     std::size_t departures = 0; ///< Counts the ways out of loops.
     std::vector<const void*> statements; ///< Each `$break` and `$continue` that the open loops have seen.
+    StepId first_atomic = 0;             ///< The first atomic write, or a step past any limit.
+    const char* caller = nullptr;        ///< The header that calls the body, and so converts its parameters.
     Probe* probe = nullptr;
+    StaticNumbers* statics = nullptr;
 
 private:
     // Written in place, member by member: copying a Step that was just put together stalls the processor.
@@ -141,6 +151,7 @@ private:
     }
 
     [[noreturn]] void refuse_more_steps() const;
+    void require_stack() const;
 
     Captures captures_ = Captures::allowed;
     std::uint32_t serial_ = 0;

@@ -64,6 +64,7 @@ enum class Mark : std::uint16_t {
     no_overflow,   ///< A sum that cannot wrap.
     left,          ///< A block that something leaves. Any other is not built.
     when_checking, ///< An `if` that is built only where bounds are checked.
+    users_if,      ///< An `$if` of the user's own.
     temporary,     ///< A variable whose one use was as a temporary.
     held,          ///< A variable with any other use.
     same_argument, ///< An item of a report that is not the first number of its argument.
@@ -107,6 +108,12 @@ struct Table {
     std::optional<std::size_t> number{}; ///< Which of Tape::numbers is its hash, unless it is always compiled in.
 };
 
+/// An index or a Kernel's number whose parameter has a type that cannot hold all its values.
+struct Conversion {
+    StepId argument = 0;
+    Scalar to{};
+};
+
 struct Tape {
     int rank = 0; ///< Of the extent, or 0 for a Grid.
     std::vector<Step> steps;
@@ -115,6 +122,7 @@ struct Tape {
     std::vector<HostNumber> numbers;
     std::vector<Table> tables;
     std::string table_bytes;
+    std::vector<Conversion> conversions;
     std::uint32_t array_count = 0;
     bool has_fine_units = false; ///< Some offset counts in less than its array's elements.
     bool has_blocks = false;     ///< The user's own code has branches or loops.

@@ -1,6 +1,8 @@
 // Variables, arithmetic, atomics and reports.
 
+#include "dsl/src/conversions.hpp"
 #include "dsl/src/recorder.hpp"
+#include "dsl/src/static_numbers.hpp"
 
 #include <lambent/atomic.hpp>
 #include <lambent/error.hpp>
@@ -8,6 +10,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstring>
 #include <numeric>
 
 namespace lambent::detail {
@@ -57,6 +61,41 @@ bool is_shared_or_global(const Recorder& recorder, StepId id) {
     }
 }
 
+/// Whether a step is a bool, or `&`, `|` or `^` of bools, which C++ makes an int.
+bool is_truth_value(const Recorder& recorder, StepId id) {
+    const Step& step = recorder[id];
+    if (dsl::result_of(step) == dsl::bool_scalar) return true;
+    const bool is_logic = step.kind == Kind::compute && step.op >= Op::bit_and && step.op <= Op::bit_xor;
+    const bool is_copy = step.kind == Kind::copy && dsl::result_of(recorder[step.operands[0]]) == step.type;
+    if (step.type != dsl::int_scalar || !(is_logic || is_copy)) return false;
+    if (is_logic && !is_truth_value(recorder, step.operands[1])) return false;
+    const auto assigns_it = [id](const Step& later) { return later.kind == Kind::assign && later.operands[0] == id; };
+    return is_truth_value(recorder, step.operands[0]) &&
+           std::ranges::none_of(std::span(recorder.tape.steps).subspan(id), assigns_it);
+}
+
+/// An atomic write that is a temporary in the expression that gives a step, or null. That of a select's arm has been
+/// refused already.
+const Step* atomic_within(const Recorder& recorder, StepId id) {
+    const Step& step = recorder[id];
+    if (id < recorder.first_atomic || step.mark != dsl::Mark::temporary) return nullptr;
+    if (step.kind == Kind::atomic) return step.op == Op::atomic_load ? nullptr : &step;
+    if (step.kind != Kind::compute && step.kind != Kind::copy) return nullptr;
+    for (const StepId operand : std::span(step.operands).first(step.op == Op::select ? 1 : 3)) {
+        if (const Step* found = atomic_within(recorder, operand)) return found;
+    }
+    return nullptr;
+}
+
+/// C++ has evaluated the arm already, so an atomic operation in it would run whichever way the condition went.
+void refuse_atomic_in_arm(const Recorder& recorder, StepId arm) {
+    const Step* atomic = atomic_within(recorder, arm);
+    if (atomic == nullptr) return;
+    recorder.fail(fmt::format("this {} would run even where its value is not needed: in an arm of select, or after a "
+                              "host bool in && or ||. Use $if, or make that operand a lambda: `[&] {{ return ...; }}`",
+                              jit::info(atomic->op).name));
+}
+
 } // namespace
 
 void locate(Location location) {
@@ -73,6 +112,30 @@ Place declare(Scalar type, Operand value) {
     return recorder.place(is_fresh ? source : recorder.copy(type, source));
 }
 
+Place declare_from(Scalar type, const void* number) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, number, jit::size_of(type.type));
+    return declare(type, {bits, type, Origin::fixed});
+}
+
+Place declare_at(Location location, Scalar type, Operand value) {
+    Recorder* recorder = Recorder::current_or_null();
+    if (recorder == nullptr || location.file != recorder->caller) {
+        locate(location);
+    } else if (value.type != type) {
+        dsl::note_conversion(recorder->tape, std::bit_cast<Place>(value.bits).step, type);
+    }
+    return declare(type, value);
+}
+
+void note_host_read(const volatile void* first, std::size_t bytes) {
+    const Recorder* recorder = Recorder::current_or_null();
+    if (recorder != nullptr && recorder->statics != nullptr)
+        recorder->statics->note(const_cast<const void*>(first), bytes);
+}
+
+void clear_bytes(void* first, std::size_t bytes) { std::memset(first, 0, bytes); }
+
 void assign(Place target, Operand value) {
     Recorder& recorder = Recorder::current();
     const StepId source = recorder.resolve(value);
@@ -88,7 +151,11 @@ void assign(Place target, Operand value) {
 
 Place compute(Op op, Scalar type, Operand a) {
     Recorder& recorder = Recorder::current();
-    return recorder.place(recorder.compute(op, type, recorder.resolve(a)));
+    const StepId first = recorder.resolve(a);
+    if (op == Op::bit_not && type == dsl::int_scalar && is_truth_value(recorder, first)) {
+        recorder.fail("~ flips every bit of a condition, so the result is always true; use ! to negate it");
+    }
+    return recorder.place(recorder.compute(op, type, first));
 }
 
 Place compute(Op op, Scalar type, Operand a, Operand b) {
@@ -101,7 +168,13 @@ Place compute(Op op, Scalar type, Operand a, Operand b, Operand c) {
     Recorder& recorder = Recorder::current();
     const StepId first = recorder.resolve(a);
     const StepId second = recorder.resolve(b);
-    return recorder.place(recorder.compute(op, type, first, second, recorder.resolve(c)));
+    const StepId third = recorder.resolve(c);
+    if (op == Op::select && recorder.first_atomic < recorder.next()) {
+        const bool is_traced = a.origin == Origin::place;
+        if (is_traced || a.bits == 0) refuse_atomic_in_arm(recorder, second);
+        if (is_traced || a.bits != 0) refuse_atomic_in_arm(recorder, third);
+    }
+    return recorder.place(recorder.compute(op, type, first, second, third));
 }
 
 Place pick(Operand index, const Place* places, std::size_t count) {
@@ -170,6 +243,7 @@ Place atomic(Op op, Place element, const Operand* values, int count, Location lo
     for (int k = 0; k < count; ++k) step.operands[k + 1] = recorder.resolve(values[k]);
     if (op != Op::atomic_load) {
         recorder.require_writable(target);
+        recorder.first_atomic = std::min(recorder.first_atomic, recorder.next());
         ++recorder.effects;
     }
     return recorder.place(recorder.add(step));

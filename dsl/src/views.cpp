@@ -172,6 +172,36 @@ ViewData dense_view(Recorder& recorder, StepId source, std::span<const Size> ext
     return view;
 }
 
+/// A negative one counts from the end. It is a new variable, because a row outlives the call that makes it, and its
+/// subscript may be looked at again after the user's variable has changed.
+Term row_index(Operand given, Term length) {
+    const Term index = term_of(given);
+    const Recorder& recorder = Recorder::current();
+    if (!jit::is_signed(given.type.type) || recorder.library_depth > 0) return index;
+    const Term from_end = index + length;
+    return choose(less(index, zero) & at_most(zero, from_end), from_end, index);
+}
+
+/// The extents that a reshape asks for, with a host -1 replaced by what remains of `size`.
+std::array<Term, max_rank> new_extents(std::span<const Operand> given, Term size) {
+    std::array<Term, max_rank> extents{};
+    Term others = one;
+    Term* inferred = nullptr;
+    for (std::size_t axis = 0; axis < given.size(); ++axis) {
+        const bool is_host = given[axis].origin != Origin::place;
+        const std::int64_t value = jit::integer_value(given[axis].type.type, given[axis].bits);
+        if (is_host && value == -1 && inferred == nullptr) {
+            inferred = &extents[axis];
+            continue;
+        }
+        // The size of a shared or local array is compiled in, so its new extents may as well be.
+        extents[axis] = is_host && size.is_constant() ? fixed_term(value) : term_of(given[axis]);
+        others = extents[axis] * others;
+    }
+    if (inferred != nullptr) *inferred = size / others;
+    return extents;
+}
+
 constexpr std::uint16_t space_bits(Space space) { return static_cast<std::uint16_t>(space); }
 
 } // namespace
@@ -181,9 +211,10 @@ ViewData view_of_array(const Strided& array, Location location) {
     if (recorder == nullptr)
         Recorder::current(fmt::format("at {}: a[i], m(i, j) or a View of an Array", dsl::describe(location)));
     recorder->locate(location);
-    if (recorder->is_frozen()) {
-        recorder->fail("a Kernel is traced only once, so it cannot use an Array that is not one of its arguments; "
-                       "add a View parameter for it, or use launch()");
+    if (recorder->captures() != Recorder::Captures::allowed) {
+        recorder->fail(
+            "a Kernel is not traced at every call, so it cannot use an Array that is not one of its arguments; "
+            "add a View parameter for it, or use launch()");
     }
     for (std::size_t known = 0; known < recorder->arrays.size(); ++known) {
         const Strided& other = recorder->arrays[known];
@@ -224,6 +255,7 @@ ViewData view_of_table(const void* elements, std::size_t count, std::size_t elem
         recorder.fail(fmt::format("constant() takes at most {} bytes, and got {}; put a larger table in an Array", most,
                                   bytes.size()));
     }
+    note_host_read(elements, bytes.size());
     const std::uint64_t hash = dsl::hash_bytes(bytes);
     auto table = std::ranges::find_if(tape.tables, [&](const dsl::Table& known) {
         return known.hash == hash && known.size == bytes.size() && known.elements == elements;
@@ -305,8 +337,8 @@ ViewData index_view(const ViewData& view, const Operand* indices, int count, Loc
     result.block = recorder.block;
     result.rank -= count;
     for (int axis = 0; axis < count; ++axis) {
-        // A row outlives this call, and its subscript may be looked at again after the variable has changed.
-        const StepId index = result.rank > 0 ? term_of(indices[axis]).step : recorder.resolve(indices[axis]);
+        const StepId index =
+            result.rank > 0 ? row_index(indices[axis], {view.shape[axis]}).step : recorder.resolve(indices[axis]);
         result.offset = recorder.add({.kind = Kind::compute,
                                       .op = Op::subscript,
                                       .type = index_scalar,
@@ -393,12 +425,9 @@ ViewData reshape_view(const ViewData& view, const Operand* extents, int rank, Lo
     result.rank = rank;
     Term new_size = one;
     Term valid = one;
+    const std::array shape = new_extents({extents, static_cast<std::size_t>(rank)}, size);
     for (int axis = rank; axis-- > 0;) {
-        const Operand& given = extents[axis];
-        // The size of a shared or local array is compiled in, so its new extents may as well be.
-        const Term extent = given.origin != Origin::place && size.is_constant()
-                                ? fixed_term(jit::integer_value(given.type.type, given.bits))
-                                : term_of(given);
+        const Term extent = shape[axis];
         result.shape[axis] = extent.step;
         result.strides[axis] = (spacing * new_size).step;
         new_size = extent * new_size;

@@ -127,13 +127,25 @@ std::string describe_failure(const Record& record, const ReportingLaunch& launch
     std::vector<std::int64_t> shape;
     for (std::size_t k = 0; k < record.values.size(); ++k)
         (k % 2 == 0 ? index : shape).push_back(static_cast<std::int64_t>(record.values[k]));
-    return fmt::format("out-of-bounds {} {}\n  index {} in an array of {} {}, by {}",
-                       message.kind == Message::Kind::read_bounds ? "read" : "write", where, describe_tuple(index),
-                       shape.size() == 1 ? "size" : "shape", describe_tuple(shape), who);
+    const bool is_empty = std::ranges::count(shape, 0) == std::ssize(shape);
+    return fmt::format(
+        "out-of-bounds {} {}\n  index {} in an array of {} {}, by {}{}",
+        message.kind == Message::Kind::read_bounds ? "read" : "write", where, describe_tuple(index),
+        shape.size() == 1 ? "size" : "shape", describe_tuple(shape), who,
+        is_empty ? "\n  an Array that is default-made or moved from has no elements; give it a size first" : "");
 }
 
 std::int64_t claimed(std::span<const std::uint32_t> header, std::int64_t cursor, std::int64_t capacity) {
     return std::min<std::int64_t>(header[cursor], capacity);
+}
+
+std::optional<std::string> formatting_error(const Message& message) {
+    try {
+        format_values(message, std::vector<std::uint64_t>(message.types.size()));
+        return std::nullopt;
+    } catch (const fmt::format_error& error) {
+        return error.what();
+    }
 }
 
 } // namespace
@@ -167,12 +179,12 @@ Reports decode_reports(std::span<const std::uint32_t> words, std::span<const Rep
 }
 
 std::optional<std::string> format_problem(const Message& message) {
-    try {
-        format_values(message, std::vector<std::uint64_t>(message.types.size()));
-        return std::nullopt;
-    } catch (const fmt::format_error& error) {
-        return error.what();
-    }
+    if (auto problem = formatting_error(message)) return problem;
+    if (message.groups.empty()) return std::nullopt;
+    Message shorter = message;
+    shorter.groups.pop_back();
+    if (formatting_error(shorter)) return std::nullopt;
+    return "it has too few fields. A field is {} or {:.3f}, as in std::format, and not %d or %f";
 }
 
 } // namespace lambent::jit

@@ -51,7 +51,7 @@ Allocation::Allocation(DeviceState& on_device, Kind of_kind, Block with_block, s
 }
 
 Allocation::~Allocation() {
-    if (in_forked_child) return;
+    if (devices_are_abandoned()) return;
     switch (kind) {
     case Kind::array:
         count_live(-bytes);
@@ -143,7 +143,7 @@ std::shared_ptr<void> allocate_pinned(Device device, std::int64_t count, std::si
     std::memset(allocation->memory(), 0, bytes);
 
     const auto unlist = [address = allocation->address](void* /*unused*/) {
-        if (in_forked_child) return;
+        if (devices_are_abandoned()) return;
         const std::scoped_lock lock(pinned_table().mutex);
         // The block is back in the pool by now, and may have been listed again.
         const auto found = pinned_table().allocations.find(address);

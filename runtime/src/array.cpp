@@ -155,8 +155,9 @@ void upload_array(QueueState* queue, const Strided& to, const void* from, std::s
     require_count(to, count, call);
     if (count == 0) return;
     QueueState& used = queue_for(queue, to);
+    const bool may_read_later = queue != nullptr || current_recording != nullptr;
     write_packed(used, to, call,
-                 [&](const Strided& target) { upload_contiguous(used, target, from, queue != nullptr, call); });
+                 [&](const Strided& target) { upload_contiguous(used, target, from, may_read_later, call); });
 }
 
 void download_array(QueueState* queue, void* to, std::size_t count, const Strided& from, HostCall call) {

@@ -57,16 +57,33 @@ void check_grid(const Domain& domain, const DeviceInfo& device, const std::strin
     }
 }
 
+void check_arrays_exist(const dsl::Tape& tape, Arrays arrays, const std::string& who) {
+    const auto branches = [](const dsl::Step& step) {
+        return step.kind == dsl::Kind::control || step.op == Op::select;
+    };
+    if (std::ranges::any_of(tape.steps, branches)) return;
+    for (const dsl::Step& step : tape.steps) {
+        if (step.kind != dsl::Kind::address) continue;
+        const dsl::Step& source = tape.steps[step.operands[0]];
+        if (source.kind != dsl::Kind::array || arrays[source.immediate]->allocation != nullptr) continue;
+        throw LaunchError(fmt::format("{} uses an Array at {} that is default-made or moved from, and so has no "
+                                      "elements; give it a size first",
+                                      who, dsl::describe(tape.sites[step.site])));
+    }
+}
+
 const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t items, std::int64_t items_to_fill,
                                          Arrays arrays, std::span<const std::uint32_t> written, bool has_fine_units) {
     std::ranges::copy(domain.threads, facts_.block.begin());
     facts_.small_extent = items <= jit::small_limit;
     facts_.fills_device = items >= items_to_fill;
+    facts_.lacks_memory = false;
     facts_.arrays.resize(arrays.size());
     ranges_.resize(arrays.size());
     for (std::size_t index = 0; index < arrays.size(); ++index) {
         const Layout& layout = arrays[index]->layout;
         const std::uint64_t address = address_of(*arrays[index]);
+        facts_.lacks_memory |= arrays[index]->allocation == nullptr;
         const std::size_t last = layout.rank - 1;
         const bool aligned = address % dsl::full_alignment == 0;
         dsl::ArrayFacts facts{.aligned = aligned,

@@ -15,6 +15,10 @@ std::int64_t count_items(const Domain& domain, const std::string& who);
 /// Throws LaunchError if a Grid passes the device's limits.
 void check_grid(const Domain& domain, const DeviceInfo& device, const std::string& device_name, const std::string& who);
 
+/// Throws LaunchError if the kernel is sure to touch an array that has no memory. One with branches may never do so,
+/// and is left to the bounds checks.
+void check_arrays_exist(const dsl::Tape& tape, Arrays arrays, const std::string& who);
+
 /// The stride that a kernel is given: 0 for an axis that has no second element, whose own may be anything.
 inline std::int64_t stride_of(const Layout& layout, std::size_t axis) {
     return layout.shape[axis] > 1 ? layout.strides[axis] : 0;

@@ -11,15 +11,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <shared_mutex>
-#include <unordered_map>
 
 namespace lambent::detail {
 namespace {
-
-struct FirstWord {
-    std::size_t operator()(const dsl::Hash& hash) const noexcept { return hash[0]; }
-};
 
 void check_memory(const jit::Kernel& kernel, DeviceState& device, const std::string& who) {
     const auto require = [&](jit::Space space, std::int64_t limit, std::string_view what) {
@@ -54,22 +48,10 @@ void find_arguments(const dsl::Built& built, Variant& variant) {
 
 } // namespace
 
-Family& Family::of(const dsl::Tape& tape, const LaunchOptions& options) {
-    static std::shared_mutex mutex;
-    static auto& families = *new std::unordered_map<dsl::Hash, Family, FirstWord>;
-    const std::uint64_t flags = (static_cast<std::uint64_t>(options.math) * 2) + (options.bounds_check ? 1 : 0);
-    const dsl::Hash shape = dsl::shape_of(tape, options.name, flags);
-    {
-        const std::shared_lock lock(mutex);
-        if (const auto found = families.find(shape); found != families.end()) return found->second;
-    }
-    const std::scoped_lock lock(mutex);
-    return families.try_emplace(shape, tape, options).first->second;
-}
-
-Family::Family(const dsl::Tape& tape, const LaunchOptions& options)
+Family::Family(const dsl::Tape& tape, const LaunchOptions& options, const void* body)
     : options_{std::string(options.name), options.math,
-               options.bounds_check || jit::flag_setting("LAMBENT_BOUNDS_CHECK")} {
+               options.bounds_check || jit::flag_setting("LAMBENT_BOUNDS_CHECK")},
+      body_(body) {
     const std::string site = dsl::describe(tape.sites.front());
     description_ = options.name.empty() ? "the kernel launched at " + site
                                         : fmt::format("kernel \"{}\" at {}", jit::printable(options.name), site);
@@ -102,11 +84,18 @@ Family::Entry& Family::entry_for(DeviceState& device, const dsl::Tape& tape, con
     return entries_.front();
 }
 
-const Variant& Family::variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts) {
+std::size_t Family::variant_count() {
+    const std::scoped_lock lock(mutex_);
+    return entries_.size();
+}
+
+const Variant& Family::variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts,
+                               Body prepare) {
     Entry& entry = entry_for(device, tape, facts);
     if (!entry.ready.load(std::memory_order_acquire)) {
         const std::scoped_lock lock(entry.compiling);
         if (!entry.ready.load(std::memory_order_relaxed)) {
+            prepare.run(prepare.closure);
             entry.variant = compile(entry, tape);
             entry.ready.store(true, std::memory_order_release);
             return entry.variant;
@@ -119,7 +108,7 @@ const Variant& Family::variant(DeviceState& device, const dsl::Tape& tape, const
 Variant Family::compile(const Entry& entry, const dsl::Tape& tape) const {
     const bool is_referee = !driver_of(*entry.device).compiler().wants_optimized();
     dsl::BuildOptions options = options_;
-    options.check_bounds |= is_referee;
+    options.check_bounds |= is_referee || entry.facts.lacks_memory;
     dsl::Built built = dsl::build(tape, entry.promotion->is_parameter, entry.facts, options);
     check_memory(built.kernel, *entry.device, description_);
 
@@ -128,7 +117,7 @@ Variant Family::compile(const Entry& entry, const dsl::Tape& tape) const {
         const ProfileSpan span("compile", built.source);
         jit::lower(built.kernel, built.source, options.check_bounds);
         if (!is_referee) jit::optimize(built.kernel);
-        variant.program = &program_for({*entry.device, tape, *entry.promotion, entry.facts, options}, built);
+        variant.program = program_for({*entry.device, tape, *entry.promotion, entry.facts, options, body_}, built);
     }
     find_arguments(built, variant);
     variant.source = std::move(built.source);

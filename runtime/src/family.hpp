@@ -1,13 +1,13 @@
 #pragma once
 
-// The in-memory cache. A family is every launch with one shape of trace; its variants differ in device, launch facts
-// and which numbers are parameters. Both last as long as the process, since queued work refers to them.
+// A family is every launch with one shape of trace. Its variants differ in device, launch facts and which numbers are
+// parameters.
 
 #include "dsl/src/build.hpp"
 #include "runtime/src/promotion.hpp"
 #include "runtime/src/submit.hpp"
 
-#include <lambent/grid.hpp>
+#include <lambent/launch.hpp>
 
 #include <atomic>
 #include <list>
@@ -24,7 +24,7 @@ struct Variant {
         bool writes = false;
     };
 
-    const backends::Program* program = nullptr;
+    std::shared_ptr<const backends::Program> program;
     jit::Source source;
     std::vector<dsl::Binding> parameters;
     std::vector<Input> inputs;
@@ -33,15 +33,15 @@ struct Variant {
     int serial_parameter = -1;
 };
 
-class Family {
+class Family : public CodeOwner {
 public:
-    /// The family of a trace, which is made if it is new.
-    static Family& of(const dsl::Tape& tape, const LaunchOptions& options);
+    /// `body` is an address that is particular to the user's lambda.
+    Family(const dsl::Tape& tape, const LaunchOptions& options, const void* body);
 
-    Family(const dsl::Tape& tape, const LaunchOptions& options);
-
-    /// The variant for a trace of this family, which is compiled if it is new. Only launches of that same variant wait.
-    const Variant& variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts);
+    /// The variant for a trace of this family. If it is new, this calls `prepare` and compiles it, and only launches of
+    /// that same variant wait.
+    const Variant& variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts, Body prepare);
+    std::size_t variant_count();
 
     /// `kernel "blur" at blur.cpp:28`, or `the kernel launched at blur.cpp:28`.
     const std::string& description() const { return description_; }
@@ -49,8 +49,8 @@ public:
     /// The arrays that it may write to.
     std::span<const std::uint32_t> written() const { return written_; }
 
-    /// The `check` device has found that its blocks change no host variable.
-    std::atomic<bool> probed{false};
+    /// How many kernels the process had loaded when this one was last launched.
+    std::atomic<std::uint64_t> last_used{0};
 
 private:
     struct Entry {
@@ -69,6 +69,7 @@ private:
     Variant compile(const Entry& entry, const dsl::Tape& tape) const;
 
     dsl::BuildOptions options_;
+    const void* body_;
     std::string description_;
     std::vector<std::uint32_t> written_;
 

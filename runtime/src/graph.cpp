@@ -1,3 +1,4 @@
+#include "runtime/src/allocation.hpp"
 #include "runtime/src/counters.hpp"
 #include "runtime/src/device_state.hpp"
 #include "runtime/src/host_call.hpp"
@@ -37,13 +38,48 @@ void merge(std::vector<Recording::Operand>& operands) {
     operands = std::move(merged);
 }
 
+/// Whether an Array names other memory now, although the recorded work uses the values that it had before.
+bool is_left_behind(const Recording& recording, const Strided& before, const Strided& now) {
+    if (!before.allocation || !now.allocation) return false;
+    if (before.allocation == now.allocation && before.layout == now.layout) return false;
+    // Recorded work has not run, so memory that the body itself made holds nothing yet.
+    if (before.allocation->kind == Allocation::Kind::array && !before.allocation->was_ever_written()) return false;
+    return std::ranges::any_of(recording.operands,
+                               [&](const Recording::Operand& operand) { return may_overlap(operand.bytes, before); });
+}
+
+/// A replay repeats the work and not the assignments, so it would start from the same memory each time.
+void refuse_rebinding(Recording& recording) {
+    const auto rebound = std::exchange(recording.rebound, {});
+    const auto is_wrong = [&](const auto& handle) { return is_left_behind(recording, handle.second, *handle.first); };
+    if (std::ranges::none_of(rebound, is_wrong)) return;
+    for (const auto& [handle, before] : rebound) *handle = before;
+    throw Error(
+        describe(HostCall{"Graph()", recording.location}) +
+        " got a body that makes an Array name other memory, with = or swap, which a replay cannot repeat. Write "
+        "into the array with assign(), as in p.assign(2 * p), or record two steps, so that the swaps cancel");
+}
+
 } // namespace
+
+void note_rebinding(Strided& handle) noexcept {
+    for (Recording* recording = current_recording; recording != nullptr; recording = recording->outer) {
+        recording->rebound.try_emplace(&handle, handle);
+    }
+}
+
+void note_handle_end(Strided& handle) noexcept {
+    for (Recording* recording = current_recording; recording != nullptr; recording = recording->outer) {
+        recording->rebound.erase(&handle);
+    }
+}
 
 void Recording::add(QueueState& queue, const Submission& submission) {
     add_uses(queue, submission.uses);
     Launch launch{submission,
                   {submission.parameters.begin(), submission.parameters.end()},
-                  {submission.buffers.begin(), submission.buffers.end()}};
+                  {submission.buffers.begin(), submission.buffers.end()},
+                  submission.owner->shared_from_this()};
     // Moving the vectors leaves their elements where they are.
     launch.submission.parameters = launch.parameters;
     launch.submission.buffers = launch.buffers;
@@ -71,21 +107,24 @@ void Recording::add_uses(QueueState& queue, std::span<const ArrayUse> uses) {
 class GraphState {
 public:
     GraphState(Body body, Location location) : recording_{location} {
+        recording_.outer = current_recording;
         {
             const RecordingScope scope(&recording_);
             body.run(body.closure);
         }
+        refuse_rebinding(recording_);
         merge(recording_.operands);
         for (const auto& [bytes, writes] : recording_.operands) uses_.push_back({&bytes, writes});
         capture();
     }
 
     ~GraphState() {
-        if (in_forked_child) {
-            [[maybe_unused]] const backends::Replay* leaked = captured_.release();
-            return;
+        if (!devices_are_abandoned()) {
+            for (const Point& replay : replays_) replay.queue->complete(replay.ticket);
         }
-        for (const Point& replay : replays_) replay.queue->complete(replay.ticket);
+        if (devices_are_abandoned() || process_is_exiting) {
+            [[maybe_unused]] const backends::Replay* leaked = captured_.release();
+        }
     }
 
     GraphState(const GraphState&) = delete;

@@ -12,6 +12,14 @@ namespace lambent::detail {
 /// Set in the child of a fork, where the parent's threads, locks and device contexts are of no use.
 inline constinit std::atomic<bool> in_forked_child = false;
 
+/// Set once `exit` has begun. Destructors then leave a driver's objects alone, since it may have ended.
+inline constinit std::atomic<bool> process_is_exiting = false;
+/// Set if a signal handler called `exit` in the middle of a call of ours, whose locks will never be let go.
+inline constinit std::atomic<bool> was_interrupted = false;
+
+/// Whether a destructor must neither take a lock nor wait.
+inline bool devices_are_abandoned() { return in_forked_child || was_interrupted; }
+
 /// Arranges for `in_forked_child` to be set.
 void watch_for_forks();
 

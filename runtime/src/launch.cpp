@@ -1,11 +1,11 @@
 // The way of every launch: trace, key, look up, compile, enqueue.
 
+#include "dsl/src/conversions.hpp"
 #include "dsl/src/probe.hpp"
 #include "dsl/src/tracing.hpp"
-#include "runtime/src/counters.hpp"
 #include "runtime/src/facts.hpp"
-#include "runtime/src/family.hpp"
-#include "runtime/src/profile.hpp"
+#include "runtime/src/families.hpp"
+#include "runtime/src/kernel_state.hpp"
 
 #include <lambent/error.hpp>
 #include <lambent/kernel.hpp>
@@ -18,27 +18,13 @@ namespace lambent::detail {
 
 using dsl::Recorder;
 
-struct KernelState {
-    struct Trace {
-        const void* signature;
-        dsl::Tape tape;
-        Family* family;
-    };
-
-    std::string name;
-    LaunchOptions options;
-    Location location = nowhere();
-    std::mutex mutex;
-    std::list<Trace> traces;
-    std::atomic<const Trace*> first_trace = nullptr; ///< Usually the only one, and found without the lock.
-};
-
 namespace {
 
 /// The memory that a launch works in. Each thread keeps one, so a warm launch allocates nothing.
 struct Workspace {
     Recorder recorder;
     FactFinder fact_finder;
+    FamilyFinder family_finder;
     std::vector<const Strided*> arrays;
     std::vector<std::uint64_t> numbers;
     std::vector<Strided> tables;
@@ -76,12 +62,6 @@ private:
     Workspace* workspace_;
 };
 
-void trace(Recorder& recorder, const Domain& domain, Recorder::Captures captures, Body body, Location location) {
-    const ProfileSpan span("trace");
-    count(counters.traces);
-    recorder.trace(domain.rank, captures, location, body.run, body.closure);
-}
-
 DeviceState& choose_device(const QueueState* queue, Arrays arrays, const Family& family) {
     DeviceState* device = queue != nullptr ? &device_of(*queue) : nullptr;
     for (const Strided* array : arrays) {
@@ -110,8 +90,8 @@ std::uint64_t value_of(dsl::Binding binding, const Domain& domain, const Workspa
     return 0;
 }
 
-void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, const Variant& variant,
-             const std::array<int, 3>& block, Workspace& work) {
+void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, const Family& family,
+             const Variant& variant, const std::array<int, 3>& block, Workspace& work) {
     work.parameters.clear();
     for (const dsl::Binding binding : variant.parameters) work.parameters.push_back(value_of(binding, domain, work));
 
@@ -130,7 +110,8 @@ void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, con
         work.buffers[input.buffer] = pointer_of(*array);
         work.uses.emplace_back(array, input.writes);
     }
-    submit(queue, {.program = variant.program,
+    submit(queue, {.owner = &family,
+                   .program = variant.program.get(),
                    .shape = {&variant.source, domain.rank, domain.size, block},
                    .parameters = work.parameters,
                    .buffers = work.buffers,
@@ -140,35 +121,36 @@ void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, con
 }
 
 /// Launches a trace with the numbers and arrays that are in the workspace.
-void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, Family& family, Recorder::Captures captures,
-         Body body, Workspace& work) {
+void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, const dsl::Hash& shape,
+         const LaunchOptions& options, Recorder::Captures captures, Body body, Workspace& work) {
+    Family& family = work.family_finder.find(shape, tape, options, reinterpret_cast<const void*>(body.run));
     const std::int64_t items = count_items(domain, family.description());
     DeviceState& device = choose_device(queue, work.arrays, family);
     const backends::Driver& driver = driver_of(device);
     if (domain.rank == 0) check_grid(domain, driver.info(), name_of(device), family.description());
     if (items == 0) return;
 
-    if (tape.has_blocks && !family.probed && !driver.compiler().wants_optimized()) {
-        dsl::probe_host_variables(tape, captures, body.run, body.closure);
-        family.probed = true;
-    }
+    if (!tape.conversions.empty()) dsl::check_conversions(tape, work.numbers, domain.size, family.description());
     const dsl::LaunchFacts& facts = work.fact_finder.find(domain, items, driver.items_to_fill(), work.arrays,
                                                           family.written(), tape.has_fine_units);
-    const Variant& variant = family.variant(device, tape, facts);
-    enqueue(queue != nullptr ? *queue : default_queue(device), domain, tape, variant, facts.block, work);
+    if (facts.lacks_memory) check_arrays_exist(tape, work.arrays, family.description());
+    bool is_new = false;
+    const auto prepare = [&] {
+        // A Kernel has inspected the trace that it keeps.
+        if (captures != Recorder::Captures::frozen) dsl::inspect_blocks(tape, captures, body.run, body.closure);
+        is_new = true;
+    };
+    const Variant& variant = family.variant(device, tape, facts, Body(prepare));
+    if (is_new) make_room_for_kernel();
+    enqueue(queue != nullptr ? *queue : default_queue(device), domain, tape, family, variant, facts.block, work);
 }
 
-const KernelState::Trace& trace_once(KernelState& kernel, const void* signature, const Domain& domain, Body body,
-                                     Recorder& recorder) {
-    const KernelState::Trace* first = kernel.first_trace.load(std::memory_order_acquire);
-    if (first != nullptr && first->signature == signature) return *first;
-    const std::scoped_lock lock(kernel.mutex);
-    const auto known = std::ranges::find(kernel.traces, signature, &KernelState::Trace::signature);
-    if (known != kernel.traces.end()) return *known;
-    trace(recorder, domain, Recorder::Captures::frozen, body, kernel.location);
-    kernel.traces.push_back({signature, recorder.tape, &Family::of(recorder.tape, kernel.options)});
-    kernel.first_trace.store(&kernel.traces.front(), std::memory_order_release);
-    return kernel.traces.back();
+/// Launches the trace that the workspace has just recorded. Any numbers that it holds already are arguments.
+void run_recorded(QueueState* queue, const Domain& domain, const LaunchOptions& options, Body body, Workspace& work) {
+    const dsl::Tape& tape = work.recorder.tape;
+    for (const dsl::HostNumber& number : std::span(tape.numbers).subspan(work.numbers.size()))
+        work.numbers.push_back(number.bits);
+    run(queue, domain, tape, shape_of(tape, options), options, work.recorder.captures(), body, work);
 }
 
 } // namespace
@@ -178,20 +160,9 @@ void launch_traced(QueueState* queue, const Domain& domain, Body body, const Lau
     dsl::require_host("launch()");
     const Lease lease;
     Workspace& work = *lease;
-    trace(work.recorder, domain, Recorder::Captures::allowed, body, location);
-    const dsl::Tape& tape = work.recorder.tape;
+    trace_body(work.recorder, domain, Recorder::Captures::allowed, body, location);
     for (const Strided& array : work.recorder.arrays) work.arrays.push_back(&array);
-    for (const dsl::HostNumber& number : tape.numbers) work.numbers.push_back(number.bits);
-    run(queue, domain, tape, Family::of(tape, options), Recorder::Captures::allowed, body, work);
-}
-
-std::shared_ptr<KernelState> make_kernel(const LaunchOptions& options, Location location) {
-    auto kernel = std::make_shared<KernelState>();
-    kernel->name = options.name;
-    kernel->options = options;
-    kernel->options.name = kernel->name;
-    kernel->location = location;
-    return kernel;
+    run_recorded(queue, domain, options, body, work);
 }
 
 void launch_kernel(KernelState& kernel, QueueState* queue, const Domain& domain, const void* signature,
@@ -199,15 +170,20 @@ void launch_kernel(KernelState& kernel, QueueState* queue, const Domain& domain,
     dsl::require_host("a Kernel's launch");
     const Lease lease;
     Workspace& work = *lease;
-    const KernelState::Trace& traced = trace_once(kernel, signature, domain, body, work.recorder);
     for (const Argument& argument : std::span(arguments, count)) {
         if (argument.array != nullptr)
             work.arrays.push_back(argument.array);
         else
             work.numbers.push_back(argument.bits);
     }
-    run(queue, domain, traced.tape, *traced.family, Recorder::Captures::frozen, body, work);
+    if (const KernelState::Trace* kept = kernel.trace_for(signature, domain, body, work.recorder)) {
+        return run(queue, domain, kept->tape, kept->shape, kernel.options, Recorder::Captures::frozen, body, work);
+    }
+    trace_body(work.recorder, domain, Recorder::Captures::numbers, body, kernel.location);
+    run_recorded(queue, domain, kernel.options, body, work);
 }
+
+void begin_body(Location caller) { Recorder::current().caller = caller.file; }
 
 Place item_index(int axis) {
     Recorder& recorder = Recorder::current();

@@ -16,10 +16,11 @@ namespace {
 /// The host's access to an array: to its own memory where that is possible, and otherwise to a pinned copy.
 class HostAccess {
 public:
-    HostAccess(const Strided& array, Access access, HostCall call)
+    HostAccess(const Strided& array, Access access, bool is_const, HostCall call)
         : array_(array), writes_(access != Access::read), call_(call),
           queue_(&default_queue(array.allocation->device)) {
-        if (array.allocation->is_on_host() && is_contiguous(array.layout)) {
+        // A reader whose elements are not const could write to them, and that must not reach the array.
+        if (array.allocation->is_on_host() && is_contiguous(array.layout) && (writes_ || is_const)) {
             const ArrayUse use{&array, writes_};
             // An empty turn puts the queue behind all the work that conflicts.
             static_cast<void>(Turn(*queue_, {&use, 1}));
@@ -35,7 +36,7 @@ public:
     }
 
     ~HostAccess() {
-        if (in_forked_child) return;
+        if (devices_are_abandoned()) return;
         array_.allocation->remove_mapping(this);
         if (!writes_) return;
         try {
@@ -72,7 +73,7 @@ std::shared_ptr<void> map_array(const Strided& array, Access access, bool is_con
     require_can_wait(call);
     if (is_const && access != Access::read) throw Error(describe(call) + " needs Access::read for an Array<const T>");
     if (element_count(array.layout) == 0) return nullptr;
-    const auto mapping = std::make_shared<HostAccess>(array, access, call);
+    const auto mapping = std::make_shared<HostAccess>(array, access, is_const, call);
     return {mapping, mapping->elements()};
 }
 

@@ -201,12 +201,12 @@ Profile* profile = nullptr;
 } // namespace
 
 bool open_profile() {
-    const std::string path = jit::setting("LAMBENT_PROFILE");
-    if (path.empty()) return false;
-    // The program may change its directory before it ends.
-    profile = new Profile(std::filesystem::absolute(path).string());
+    constexpr const char* name = "LAMBENT_PROFILE";
+    if (jit::setting(name).empty() || jit::is_switched_off(name)) return false;
+    profile = new Profile(jit::is_switched_on(name) ? std::filesystem::absolute("lambent-profile.json").string()
+                                                    : jit::path_setting(name));
     std::atexit([] {
-        if (!in_forked_child) profile->write();
+        if (!devices_are_abandoned()) profile->write();
     });
     return true;
 }

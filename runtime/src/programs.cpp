@@ -18,11 +18,21 @@ struct Slot {
     LoadedProgram program;
 };
 
-Slot& slot_for(DeviceState& device, const cache::Key& key) {
+std::shared_ptr<Slot> slot_for(DeviceState& device, const cache::Key& key) {
     static std::mutex mutex;
-    static auto& slots = *new std::map<std::pair<DeviceState*, cache::Key>, Slot>;
+    static std::map<std::pair<DeviceState*, cache::Key>, std::weak_ptr<Slot>> slots;
+    const std::pair name(&device, key);
+    const auto unlist = [name](const Slot* slot) {
+        delete slot;
+        const std::scoped_lock lock(mutex);
+        if (const auto found = slots.find(name); found != slots.end() && found->second.expired()) slots.erase(found);
+    };
+    std::shared_ptr<Slot> made(new Slot, unlist); // Unless it is needed, it ends after the lock.
     const std::scoped_lock lock(mutex);
-    return slots[{&device, key}];
+    std::weak_ptr<Slot>& listed = slots[name];
+    if (std::shared_ptr<Slot> known = listed.lock()) return known;
+    listed = made;
+    return made;
 }
 
 /// The referee interprets the IR, so it has no code to keep.
@@ -48,6 +58,14 @@ LoadedProgram load_stored(backends::Driver& driver, const cache::Key& key, const
     }
 }
 
+/// One line may launch many lambdas, and one std::function may hold many, so a body is known by its own lines too.
+cache::Key origin_of(const Ingredients& ingredients, const jit::Source& source) {
+    std::string lines;
+    for (const jit::Site& site : source.sites) lines += jit::describe(site);
+    return cache::hash(
+        {lines, std::to_string(reinterpret_cast<std::uintptr_t>(ingredients.body)), name_of(ingredients.device)});
+}
+
 LoadedProgram compile(const Ingredients& ingredients, const dsl::Built& built, const cache::Key& key,
                       const std::string& trouble) {
     backends::Driver& driver = driver_of(ingredients.device);
@@ -69,7 +87,7 @@ LoadedProgram compile(const Ingredients& ingredients, const dsl::Built& built, c
                      .compile_microseconds = time.count(),
                      .created = cache::now()};
     entry.recipe = recipe_of(ingredients);
-    entry.reason = account_for_compile(key, entry, trouble, stores);
+    entry.reason = account_for_compile(key, entry, origin_of(ingredients, built.source), trouble, stores);
     if (stores) {
         entry.backend = device.substr(0, device.find(':'));
         entry.target = driver.compiler().target();
@@ -84,25 +102,22 @@ LoadedProgram compile(const Ingredients& ingredients, const dsl::Built& built, c
 
 } // namespace
 
-const backends::Program& program_for(const Ingredients& ingredients, const dsl::Built& built) {
+std::shared_ptr<const backends::Program> program_for(const Ingredients& ingredients, const dsl::Built& built) {
     backends::Driver& driver = driver_of(ingredients.device);
     log_setting(); // A mistake in the setting must show whether or not the cache is warm.
     const cache::Key key = key_of(driver, built.kernel);
-    Slot& slot = slot_for(ingredients.device, key);
-    const std::scoped_lock lock(slot.mutex);
-    if (slot.program) {
+    const std::shared_ptr<Slot> slot = slot_for(ingredients.device, key);
+    const std::scoped_lock lock(slot->mutex);
+    if (slot->program) {
         count(counters.memory_hits);
-        return *slot.program;
+    } else {
+        std::string trouble;
+        if (makes_code(driver)) slot->program = load_stored(driver, key, built.kernel, trouble);
+        const bool was_stored = slot->program != nullptr;
+        if (!was_stored) slot->program = compile(ingredients, built, key, trouble);
+        count(was_stored ? counters.disk_hits : counters.compiles);
     }
-    std::string trouble;
-    if (makes_code(driver)) slot.program = load_stored(driver, key, built.kernel, trouble);
-    if (slot.program) {
-        count(counters.disk_hits);
-        return *slot.program;
-    }
-    slot.program = compile(ingredients, built, key, trouble);
-    count(counters.compiles);
-    return *slot.program;
+    return {slot, slot->program.get()};
 }
 
 } // namespace lambent::detail

@@ -13,10 +13,11 @@ struct Ingredients {
     const Promotion& promotion;
     const dsl::LaunchFacts& facts;
     const dsl::BuildOptions& options;
+    const void* body; ///< Particular to the user's lambda.
 };
 
 /// The loaded program for a kernel that is ready for the device's compiler: from memory, from the disk cache, or newly
-/// compiled. That happens once, however many threads ask, and the program lasts as long as the process.
-const backends::Program& program_for(const Ingredients& ingredients, const dsl::Built& built);
+/// compiled. That happens once, however many threads ask, for as long as any of them keeps the program.
+std::shared_ptr<const backends::Program> program_for(const Ingredients& ingredients, const dsl::Built& built);
 
 } // namespace lambent::detail

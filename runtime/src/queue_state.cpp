@@ -105,6 +105,11 @@ bool QueueState::is_done(Ticket ticket) {
     return done;
 }
 
+Point QueueState::unsettled() {
+    const std::scoped_lock lock(mutex_);
+    return has_settled(issued_) && !error_ ? Point{} : Point{this, issued_};
+}
+
 bool QueueState::is_after(Point other) const {
     return other.queue->has_settled(other.ticket) || std::ranges::any_of(followed_, [&](const Followed& followed) {
                return followed.point.queue == other.queue && followed.point.ticket >= other.ticket;
@@ -205,7 +210,7 @@ void Turn::launch(const Submission& submission) {
         ReportBuffer& reports = queue_->reports_;
         if (reports.is_full()) queue_->collect_reports();
         if (reports.is_empty()) queue_->first_report_ = ticket();
-        const std::uint32_t serial = reports.add(queue_->device, stream(), submission.shape);
+        const std::uint32_t serial = reports.add(queue_->device, stream(), submission);
         submission.buffers[submission.reports_buffer] = reports.pointer();
         if (submission.serial_parameter >= 0) submission.parameters[submission.serial_parameter] = serial;
     }

@@ -49,6 +49,9 @@ struct QueueState {
     void complete(Ticket ticket) noexcept;
     bool is_done(Ticket ticket);
 
+    /// Its work so far, or no queue if `settle` would have nothing to wait for and nothing to return.
+    Point unsettled();
+
     bool has_settled(Ticket ticket) const { return ticket <= settled_.load(std::memory_order_acquire); }
     /// Whether new work here comes after another queue's. The caller holds this queue's lock.
     bool is_after(Point other) const;

@@ -17,7 +17,7 @@ namespace {
 /// How many earlier entries of a kernel a new one is compared with.
 constexpr std::size_t history_length = 8;
 
-/// A generic function that serves every type of number stays under this many compiles from one line.
+/// A body that is launched with every kind of array and number stays under this many compiles.
 constexpr int too_many_compiles = 24;
 
 struct Earlier {
@@ -33,22 +33,20 @@ class Memory {
 public:
     struct Recalled {
         Lineage lineage;
-        int count = 0;                           ///< Compiles from that line for that device, with this one.
+        int count = 0;                           ///< Compiles of that body for that device, with this one.
         std::shared_ptr<const Earlier> previous; ///< The last of them before this one, if it was lately.
     };
 
-    Recalled add(const cache::Key& key, const cache::Entry& entry) {
+    Recalled add(const cache::Key& key, const cache::Entry& entry, const cache::Key& origin) {
         constexpr std::size_t most_kept = 64;
-        const cache::Summary& summary = entry.summary;
-        const Compile added{cache::identity_of(summary),
-                            cache::hash({summary.site.file, std::to_string(summary.site.line), summary.device}),
+        const Compile added{cache::identity_of(entry.summary), origin,
                             std::make_shared<const Earlier>(Earlier{key, entry.recipe})};
         const std::scoped_lock lock(mutex_);
         Recalled recalled;
-        recalled.count = ++counts_[added.place];
+        recalled.count = ++counts_[added.origin];
         for (const Compile& compile : latest_) {
             if (compile.identity == added.identity) recalled.lineage.push_back(compile.what);
-            if (compile.place == added.place) recalled.previous = compile.what;
+            if (compile.origin == added.origin) recalled.previous = compile.what;
         }
         latest_.push_back(added);
         if (latest_.size() > most_kept) latest_.pop_front();
@@ -57,7 +55,7 @@ public:
 
 private:
     struct Compile {
-        cache::Key identity, place;
+        cache::Key identity, origin;
         std::shared_ptr<const Earlier> what;
     };
 
@@ -128,14 +126,14 @@ Log log_setting() {
     const std::string word = jit::word_setting(name);
     if (word.empty()) return Log::warnings;
     if (word == "compile" || word == "compiles") return Log::compiles;
-    if (word == "0" || word == "off") return Log::off;
+    if (jit::is_switched_off(name)) return Log::off;
     jit::reject_setting(name, "compile or off");
 }
 
-cache::Reason account_for_compile(const cache::Key& key, const cache::Entry& entry, const std::string& trouble,
-                                  bool is_stored) {
-    static Memory& memory = *new Memory;
-    const Memory::Recalled recalled = memory.add(key, entry);
+cache::Reason account_for_compile(const cache::Key& key, const cache::Entry& entry, const cache::Key& origin,
+                                  const std::string& trouble, bool is_stored) {
+    static Memory memory;
+    const Memory::Recalled recalled = memory.add(key, entry, origin);
     const Log log = log_setting();
     // Line 0 stands for every operator on arrays, since an operator cannot know its caller's line.
     if (log != Log::off && recalled.count == too_many_compiles && recalled.previous && entry.summary.site.line != 0) {

@@ -13,8 +13,9 @@ Log log_setting();
 
 /// Finds how a new entry, of which only the summary and the recipe count, differs from the nearest earlier one of the
 /// same kernel. Logs that, warns of a kernel that keeps recompiling, and keeps the entry in mind for the next time.
-/// `trouble` is what was wrong with the stored entry of that key, if there was one.
-cache::Reason account_for_compile(const cache::Key& key, const cache::Entry& entry, const std::string& trouble,
-                                  bool is_stored);
+/// `origin` stands for the body and the device. `trouble` is what was wrong with the stored entry of that key, if there
+/// was one.
+cache::Reason account_for_compile(const cache::Key& key, const cache::Entry& entry, const cache::Key& origin,
+                                  const std::string& trouble, bool is_stored);
 
 } // namespace lambent::detail

@@ -4,6 +4,7 @@
 
 #include <lambent/detail/record.hpp>
 
+#include <unordered_map>
 #include <utility>
 #include <variant>
 
@@ -16,6 +17,7 @@ struct Recording {
         Submission submission;
         std::vector<std::uint64_t> parameters;
         std::vector<backends::Pointer> buffers;
+        std::shared_ptr<const CodeOwner> owner;
     };
 
     /// Part of an allocation, which the recording keeps alive.
@@ -32,6 +34,9 @@ struct Recording {
     DeviceState* device = nullptr;
     std::vector<std::variant<Launch, Transfer>> steps{};
     std::vector<Operand> operands{};
+    std::unordered_map<Strided*, Strided>
+        rebound{};              ///< Live Arrays that the body assigned to, and what they named first.
+    Recording* outer = nullptr; ///< That of a Graph whose body makes this one.
 
 private:
     void add_uses(QueueState& queue, std::span<const ArrayUse> uses);

@@ -25,7 +25,8 @@ void read_words(backends::Stream& stream, backends::Pointer from, std::span<std:
 
 bool ReportBuffer::is_full() const { return launches_.size() >= most_launches; }
 
-std::uint32_t ReportBuffer::add(DeviceState& device, backends::Stream& stream, const jit::ReportingLaunch& launch) {
+std::uint32_t ReportBuffer::add(DeviceState& device, backends::Stream& stream, const Submission& submission) {
+    const jit::ReportingLaunch& launch = submission.shape;
     if (memory_ == nullptr) {
         // Not from the pool, which may wait for queues.
         void* memory = device.driver->allocate(total_bytes);
@@ -38,6 +39,9 @@ std::uint32_t ReportBuffer::add(DeviceState& device, backends::Stream& stream, c
         memory_ = memory;
         launches_.reserve(most_launches);
     }
+    if (launches_.empty()) owners_.clear();
+    if (owners_.empty() || owners_.back().get() != submission.owner)
+        owners_.push_back(submission.owner->shared_from_this());
     launches_.push_back(launch);
     return static_cast<std::uint32_t>(launches_.size() - 1);
 }

@@ -1,11 +1,8 @@
 #pragma once
 
-#include "backends/src/driver.hpp"
-#include "jit/src/reports.hpp"
+#include "runtime/src/submit.hpp"
 
 namespace lambent::detail {
-
-struct DeviceState;
 
 /// Where the kernels of one queue leave their prints and failures. The caller holds the queue's lock.
 class ReportBuffer {
@@ -15,7 +12,7 @@ public:
     bool is_full() const;
 
     /// Notes a launch that may report, and returns its serial. The memory is made by the first.
-    std::uint32_t add(DeviceState& device, backends::Stream& stream, const jit::ReportingLaunch& launch);
+    std::uint32_t add(DeviceState& device, backends::Stream& stream, const Submission& submission);
     backends::Pointer pointer() const { return {memory_}; }
 
     /// Shows the prints, empties the buffer, and throws KernelError for the first failure. The stream has finished.
@@ -24,6 +21,7 @@ public:
 private:
     void* memory_ = nullptr;
     std::vector<jit::ReportingLaunch> launches_;
+    std::vector<std::shared_ptr<const CodeOwner>> owners_; ///< Of their sources.
 };
 
 } // namespace lambent::detail

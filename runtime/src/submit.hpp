@@ -20,8 +20,12 @@ struct ArrayUse {
     bool writes = false;
 };
 
+/// What a launch's program and source belong to. It lasts until the launch has run, and longer for whoever shares it.
+struct CodeOwner : std::enable_shared_from_this<CodeOwner> {};
+
 /// A launch that is compiled, checked and not empty.
 struct Submission {
+    const CodeOwner* owner = nullptr;
     const backends::Program* program = nullptr;
     jit::ReportingLaunch shape;
     std::span<std::uint64_t> parameters;

@@ -1,42 +1,18 @@
 #include "tools/src/repl_input.hpp"
 
+#include "jit/src/tokens.hpp"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>
 
 namespace lambent::tools {
 namespace {
 
-constexpr std::size_t endless = std::string_view::npos;
+using jit::endless;
+using jit::is_word;
+using jit::token_length;
 
 bool matches(const char* pattern, llvm::StringRef text) { return llvm::Regex(pattern).match(text); }
-
-bool is_word(char letter) { return llvm::isAlnum(letter) || letter == '_'; }
-
-std::size_t past(std::string_view text, std::string_view closer, std::size_t from) {
-    const std::size_t found = text.find(closer, from);
-    return found == endless ? endless : found + closer.size();
-}
-
-/// The length of the comment, literal, word or single character that `text` starts with, or endless if it is not
-/// closed.
-std::size_t token_length(std::string_view text) {
-    if (text.starts_with("//")) return past(text, "\n", 2);
-    if (text.starts_with("/*")) return past(text, "*/", 2);
-    if (text.starts_with("\\\n")) return 2;
-    if (text.starts_with("R\"")) {
-        const std::size_t open = text.find('(');
-        return open == endless ? endless : past(text, ')' + std::string(text.substr(2, open - 2)) + '"', open);
-    }
-    std::size_t end = 1;
-    if (text[0] == '"' || text[0] == '\'') {
-        while (end < text.size() && text[end] != text[0] && text[end] != '\n') end += text[end] == '\\' ? 2 : 1;
-        return end < text.size() ? end + 1 : endless;
-    }
-    // A quote within a number separates digits.
-    const auto goes_on = [&](char letter) { return is_word(letter) || (letter == '\'' && llvm::isDigit(text[0])); };
-    while (is_word(text[0]) && end < text.size() && goes_on(text[end])) ++end;
-    return end;
-}
 
 /// A raw string as an ordinary one, which needs no line breaks.
 std::string cook(std::string_view raw) {

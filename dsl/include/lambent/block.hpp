@@ -56,7 +56,8 @@ Var<T> block_total(const Var<T>& own, F op) {
 /// The combination of the values of all earlier threads, if `found` says that there are any.
 template <class T, class F>
 Var<T> block_prefix(const Var<T>& own, F& op, Var<bool>& found) {
-    Var<T> prefix;
+    Var<T> prefix{Unbound{}};
+    each_leaf([](std::size_t, auto& leaf) { initialize(leaf, 0); }, 0, prefix);
     const auto prepend = [&](const Var<bool>& exists, const Var<T>& earlier) {
         LAMBENT_IF (exists) {
             LAMBENT_IF (found) {
@@ -87,6 +88,19 @@ Var<T> block_inclusive(Var<T> own, F op) {
     return own;
 }
 
+/// The type that `op` gives, which is the one that it combines in.
+template <class F, class T>
+using CombinedOf = PlainOf<std::invoke_result_t<F&, Var<T>&, Var<T>&>>;
+
+/// The type in which a scan's first value meets the others.
+template <class A, class Initial>
+using StartOf =
+    typename std::conditional_t<NumberOperand<A>, Common<PlainOf<A>, PlainOf<Initial>>, Plain<PlainOf<A>>>::type;
+
+/// As the default for an operator's type, it picks one function from a name such as `max`.
+template <class T>
+using NamedOperator = Var<T> (*)(const Var<T>&, const Var<T>&);
+
 } // namespace detail
 
 /// The sum over the block, in every thread.
@@ -96,10 +110,12 @@ Var<detail::SumOf<A>> block_sum(A&& value, detail::Location location = detail::h
                                detail::Plus{});
 }
 
-/// The block's values combined by `op(a, b)`, in every thread.
-template <class A, class F>
-Var<detail::PlainOf<A>> block_reduce(A&& value, F op, detail::Location location = detail::here()) {
-    return detail::block_total(detail::contribution<detail::PlainOf<A>>(std::forward<A>(value), location), op);
+/// The block's values combined by `op(a, b)`, in every thread. As in the scans, the result has the type that `op`
+/// returns, and `op` may be `min` or `max`.
+template <class A, class F = detail::NamedOperator<detail::PlainOf<A>>>
+auto block_reduce(A&& value, F op, detail::Location location = detail::here()) {
+    using T = detail::CombinedOf<F, detail::PlainOf<A>>;
+    return detail::block_total(detail::contribution<T>(std::forward<A>(value), location), op);
 }
 
 /// The sum of the values of this thread and all earlier ones, counting with x fastest.
@@ -110,9 +126,10 @@ Var<detail::SumOf<A>> block_inclusive_scan(A&& value, detail::Location location 
 }
 
 /// The same with `op(a, b)` in place of the sum.
-template <class A, class F>
-Var<detail::PlainOf<A>> block_inclusive_scan(A&& value, F op, detail::Location location = detail::here()) {
-    return detail::block_inclusive(detail::contribution<detail::PlainOf<A>>(std::forward<A>(value), location), op);
+template <class A, class F = detail::NamedOperator<detail::PlainOf<A>>>
+auto block_inclusive_scan(A&& value, F op, detail::Location location = detail::here()) {
+    using T = detail::CombinedOf<F, detail::PlainOf<A>>;
+    return detail::block_inclusive(detail::contribution<T>(std::forward<A>(value), location), op);
 }
 
 /// The sum of the values of all earlier threads, which is zero in the first.
@@ -126,10 +143,9 @@ Var<detail::SumOf<A>> block_exclusive_scan(A&& value, detail::Location location 
 }
 
 /// `initial` and the values of all earlier threads, combined by `op(a, b)`.
-template <class A, class Initial, class F>
-Var<detail::PlainOf<A>> block_exclusive_scan(A&& value, Initial&& initial, F op,
-                                             detail::Location location = detail::here()) {
-    using T = detail::PlainOf<A>;
+template <class A, class Initial, class F = detail::NamedOperator<detail::StartOf<A, Initial>>>
+auto block_exclusive_scan(A&& value, Initial&& initial, F op, detail::Location location = detail::here()) {
+    using T = detail::CombinedOf<F, detail::StartOf<A, Initial>>;
     const Var<T> own = detail::contribution<T>(std::forward<A>(value), location);
     Var<T> result = detail::contribution<T>(std::forward<Initial>(initial), location);
     const detail::LibraryScope library;

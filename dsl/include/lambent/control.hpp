@@ -156,18 +156,23 @@ void return_early(Location location, A&& value) {
     leave_call(leaves.operands, leaves.count, location);
 }
 
+/// The counter's type: the bounds' common type, unless that would lose the sign of one.
+template <class A, class B>
+using CounterOf = std::conditional_t<LosesSign<A, B>, std::int64_t, CommonOf<A, B>>;
+
 } // namespace detail
 
-/// A device loop from `begin` up to `end`, for a range-based `for`. A negative `step` counts down, and needs signed
-/// bounds. The counter has the bounds' common type, cannot be assigned to, and never wraps round.
+/// A device loop from `begin` up to `end`, for a range-based `for`. A negative `step` counts down, and needs a signed
+/// bound. The counter has the bounds' common type, or is an Index where that would lose a bound's sign. It cannot be
+/// assigned to, and never wraps round.
 template <detail::IntegerOperand A, detail::IntegerOperand B, detail::IntegerOperand C>
-detail::Range<detail::CommonOf<A, B>> range(A&& begin, B&& end, C&& step, detail::Location location = detail::here()) {
+detail::Range<detail::CounterOf<A, B>> range(A&& begin, B&& end, C&& step, detail::Location location = detail::here()) {
     return {detail::operand(std::forward<A>(begin)), detail::operand(std::forward<B>(end)),
             detail::operand(std::forward<C>(step)), location};
 }
 
 template <detail::IntegerOperand A, detail::IntegerOperand B>
-detail::Range<detail::CommonOf<A, B>> range(A&& begin, B&& end, detail::Location location = detail::here()) {
+detail::Range<detail::CounterOf<A, B>> range(A&& begin, B&& end, detail::Location location = detail::here()) {
     return {detail::operand(std::forward<A>(begin)),
             detail::operand(std::forward<B>(end)),
             {1, detail::scalar_of<int>()},
@@ -201,11 +206,7 @@ auto call(F&& helper, A&&... arguments) {
 
 } // namespace lambent
 
-#define LAMBENT_DETAIL_STATEMENT                                                                                       \
-    [] {                                                                                                               \
-        static char lambent_statement = 0;                                                                             \
-        return &lambent_statement;                                                                                     \
-    }()
+#define LAMBENT_DETAIL_STATEMENT ::lambent::detail::identity_of([] {})
 
 #define LAMBENT_DETAIL_JOIN(a, b) a##b
 #define LAMBENT_DETAIL_SCOPE(number) LAMBENT_DETAIL_JOIN(lambent_scope_, number)
@@ -218,7 +219,7 @@ auto call(F&& helper, A&&... arguments) {
         for (init; scope.begin() && scope.test(condition);                                                             \
              scope.end_body(), __VA_OPT__(void((__VA_ARGS__)), ) scope.end())
 
-/// A branch on the device, with C++'s own `else`. A plain `continue` directly inside it only ends that branch.
+/// A branch on the device, with C++'s own `else`.
 #define LAMBENT_IF(...) LAMBENT_DETAIL_IF(LAMBENT_DETAIL_SCOPE(__LINE__), __VA_ARGS__)
 /// A loop on the device.
 #define LAMBENT_WHILE(...) LAMBENT_DETAIL_FOR(LAMBENT_DETAIL_SCOPE(__LINE__), , (__VA_ARGS__), )

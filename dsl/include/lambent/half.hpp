@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 namespace lambent {
@@ -53,6 +54,14 @@ public:
 #undef LAMBENT_DETAIL_SHORT_FLOAT_OPERATOR
 
 private:
+    friend std::numeric_limits<ShortFloat>;
+
+    static constexpr ShortFloat from_bits(std::uint16_t half, std::uint16_t bfloat16) {
+        ShortFloat number;
+        number.bits_ = F == Format::half ? half : bfloat16;
+        return number;
+    }
+
     std::uint16_t bits_ = 0;
 };
 
@@ -65,3 +74,30 @@ using Half = detail::ShortFloat<detail::Format::half>;
 using BFloat16 = detail::ShortFloat<detail::Format::bfloat16>;
 
 } // namespace lambent
+
+/// What is not named here is as for `float`.
+template <lambent::detail::Format F>
+class std::numeric_limits<lambent::detail::ShortFloat<F>> : public std::numeric_limits<float> {
+    using Number = lambent::detail::ShortFloat<F>;
+    static constexpr bool is_half = F == lambent::detail::Format::half;
+
+public:
+    static constexpr bool is_iec559 = is_half;
+    static constexpr int digits = is_half ? 11 : 8;
+    static constexpr int digits10 = is_half ? 3 : 2;
+    static constexpr int max_digits10 = is_half ? 5 : 4;
+    static constexpr int min_exponent = is_half ? -13 : -125;
+    static constexpr int min_exponent10 = is_half ? -4 : -37;
+    static constexpr int max_exponent = is_half ? 16 : 128;
+    static constexpr int max_exponent10 = is_half ? 4 : 38;
+
+    static constexpr Number min() noexcept { return Number::from_bits(0x0400, 0x0080); }
+    static constexpr Number max() noexcept { return Number::from_bits(0x7bff, 0x7f7f); }
+    static constexpr Number lowest() noexcept { return Number::from_bits(0xfbff, 0xff7f); }
+    static constexpr Number epsilon() noexcept { return Number::from_bits(0x1400, 0x3c00); }
+    static constexpr Number round_error() noexcept { return Number::from_bits(0x3800, 0x3f00); }
+    static constexpr Number infinity() noexcept { return Number::from_bits(0x7c00, 0x7f80); }
+    static constexpr Number quiet_NaN() noexcept { return Number::from_bits(0x7e00, 0x7fc0); }
+    static constexpr Number signaling_NaN() noexcept { return Number::from_bits(0x7d00, 0x7fa0); }
+    static constexpr Number denorm_min() noexcept { return Number::from_bits(0x0001, 0x0001); }
+};

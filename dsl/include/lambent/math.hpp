@@ -41,6 +41,30 @@ constexpr bool is_nan(T value) {
         return __builtin_isnan(static_cast<double>(value));
 }
 
+/// An integer as a T, or the nearest value of that type where it is on the wrong side of the sign.
+template <class T, class A>
+constexpr auto saturated(A&& value) {
+    using From = PlainOf<A>;
+    constexpr bool rises = std::is_signed_v<From> && std::is_unsigned_v<T>;
+    constexpr bool falls = std::is_unsigned_v<From> && std::is_signed_v<T> && sizeof(From) == sizeof(T);
+    constexpr From limit = rises ? From{} : static_cast<From>(std::numeric_limits<T>::max());
+    if constexpr (!rises && !falls)
+        return cast<T>(value);
+    else if constexpr (Traced<A>)
+        return converted<T>(record<From>(rises ? Op::max : Op::min, value, fixed(limit)));
+    else
+        return static_cast<T>((rises ? value < limit : value > limit) ? limit : value);
+}
+
+/// As `saturated`, but a host number keeps its place among the kernel's numbers.
+template <class T, class A>
+Var<T> saturated_operand(A&& value) {
+    if constexpr (Traced<A> || !std::is_lvalue_reference_v<A>)
+        return converted<T>(saturated<T>(value));
+    else
+        return saturated<T>(converted<PlainOf<A>>(value));
+}
+
 } // namespace detail
 
 /// Extends a function to Vecs.
@@ -165,15 +189,23 @@ T modf(T x, T& whole) {
     return std::modf(x, &whole);
 }
 
-/// `min` and `max` take mixed types, and ignore a single NaN. The overloads for one type outrank the standard
-/// library's.
-#define LAMBENT_DETAIL_EXTREMUM(name, symbol)                                                                          \
+/// `min` and `max` take mixed types, and ignore a single NaN. A signed and an unsigned integer compare by value; their
+/// `min` is signed, and their `max` unsigned. The overloads for one type outrank the standard library's.
+#define LAMBENT_DETAIL_EXTREMUM(name, symbol, Holder)                                                                  \
     template <class A, class B>                                                                                        \
         requires(detail::NumberOperand<A> && detail::NumberOperand<B>) || detail::Vecs<A, B>                           \
     constexpr auto name(A&& a, B&& b) {                                                                                \
         if constexpr (detail::Vecs<A, B>) {                                                                            \
             return LAMBENT_DETAIL_MAP_COMPONENTS(name(std::forward<Part>(part)...), std::forward<A>(a),                \
                                                  std::forward<B>(b));                                                  \
+        } else if constexpr (detail::LosesSign<A, B>) {                                                                \
+            using T = Holder<detail::CommonOf<A, B>>;                                                                  \
+            if constexpr (detail::TracedNumbers<A, B>) {                                                               \
+                const Var<T> first = detail::saturated_operand<T>(std::forward<A>(a));                                 \
+                return detail::record<T>(detail::Op::name, first, detail::saturated_operand<T>(std::forward<B>(b)));   \
+            } else {                                                                                                   \
+                return name<T, T>(detail::saturated<T>(a), detail::saturated<T>(b));                                   \
+            }                                                                                                          \
         } else if constexpr (detail::TracedNumbers<A, B>) {                                                            \
             return detail::record<detail::CommonOf<A, B>>(detail::Op::name, std::forward<A>(a), std::forward<B>(b));   \
         } else {                                                                                                       \
@@ -188,19 +220,34 @@ T modf(T x, T& whole) {
         return name<const T&, const T&>(a, b);                                                                         \
     }
 
-LAMBENT_DETAIL_EXTREMUM(min, <)
-LAMBENT_DETAIL_EXTREMUM(max, >)
+LAMBENT_DETAIL_EXTREMUM(min, <, std::make_signed_t)
+LAMBENT_DETAIL_EXTREMUM(max, >, std::make_unsigned_t)
 
-/// `min(max(x, low), high)`, so a NaN gives `low`.
+/// `min(max(x, low), high)`, except that a NaN stays one, as in std::clamp.
 template <class A, class B, class C>
     requires(detail::NumberOperand<A> && detail::NumberOperand<B> && detail::NumberOperand<C>) || detail::Vecs<A, B, C>
 constexpr auto clamp(A&& x, B&& low, C&& high) {
-    return min(max(std::forward<A>(x), std::forward<B>(low)), std::forward<C>(high));
+    if constexpr (detail::Vecs<A, B, C>) {
+        return LAMBENT_DETAIL_MAP_COMPONENTS(clamp(std::forward<Part>(part)...), std::forward<A>(x),
+                                             std::forward<B>(low), std::forward<C>(high));
+    } else if constexpr (detail::IntegerOperand<A>) {
+        return min(max(std::forward<A>(x), std::forward<B>(low)), std::forward<C>(high));
+    } else if constexpr (detail::TracedNumbers<A, B, C>) {
+        using T = detail::CommonOf<A, B, C>;
+        const Var<T> value = detail::converted<T>(std::forward<A>(x));
+        const Var<T> lowest = detail::converted<T>(std::forward<B>(low));
+        const Var<T> highest = detail::converted<T>(std::forward<C>(high));
+        const Var<T> raised = select(value < lowest, lowest, value);
+        return select(highest < raised, highest, raised);
+    } else {
+        const auto clamped = min(max(x, low), high);
+        return detail::is_nan(x) ? decltype(clamped)(x) : clamped;
+    }
 }
 template <class T>
     requires detail::NumberOperand<T> || detail::VecOperand<T>
 constexpr auto clamp(const T& x, const T& low, const T& high) {
-    return min(max(x, low), high);
+    return clamp<const T&, const T&, const T&>(x, low, high);
 }
 
 /// The sum of the components' products, from x on.

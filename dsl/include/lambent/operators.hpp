@@ -4,8 +4,6 @@
 
 #include <lambent/struct.hpp>
 
-#include <limits>
-
 namespace lambent {
 namespace detail {
 
@@ -115,6 +113,8 @@ Var<bool> operator==(A&& a, B&& b) {
 #define LAMBENT_DETAIL_UNARY(symbol, body)                                                                             \
     template <detail::Number T, class Result = decltype(symbol std::declval<T>())>                                     \
     Var<Result> operator symbol(const Var<T>& a) {                                                                     \
+        static_assert(#symbol[0] != '~' || !std::is_same_v<T, bool>,                                                   \
+                      "lambent: ~ flips every bit of a condition, so the result is always true; use ! to negate it");  \
         return body;                                                                                                   \
     }                                                                                                                  \
     template <detail::VecOperand A>                                                                                    \
@@ -140,14 +140,8 @@ constexpr auto cast(A&& value) {
         return LAMBENT_DETAIL_MAP_COMPONENTS(cast<T>(std::forward<Part>(part)...), std::forward<A>(value));
     } else if constexpr (detail::Traced<A>) {
         return detail::converted<T>(value);
-    } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool> && !detail::IntegerOperand<A>) {
-        using Limits = std::numeric_limits<T>;
-        const double real = value;
-        if (real <= static_cast<double>(Limits::min())) return Limits::min();
-        if (real >= static_cast<double>(Limits::max())) return Limits::max();
-        return __builtin_isnan(real) ? T{} : static_cast<T>(real);
     } else {
-        return static_cast<T>(value);
+        return detail::host_cast<T>(value);
     }
 }
 

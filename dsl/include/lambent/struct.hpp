@@ -2,6 +2,8 @@
 
 #include <lambent/detail/members.hpp>
 
+#include <boost/preprocessor/cat.hpp>
+#include <boost/preprocessor/seq/enum.hpp>
 #include <boost/preprocessor/seq/for_each.hpp>
 #include <boost/preprocessor/variadic/to_seq.hpp>
 
@@ -49,6 +51,43 @@ Var<typename Members<T>::Element>& pick_element(const Var<T>& whole, Subscript i
     return result;
 }
 
+template <class T>
+void initialize_by_default(Var<T>& whole) {
+    alignas(T) unsigned char bytes[sizeof(T)];
+    clear_bytes(bytes, sizeof(T));
+    // What a constructor leaves unset stays zero. Only Arrays need a destructor, and a default one holds nothing.
+    if constexpr (std::is_default_constructible_v<T>) ::new (static_cast<void*>(bytes)) T();
+    const auto take = [&]<class Leaf>(std::size_t offset, Leaf& leaf) {
+        if constexpr (NumberOperand<Leaf>) Inside::of(leaf) = declare_from(scalar_of<PlainOf<Leaf>>(), bytes + offset);
+    };
+    each_leaf(take, 0, whole);
+}
+
+/// Where one of a struct's listed members lies.
+struct MemberBytes {
+    std::size_t offset, bytes;
+};
+
+template <std::size_t N>
+constexpr bool are_in_order(const MemberBytes (&members)[N]) {
+    for (std::size_t k = 1; k < N; ++k) {
+        if (members[k].offset < members[k - 1].offset) return false;
+    }
+    return true;
+}
+
+/// The longest run of bytes in a struct of this size that no listed member covers.
+template <std::size_t N>
+constexpr std::size_t widest_gap(const MemberBytes (&members)[N], std::size_t size) {
+    std::size_t widest = 0;
+    std::size_t end = 0;
+    for (const MemberBytes& member : members) {
+        if (member.offset > end + widest) widest = member.offset - end;
+        if (member.offset + member.bytes > end) end = member.offset + member.bytes;
+    }
+    return size > end + widest ? size - end : widest;
+}
+
 } // namespace detail
 
 /// A Vec, a fixed array or a LAMBENT_STRUCT on the device. Its members are Vars with the host type's names.
@@ -59,12 +98,8 @@ class Var<T> : public detail::Members<T>::Base {
 public:
     explicit Var(detail::Unbound unbound) : LambentBase(unbound) {}
 
-    Var() : Var(detail::Unbound{}) {
-        const auto zero = []<class Leaf>(std::size_t, Leaf& leaf) {
-            if constexpr (detail::NumberOperand<Leaf>) detail::initialize(leaf, Leaf());
-        };
-        detail::each_leaf(zero, 0, *this);
-    }
+    /// The members have the values that `T{}` gives them, and are otherwise zero.
+    Var() : Var(detail::Unbound{}) { detail::initialize_by_default<T>(*this); }
 
     Var(const Var& other) : Var(detail::Unbound{}) { detail::initialize(*this, other); }
     Var(const T& host) : Var(detail::Unbound{}) { detail::initialize(*this, host); }
@@ -72,11 +107,23 @@ public:
     /// A Vec of other numbers.
     template <detail::VecOperand A>
         requires(!std::is_same_v<detail::PlainOf<A>, T> && detail::vec_size<detail::PlainOf<A>> == detail::vec_size<T>)
-    Var(const A& other) : Var(detail::Unbound{}) {
-        detail::initialize(*this, other);
+    Var(const A& other, detail::Location location = detail::here()) : Var(detail::Unbound{}) {
+        const auto convert = [&]<class Leaf>(std::size_t, Leaf& leaf, const auto& value) {
+            detail::Inside::of(leaf) =
+                detail::declare_at(location, detail::scalar_of<detail::PlainOf<Leaf>>(), detail::operand(value));
+        };
+        detail::each_leaf(convert, 0, *this, other);
     }
 
-    /// One value for each member, in order. Members after the last value are zero.
+    /// A Vec with one number in all its components.
+    template <detail::NumberOperand A>
+        requires detail::VecOperand<T>
+    explicit Var(A&& all) : Var(detail::Unbound{}) {
+        const auto value = detail::converted<detail::PlainOf<A>>(std::forward<A>(all));
+        detail::each_leaf([&](std::size_t, auto& leaf) { detail::initialize(leaf, value); }, 0, *this);
+    }
+
+    /// One value for each member, in order. Members after the last value have their defaults.
     template <class A, class... Rest>
     explicit(sizeof...(Rest) == 0) Var(A&& first, Rest&&... rest)
         requires(sizeof...(Rest) > 0 || !(std::is_same_v<detail::PlainOf<A>, T> ||
@@ -127,6 +174,8 @@ public:
 #define LAMBENT_DETAIL_UNBIND(unused, nothing, name) , name(::lambent::detail::Unbound{})
 #define LAMBENT_DETAIL_BRACES(unused, nothing, name)                                                                   \
     , {}
+#define LAMBENT_DETAIL_EXTENT(unused, nothing, name) {offsetof(LambentHost, name), sizeof(LambentHost::name)},
+#define LAMBENT_DETAIL_BINDING(unused, nothing, name) (BOOST_PP_CAT(lambent_listed_, name))
 #define LAMBENT_DETAIL_DESCRIBE(unused, nothing, name)                                                                 \
     , ::lambent::detail::Member {                                                                                      \
         [](auto& lambent_whole) -> auto& { return lambent_whole.name; }, offsetof(LambentHost, name)                   \
@@ -141,7 +190,23 @@ public:
             return std::is_aggregate_v<Host> &&                                                                        \
                    requires { Host{{} LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_BRACES, __VA_ARGS__)}; };                     \
         }(static_cast<LambentHost*>(nullptr));                                                                         \
-        static_assert(!lambent_has_more_members, "lambent: LAMBENT_STRUCT must list every member of " #Type);          \
+        constexpr ::lambent::detail::MemberBytes lambent_extents[]{                                                    \
+            LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_EXTENT, __VA_ARGS__)};                                                  \
+        static_assert(::lambent::detail::are_in_order(lambent_extents),                                                \
+                      "lambent: LAMBENT_STRUCT must list the members of " #Type                                        \
+                      " in the order of their declarations");                                                          \
+        constexpr std::size_t lambent_gap = ::lambent::detail::widest_gap(lambent_extents, sizeof(Type));              \
+        static_assert(!lambent_has_more_members && lambent_gap < alignof(Type),                                        \
+                      "lambent: LAMBENT_STRUCT must list every member of " #Type);                                     \
+        /* A constructor hides the members from braces, and one may lie in what looks like padding. */                 \
+        []<class Host>(const Host*) {                                                                                  \
+            if constexpr (lambent_gap > 0 && !std::is_aggregate_v<Host> && std::is_standard_layout_v<Host>) {          \
+                [[maybe_unused]] const auto lambent_struct_must_list_every_member = [](const Host& lambent_whole) {    \
+                    [[maybe_unused]] const auto& [BOOST_PP_SEQ_ENUM(                                                   \
+                        LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_BINDING, __VA_ARGS__))] = lambent_whole;                    \
+                };                                                                                                     \
+            }                                                                                                          \
+        }(static_cast<const LambentHost*>(nullptr));                                                                   \
         struct LambentMembers : ::lambent::detail::Unbound {                                                           \
             explicit LambentMembers(::lambent::detail::Unbound)                                                        \
                 : ::lambent::detail::Unbound() LAMBENT_DETAIL_EACH(LAMBENT_DETAIL_UNBIND, __VA_ARGS__) {}              \

@@ -23,6 +23,7 @@ Operand operand(A&& value) {
         return {std::bit_cast<std::uint64_t>(Inside::of(value)), scalar_of<T>(), Origin::place,
                 !std::is_lvalue_reference_v<A>};
     } else {
+        if constexpr (std::is_lvalue_reference_v<A>) note_host_read(__builtin_addressof(value), sizeof(T));
         const Origin origin = std::is_lvalue_reference_v<A> ? Origin::named : Origin::literal;
         return {std::bit_cast<BitsOf<T>>(T(value)), scalar_of<T>(), origin};
     }
@@ -72,7 +73,7 @@ struct UseViewFromInsteadOfTakingAnAddress;
 template <detail::Number T>
 class Var<T> {
 public:
-    Var() : inside_(detail::declare(type, {0, type})) {}
+    Var() : inside_(detail::declare(type(), {0, type()})) {}
     Var(const Var& other, detail::Location location = detail::here()) : Var(detail::operand(other), location) {}
 
     template <detail::NumberOperand A>
@@ -129,21 +130,18 @@ public:
 
 private:
     friend detail::Inside;
-    static constexpr detail::Scalar type = detail::scalar_of<T>();
+    static constexpr detail::Scalar type() { return detail::scalar_of<T>(); }
 
-    Var(detail::Operand value, detail::Location location) {
-        detail::locate(location);
-        inside_ = detail::declare(type, value);
-    }
+    Var(detail::Operand value, detail::Location location) : inside_(detail::declare_at(location, type(), value)) {}
 
     Var& step(detail::Op op) {
-        const Var next(detail::compute(op, type, detail::operand(*this), {1, detail::scalar_of<int>()}));
+        const Var next(detail::compute(op, type(), detail::operand(*this), {1, detail::scalar_of<int>()}));
         detail::assign(inside_, detail::operand(next));
         return *this;
     }
 
     Var step_after(detail::Op op) {
-        const detail::Place before = detail::declare(type, detail::operand(*this));
+        const detail::Place before = detail::declare(type(), detail::operand(*this));
         step(op);
         return Var(before);
     }
@@ -153,6 +151,16 @@ private:
 
 template <detail::Number T>
 Var(T) -> Var<T>;
+
+#define LAMBENT_DETAIL_HOST_ASSIGNMENT(symbol)                                                                         \
+    template <detail::Number Host, detail::Number T>                                                                   \
+    Host& operator symbol## = (Host & target, const Var<T>& /*unused*/) {                                              \
+        static_assert(detail::never<T>, "lambent: a plain variable cannot hold a value of the kernel; declare it as "  \
+                                        "a Var, as in Var<float> total = 0");                                          \
+        return target;                                                                                                 \
+    }
+LAMBENT_DETAIL_COMPOUND_ASSIGNMENTS(LAMBENT_DETAIL_HOST_ASSIGNMENT)
+#undef LAMBENT_DETAIL_HOST_ASSIGNMENT
 
 /// The type of an item's index, and of a view's extents.
 using Index = Var<std::int64_t>;

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <lambent/detail/host_cast.hpp>
+
 #include <cstddef>
 #include <utility>
 
 namespace lambent {
 
 /// N packed numbers named x, y, z and w, aligned to their size for N = 2 or 4. Operators and math functions work on
-/// each component, except that `==` and `!=` compare the whole.
+/// each component, except that `==` and `!=` compare the whole. It is made from one number for all components, or
+/// from one for each.
 template <class T, int N>
 struct Vec;
 
@@ -43,6 +46,7 @@ constexpr auto& component_at(V& vector, long long axis) {
 } // namespace detail
 
 #define LAMBENT_DETAIL_VEC_BODY(N, ...)                                                                                \
+    Vec() = default;                                                                                                   \
     constexpr T& operator[](long long axis) { return detail::component_at<N>(*this, axis); }                           \
     constexpr const T& operator[](long long axis) const { return detail::component_at<N>(*this, axis); }               \
     template <class U>                                                                                                 \
@@ -54,19 +58,30 @@ constexpr auto& component_at(V& vector, long long axis) {
 template <class T>
 struct alignas(2 * sizeof(T)) Vec<T, 2> {
     T x{}, y{};
-    LAMBENT_DETAIL_VEC_BODY(2, static_cast<U>(x), static_cast<U>(y));
+
+    constexpr explicit Vec(T all) : x(all), y(all) {}
+    constexpr Vec(T x_value, T y_value) : x(x_value), y(y_value) {}
+    LAMBENT_DETAIL_VEC_BODY(2, detail::host_cast<U>(x), detail::host_cast<U>(y));
 };
 
 template <class T>
 struct Vec<T, 3> {
     T x{}, y{}, z{};
-    LAMBENT_DETAIL_VEC_BODY(3, static_cast<U>(x), static_cast<U>(y), static_cast<U>(z));
+
+    constexpr explicit Vec(T all) : x(all), y(all), z(all) {}
+    constexpr Vec(T x_value, T y_value, T z_value = {}) : x(x_value), y(y_value), z(z_value) {}
+    LAMBENT_DETAIL_VEC_BODY(3, detail::host_cast<U>(x), detail::host_cast<U>(y), detail::host_cast<U>(z));
 };
 
 template <class T>
 struct alignas(4 * sizeof(T)) Vec<T, 4> {
     T x{}, y{}, z{}, w{};
-    LAMBENT_DETAIL_VEC_BODY(4, static_cast<U>(x), static_cast<U>(y), static_cast<U>(z), static_cast<U>(w));
+
+    constexpr explicit Vec(T all) : x(all), y(all), z(all), w(all) {}
+    constexpr Vec(T x_value, T y_value, T z_value = {}, T w_value = {})
+        : x(x_value), y(y_value), z(z_value), w(w_value) {}
+    LAMBENT_DETAIL_VEC_BODY(4, detail::host_cast<U>(x), detail::host_cast<U>(y), detail::host_cast<U>(z),
+                            detail::host_cast<U>(w));
 };
 
 #undef LAMBENT_DETAIL_VEC_BODY

@@ -14,8 +14,8 @@ template <class T, int Rank = 1>
 class View;
 
 /// Asks for memory that is not filled with zeros.
-inline constexpr struct Uninitialized {
-} uninitialized;
+struct Uninitialized {};
+[[maybe_unused]] constexpr Uninitialized uninitialized;
 
 namespace detail {
 
@@ -169,7 +169,7 @@ public:
         return View(detail::view_from(inside_, offset.value, offset.location));
     }
 
-    /// The elements whose first index is `index`.
+    /// The elements whose first index is `index`. A negative one counts from the end.
     auto row(detail::Subscript index) const
         requires(Rank > 1)
     {
@@ -177,6 +177,7 @@ public:
     }
 
     /// The same elements under another shape. They must be evenly spaced, or the kernel fails as on an `$assert`.
+    /// One extent may be a host -1, for what remains.
     template <detail::IntegerOperand... Rest>
     View<T, 1 + sizeof...(Rest)> reshape(detail::Subscript first, Rest&&... rest) const {
         const detail::Operand extents[] = {first.value, detail::operand(std::forward<Rest>(rest))...};

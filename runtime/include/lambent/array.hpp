@@ -133,12 +133,16 @@ public:
     explicit Array(Untyped inside) : inside_(std::move(inside)) {}
 
     Array(const Array&) = default;
-    Array(Array&& other) noexcept : inside_(std::exchange(other.inside_, nothing())) {}
+    Array(Array&& other) noexcept : inside_(other.rebind(nothing())) {}
+    ~Array() { detail::note_handle_end(inside_); }
 
     /// On a named array, `=` makes it name other memory.
-    Array& operator=(const Array&) & = default;
+    Array& operator=(const Array& other) & { // NOLINT(bugprone-unhandled-self-assignment): it is copied first
+        rebind(other.inside_);
+        return *this;
+    }
     Array& operator=(Array&& other) & noexcept {
-        inside_ = std::exchange(other.inside_, nothing());
+        rebind(other.rebind(nothing()));
         return *this;
     }
 
@@ -212,6 +216,14 @@ public:
         detail::fill_array(writable(), std::addressof(value), {"fill()", location});
     }
 
+    /// A number of another type converts as in a kernel.
+    template <detail::Number From>
+        requires(detail::Number<value_type> && std::is_convertible_v<From, value_type> &&
+                 !std::is_same_v<From, value_type>)
+    void fill(From value, Location location = detail::here()) const {
+        fill(cast<value_type>(value), location);
+    }
+
     /// Writes the elements from a value, an array or an expression, with NumPy's broadcasting. If the source overlaps
     /// this array, the result is as through a temporary.
     template <class Source>
@@ -221,7 +233,12 @@ public:
         if constexpr (detail::is_array_of<Source, T>) {
             detail::copy_array(nullptr, to, detail::broadcast_array(detail::Inside::of(source), to.layout, call), call);
         } else if constexpr (std::is_convertible_v<const Source&, value_type>) {
-            const auto value = static_cast<value_type>(source);
+            const auto value = [&] {
+                if constexpr (detail::Number<Source> && detail::Number<value_type>)
+                    return cast<value_type>(source);
+                else
+                    return static_cast<value_type>(source);
+            }();
             detail::fill_array(to, std::addressof(value), call);
         } else {
             detail::assign_elements(*this, source, location);
@@ -299,6 +316,11 @@ private:
     friend detail::Inside;
 
     static detail::Strided nothing() { return {nullptr, {0, Rank, sizeof(T), {}, {}}}; }
+
+    detail::Strided rebind(detail::Strided other) noexcept {
+        detail::note_rebinding(inside_);
+        return std::exchange(inside_, std::move(other));
+    }
 
     const detail::Strided& writable() const {
         static_assert(!std::is_const_v<T>, "lambent: an Array<const T> is read-only");

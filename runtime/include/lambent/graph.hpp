@@ -14,7 +14,7 @@ std::shared_ptr<GraphState> record_graph(Body body, Location location);
 class Graph {
 public:
     /// Calls `body`, and keeps what it enqueues from this thread, in order, without running any of it. Waiting or
-    /// reading in it is an error.
+    /// reading in it is an error, and so is leaving an Array that the work uses naming other memory.
     template <std::invocable F>
     explicit Graph(F&& body, detail::Location location = detail::here())
         : inside_(detail::record_graph(detail::Body([&] { body(); }), location)) {}

@@ -43,7 +43,8 @@ Pinned<T> pinned(detail::Size size, Device device = Device::preferred(), detail:
     return {detail::allocate_pinned(device, size, sizeof(T), location), size};
 }
 
-/// An array's elements on the host, in row-major order. What is written here is in the array once this is destroyed.
+/// An array's elements on the host, in row-major order. What is written here is in the array once this is destroyed,
+/// unless it was mapped with Access::read.
 template <class T, int Rank = 1>
 class Mapped : public detail::HostElements<T> {
 public:

@@ -5,8 +5,8 @@
 namespace lambent {
 
 /// Lets a Kernel's lambda capture. What it captures is copied, and compiled in as constants.
-inline constexpr struct Frozen {
-} frozen;
+struct Frozen {};
+[[maybe_unused]] constexpr Frozen frozen;
 
 namespace detail {
 
@@ -19,7 +19,7 @@ struct Argument {
 /// A Kernel's traces, one for each signature. Only the runtime knows what is inside.
 struct KernelState;
 
-std::shared_ptr<KernelState> make_kernel(const LaunchOptions& options, Location location);
+std::shared_ptr<KernelState> make_kernel(const LaunchOptions& options, bool captures, Location location);
 
 /// `signature` is an address that is particular to the rank and the types of the arguments. `body` traces the kernel.
 void launch_kernel(KernelState& kernel, QueueState* queue, const Domain& domain, const void* signature,
@@ -41,7 +41,7 @@ template <class A>
 void flatten_argument(const A& value, Argument*& next) {
     const auto add = [&]<class Leaf>(std::size_t, const Leaf& leaf) {
         if constexpr (Number<Leaf>)
-            *next++ = {nullptr, operand(leaf).bits};
+            *next++ = {nullptr, std::bit_cast<BitsOf<Leaf>>(leaf)};
         else
             *next++ = {&Inside::of(leaf), 0};
     };
@@ -61,20 +61,21 @@ void trace_argument(TracedOf<A>& traced, const A& value) {
 
 } // namespace detail
 
-/// A kernel that is traced once for each signature, for hot loops. Its lambda takes an Index for each axis of the
+/// A kernel that keeps one trace for each signature, for hot loops. Its lambda takes an Index for each axis of the
 /// extent, and then a View for each Array argument and a Var for each other. A copy shares the traces.
 template <class F>
 class Kernel {
 public:
     explicit Kernel(F body, const LaunchOptions& options = {}, detail::Location location = detail::here())
         : Kernel(frozen, std::move(body), options, location) {
-        static_assert(std::is_empty_v<F> || std::is_pointer_v<F>,
-                      "lambent: a Kernel is traced only once, so its lambda may not capture; pass arguments, or use "
-                      "Kernel(frozen, lambda) to compile the captured values in");
+        static_assert(
+            !captures(),
+            "lambent: a Kernel is not traced at every call, so its lambda may not capture; pass arguments, or use "
+            "Kernel(frozen, lambda) to compile the captured values in");
     }
 
     Kernel(Frozen /*unused*/, F body, const LaunchOptions& options = {}, detail::Location location = detail::here())
-        : body_(std::move(body)), state_(detail::make_kernel(options, location)) {}
+        : body_(std::move(body)), state_(detail::make_kernel(options, captures(), location)) {}
 
     /// Launches it over an extent or a Grid, on the device that holds the arrays.
     template <detail::DomainLike D, class... A>
@@ -91,11 +92,12 @@ private:
     template <class Self>
     friend class detail::Launches;
 
+    static constexpr bool captures() { return !std::is_empty_v<F> && !std::is_pointer_v<F>; }
+
     template <int Rank, class... A>
     void run(detail::QueueState* queue, const detail::RankedDomain<Rank>& domain, const A&... arguments) const {
         static_assert(((detail::Number<A> || detail::Compound<A> || detail::Viewable<A>) && ...),
                       "lambent: an argument of a Kernel is a number, a Vec, an Array or a LAMBENT_STRUCT");
-        static char signature = 0;
         detail::Argument flat[(detail::leaf_count<A> + ... + 1)];
         detail::Argument* next = flat;
         (detail::flatten_argument(arguments, next), ...);
@@ -105,8 +107,8 @@ private:
                 detail::call_with_indices<Rank>(body_, traced...);
             }(detail::TracedOf<A>(detail::Unbound{})...);
         };
-        detail::launch_kernel(*state_, queue, domain, &signature, flat, static_cast<std::size_t>(next - flat),
-                              detail::Body(trace));
+        detail::launch_kernel(*state_, queue, domain, detail::identity_of(domain, arguments...), flat,
+                              static_cast<std::size_t>(next - flat), detail::Body(trace));
     }
 
     F body_;

@@ -69,6 +69,8 @@ struct Body {
 };
 
 Place item_index(int axis);
+/// Vars that are made in the caller's file from here on are the body's parameters.
+void begin_body(Location caller = here());
 
 /// Calls `body` with an Index for each axis, and then the other arguments.
 template <int Rank, class F, class... A>
@@ -79,6 +81,7 @@ void call_with_indices(F& body, A&&... arguments) {
                       "lambent: the lambda must take one Index for each axis of the extent, and nothing for a Grid");
         static_assert(fits || sizeof...(A) == 0, "lambent: the arguments do not fit the Kernel's parameters, which are "
                                                  "an Index for each axis and then a View or Var for each argument");
+        begin_body();
         if constexpr (fits) body(Index(item_index(Axis))..., std::forward<A>(arguments)...);
     }(std::make_integer_sequence<int, Rank>{});
 }

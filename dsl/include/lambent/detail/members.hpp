@@ -4,12 +4,8 @@
 
 #include <lambent/var.hpp>
 
-#include <boost/hana/at.hpp>
-#include <boost/hana/basic_tuple.hpp>
-#include <boost/hana/length.hpp>
-#include <boost/hana/unpack.hpp>
-
 #include <array>
+#include <tuple>
 
 namespace lambent::detail {
 
@@ -30,17 +26,18 @@ struct Member {
 template <class Get>
 Member(Get, std::size_t) -> Member<Get>;
 
-/// What LAMBENT_STRUCT's function returns: the base class of the Var, and a Hana tuple of Members.
-template <class TracedMembers, class Tuple>
+/// What LAMBENT_STRUCT's function returns: the base class of the Var, and a function that passes all the Members to
+/// another. That compiles faster than a tuple of them.
+template <class TracedMembers, class Unpack>
 struct Description {
     using Base = TracedMembers;
-    Tuple members;
+    Unpack unpack;
 };
 
 template <class TracedMembers, class... Get>
 constexpr auto describe(std::type_identity<TracedMembers> /*unused*/, Member<Get>... members) {
-    return Description<TracedMembers, boost::hana::basic_tuple<Member<Get>...>>{
-        boost::hana::make_basic_tuple(members...)};
+    const auto unpack = [members...](auto&& take) { take(members...); };
+    return Description<TracedMembers, decltype(unpack)>{unpack};
 }
 
 /// Gives a Var or View a value, as a new variable.
@@ -60,17 +57,25 @@ struct Members<T> {
 
     template <class F>
     static void each(F&& f) {
-        boost::hana::unpack(description().members, [&](auto... member) { (f(member.get, member.offset), ...); });
+        description().unpack([&](auto... member) { (f(member.get, member.offset), ...); });
     }
 
     template <class... A>
     static void fill(Base& whole, A&&... values) {
-        const auto members = description().members;
-        static_assert(sizeof...(A) <= decltype(boost::hana::length(members))::value,
-                      "lambent: more values than the struct has members");
-        [&]<std::size_t... I>(std::index_sequence<I...>) {
-            (initialize(boost::hana::at_c<I>(members).get(whole), std::forward<A>(values)), ...);
-        }(std::index_sequence_for<A...>{});
+        auto given = std::forward_as_tuple(std::forward<A>(values)...);
+        const auto fill_one = [&]<std::size_t I>(std::integral_constant<std::size_t, I>, auto get) {
+            if constexpr (I < sizeof...(A)) initialize(get(whole), std::get<I>(std::move(given)));
+        };
+        description().unpack([&]<class... Get>(Member<Get>... members) {
+            static_assert(sizeof...(A) <= sizeof...(Get), "lambent: more values than the struct has members");
+            fill_each(fill_one, std::index_sequence_for<Get...>{}, members.get...);
+        });
+    }
+
+private:
+    template <class F, std::size_t... I, class... Get>
+    static void fill_each(const F& fill_one, std::index_sequence<I...> /*unused*/, Get... get) {
+        (fill_one(std::integral_constant<std::size_t, I>{}, get), ...);
     }
 };
 

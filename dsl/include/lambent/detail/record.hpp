@@ -61,7 +61,14 @@ void locate(Location location);
 
 /// A new variable, with `value` converted to its type.
 Place declare(Scalar type, Operand value);
+/// A new variable, with the value of a host number that is compiled in.
+Place declare_from(Scalar type, const void* number);
+/// As `declare`, by the constructor of a Var on that line.
+Place declare_at(Location location, Scalar type, Operand value);
 void assign(Place target, Operand value);
+
+/// Tells a Kernel that is being traced where a host number came from. Elsewhere it does nothing.
+void note_host_read(const volatile void* first, std::size_t bytes);
 
 /// An operation on operands converted to `type`. The result has that type too, or is a boolean for a comparison. The
 /// condition of a `select` is converted to a boolean instead, and the operand of a `bit_cast` not at all.
@@ -74,6 +81,9 @@ Place pick(Operand index, const Place* places, std::size_t count);
 
 /// Room for the Var that a reference to an element refers to. It lasts until the trace ends.
 void* allocate_reference(std::size_t bytes);
+
+/// Sets bytes to zero, where the compiler cannot drop it for a constructor that follows.
+void clear_bytes(void* first, std::size_t bytes);
 
 /// While it lives, Lambent's own code is recording: its numbers are fixed, and its steps belong to the user's line.
 class LibraryScope {

@@ -19,6 +19,19 @@ namespace detail {
 template <class...>
 inline constexpr bool never = false;
 
+// A plug-in that has a unique symbol can never be unloaded, and g++ makes one of each inline variable, and of each
+// static in an inline function, whose address is taken. So the headers have none but these, which are hidden.
+template <class...>
+struct [[gnu::visibility("hidden")]] Identity {
+    static inline char byte = 0;
+};
+
+/// An address that is particular to the types of the arguments.
+template <class... T>
+const void* identity_of(const T&... /*unused*/) {
+    return &Identity<T...>::byte;
+}
+
 template <class T>
 concept Short = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
 
@@ -78,6 +91,11 @@ struct Common<A, A, Rest...> : Common<A, Rest...> {};
 /// The type that `?:` gives to these operands.
 template <class... A>
 using CommonOf = typename Common<PlainOf<A>...>::type;
+
+/// Integers of which one may be negative, although their common type is unsigned.
+template <class A, class B>
+concept LosesSign = IntegerOperand<A> && IntegerOperand<B> && std::is_unsigned_v<CommonOf<A, B>> &&
+                    (std::is_signed_v<PlainOf<A>> || std::is_signed_v<PlainOf<B>>);
 
 /// The type that a function of <cmath> gives to these operands: integers count as `double`.
 template <class... A>

@@ -50,11 +50,15 @@ Strided clone_array(Device device, const Strided& from, HostCall call);
 /// The preferred device, for an array that has no memory.
 Device device_of(const Strided& array);
 
+/// For a Graph that this thread is recording: an Array is about to name other memory, or to be destroyed.
+void note_rebinding(Strided& handle) noexcept;
+void note_handle_end(Strided& handle) noexcept;
+
 /// `element` points at the value, or is null for zeros.
 void fill_array(const Strided& to, const void* element, HostCall call);
 /// The shapes must be equal. The two may overlap, and may be on different devices.
 void copy_array(QueueState* queue, const Strided& to, const Strided& from, HostCall call);
-/// Unless `from` is pinned, the caller may change it on return.
+/// The caller may change `from` on return, unless it is pinned and either a queue is given or a Graph is recording.
 void upload_array(QueueState* queue, const Strided& to, const void* from, std::size_t count, HostCall call);
 /// Waits, unless a queue is given and `to` is pinned.
 void download_array(QueueState* queue, void* to, std::size_t count, const Strided& from, HostCall call);

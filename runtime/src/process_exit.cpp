@@ -1,0 +1,119 @@
+#include "runtime/src/process_exit.hpp"
+
+#include "runtime/src/device_state.hpp"
+#include "runtime/src/host_call.hpp"
+#include "runtime/src/profile.hpp"
+#include "runtime/src/queue_state.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+namespace lambent::detail {
+namespace {
+
+/// The devices that have had a queue.
+struct ActiveDevices {
+    std::mutex mutex;
+    std::vector<DeviceState*> devices;
+};
+
+constinit ActiveDevices active;
+
+/// Null for a kernel's code, which is in no file.
+const void* file_of(const void* code) {
+    Dl_info info{};
+    return dladdr(code, &info) != 0 ? info.dli_fbase : nullptr;
+}
+
+/// Whether this is a signal handler that stopped our own code, or a thread that may be a driver's.
+bool interrupts_our_work() {
+    struct Walk {
+        bool is_past_handler = false;
+        bool found = false;
+    } walk;
+    const auto visit = [](_Unwind_Context* frame, void* state) {
+        auto& [is_past_handler, found] = *static_cast<Walk*>(state);
+        int was_stopped = 0;
+        const auto* code =
+            reinterpret_cast<const void*>(_Unwind_GetIPInfo(frame, &was_stopped)); // NOLINT(performance-no-int-to-ptr)
+        is_past_handler |= was_stopped != 0;
+        if (!is_past_handler || code == nullptr) return _URC_NO_REASON;
+        const void* file = file_of(code);
+        found = gettid() != getpid() || file == nullptr || file == file_of(&active);
+        return found ? _URC_END_OF_STACK : _URC_NO_REASON;
+    };
+    _Unwind_Backtrace(visit, &walk);
+    return walk.found;
+}
+
+void begin_exit() {
+    if (in_forked_child) return;
+    if (!process_is_exiting.exchange(true)) was_interrupted = interrupts_our_work();
+    finish_unsettled_work();
+}
+
+/// The main thread's own objects are destroyed before any exit handler runs, a driver's or the program's.
+struct BeforeHandlers {
+    ~BeforeHandlers() {
+        if (gettid() == getpid()) begin_exit();
+    }
+};
+
+[[gnu::constructor]] void watch_loading_thread() { thread_local const BeforeHandlers first; }
+
+/// This runs after the destructors of the program's globals, which may have launched more.
+[[gnu::destructor]] void after_handlers() { finish_unsettled_work(); }
+
+template <class Work>
+void show_error_of(const Work& work) noexcept {
+    try {
+        work();
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s\n", error.what());
+    }
+}
+
+} // namespace
+
+void finish_at_exit(DeviceState& device) {
+    is_profiling(); // The profile is written after the handler below.
+    const std::scoped_lock lock(active.mutex);
+    active.devices.push_back(&device);
+    // Exit handlers run last first, so one that is added after a device has started runs before its driver's own.
+    std::atexit([] {
+        begin_exit();
+        if (!devices_are_abandoned()) resolve_profile();
+    });
+}
+
+std::vector<Point> unsettled_work() {
+    std::unique_lock lock(active.mutex);
+    const std::vector<DeviceState*> devices = active.devices;
+    lock.unlock();
+    std::vector<Point> work;
+    for (DeviceState* device : devices) {
+        for (QueueState* queue : device->queues()) {
+            if (const Point latest = queue->unsettled(); latest.queue != nullptr) work.push_back(latest);
+        }
+    }
+    return work;
+}
+
+void finish_unsettled_work() noexcept {
+    if (devices_are_abandoned()) return;
+    show_error_of([] {
+        const std::vector<Point> work = unsettled_work();
+        if (work.empty()) return;
+        // On a new thread, because what a driver keeps for this one may have been destroyed already.
+        std::thread([&] {
+            for (const Point point : work) show_error_of([&] { point.queue->finish(); });
+        }).join();
+    });
+}
+
+} // namespace lambent::detail
