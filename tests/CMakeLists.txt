@@ -51,6 +51,7 @@ target_compile_definitions(test_jit PRIVATE LAMBENT_SOURCE_DIR="${PROJECT_SOURCE
 lambent_suite(dsl)
 lambent_suite(language EVERY_DEVICE)
 lambent_suite(runtime EVERY_DEVICE)
+target_link_libraries(test_runtime PRIVATE TBB::tbb)
 add_subdirectory(process)
 add_subdirectory(docs)
 add_subdirectory(interop)

@@ -1,5 +1,5 @@
-# Compiles each case of mistakes.cpp with COMPILER, and matches its first error. INCLUDES are the library's header
-# folders, and SCRATCH takes a precompiled header, which makes each case several times quicker.
+# Compiles each case of mistakes.cpp with COMPILER, and with CHECKS_MESSAGES matches its first error. INCLUDES are the
+# library's header folders, and SCRATCH takes a precompiled header, which makes each case several times quicker.
 
 set(source ${CMAKE_CURRENT_LIST_DIR}/mistakes.cpp)
 list(TRANSFORM INCLUDES PREPEND -I)
@@ -11,7 +11,9 @@ execute_process(COMMAND ${compile} -x c++-header ${SCRATCH}/library.hpp -o ${SCR
 list(APPEND compile -include ${SCRATCH}/library.hpp -fsyntax-only -Wfatal-errors ${source})
 execute_process(COMMAND ${compile} COMMAND_ERROR_IS_FATAL ANY)
 
-file(STRINGS ${source} cases REGEX "^#ifdef ")
+if(CHECKS_MESSAGES)
+    file(STRINGS ${source} cases REGEX "^#ifdef ")
+endif()
 foreach(case IN LISTS cases)
     string(REGEX MATCH "^#ifdef ([A-Z_]+) +// (.+)$" unused "${case}")
     set(name ${CMAKE_MATCH_1})

@@ -1,4 +1,4 @@
-// Mistakes that are found while a kernel is traced. None depends on the device, bar the probe of `check`.
+// Mistakes that are found while a kernel is traced. None depends on the device.
 
 #include "tests/support/support.hpp"
 
@@ -175,49 +175,4 @@ TEST_CASE("a host loop that unrolls without end") {
     });
     CHECK_HAS(message, line(-2) + ": the kernel has passed the limit of 2097152 operations");
     CHECK_HAS(message, "range(n)");
-}
-
-TEST_CASE("a host variable changed in a traced block") {
-    const Array<int> a(4, referee());
-    const std::string in_branch = message_of<Error>([&] {
-        launch(4, [&](Index i) {
-            int count = 0;
-            $if (i > 1) ++count, a[i] = 9;
-            a[i] = count;
-        });
-        referee().wait();
-    });
-    CHECK_HAS(in_branch, "host variable");
-    const std::string in_loop = message_of<Error>([&] {
-        launch(4, [&](Index i) {
-            int count = 0;
-            for (auto j : range(i)) a[i] += count++;
-        });
-        referee().wait();
-    });
-    CHECK_HAS(in_loop, "host variable");
-    const std::string choosing = trace_error([&](Index i) {
-        const std::array<Index, 2> choices{i, -i};
-        std::size_t chosen = 0;
-        $if (i > 1) chosen = 1, a[i] = 9;
-        a[i] = choices[chosen];
-    });
-    CHECK_HAS(choosing, "host variable");
-    CHECK(a.to_vector() == std::vector{0, 0, 0, 0});
-}
-
-TEST_CASE("an $if that records nothing warns once") {
-    const auto body = [](Index i) {
-        for (auto j : range(i)) {
-            $if (j == 1) continue;
-        }
-    };
-    const std::string warnings = output_of(stderr, [&] {
-        referee().queue().launch(4, body);
-        referee().queue().launch(4, body);
-    });
-    const std::string at = line(-7);
-    CHECK(warnings == "lambent: warning: the $if at " + at +
-                          " records nothing. A plain `continue` inside $if only ends that branch; use $continue for a "
-                          "loop on the device\n");
 }

@@ -3,11 +3,21 @@ target_link_libraries(process_scenarios PRIVATE lambent)
 target_compile_options(process_scenarios PRIVATE -O0)
 target_link_options(process_scenarios PRIVATE -ffast-math)
 
+foreach(build 1 2)
+    add_library(plug_in_${build} MODULE plug_in.cpp)
+    target_link_libraries(plug_in_${build} PRIVATE lambent)
+    target_compile_options(plug_in_${build} PRIVATE -O0)
+    target_compile_definitions(plug_in_${build} PRIVATE BUILD=${build})
+    set_target_properties(plug_in_${build} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    add_dependencies(process_scenarios plug_in_${build})
+endforeach()
+target_compile_definitions(process_scenarios PRIVATE FIRST_PLUG_IN="libplug_in_1.so" SECOND_PLUG_IN="libplug_in_2.so")
+
 add_test(NAME process.make_locale COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/de_DE)
 set_tests_properties(process.make_locale PROPERTIES FIXTURES_SETUP locale)
 
 foreach(device IN LISTS lambent_test_devices)
-    foreach(scenario exit fork locale profile)
+    foreach(scenario exit destructor signal plug_in fork locale profile)
         add_test(NAME process.${scenario}.${device}
                  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:process_scenarios> -DSCENARIO=${scenario}
                          -P ${CMAKE_CURRENT_SOURCE_DIR}/expect.cmake)

@@ -1,6 +1,9 @@
 # Runs PROGRAM SCENARIO, which must exit cleanly and print what the scenario promises.
 
 set(expected_exit "^at exit: 50\n$")
+set(expected_destructor "^late: 63\n$")
+set(expected_signal "^6 ended\n$")
+set(expected_plug_in "^110 120 $")
 set(expected_fork "^child: lambent: [^\n]*fork.*parent: 50, status 0\n$")
 set(expected_locale "^0\\.1 3fb999999999999a 8000000000000000 7ff0000000000000 4 3740000000000000 0,5\n$")
 set(expected_profile " 50 [^\n]* kernel a ..quoted")
@@ -9,7 +12,8 @@ if(SCENARIO STREQUAL profile)
     set(ENV{LAMBENT_PROFILE} profile.$ENV{LAMBENT_DEVICE}.json)
     file(REMOVE $ENV{LAMBENT_PROFILE})
 endif()
-execute_process(COMMAND ${PROGRAM} ${SCENARIO} RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
+execute_process(COMMAND ${PROGRAM} ${SCENARIO} TIMEOUT 120
+                RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
 if(status EQUAL 77)
     message("${output}")
     return()

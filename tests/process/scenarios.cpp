@@ -3,11 +3,14 @@
 
 #include <lambent/lambent.hpp>
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <clocale>
+#include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <locale>
 #include <map>
 
@@ -15,7 +18,18 @@ using namespace lambent;
 
 namespace {
 
+constexpr int skipped = 77;
+
 Array<int> global;
+
+void require_device() {
+    try {
+        Device::preferred();
+    } catch (const DeviceError& error) {
+        std::printf("skipped: %s\n", error.what());
+        std::exit(skipped);
+    }
+}
 
 void enqueue_work() {
     global = Array<int>(1000);
@@ -43,6 +57,76 @@ void fork_after_a_launch() {
     std::printf("parent: %d, status %d\n", global.read(0), status);
 }
 
+/// It is made before `main`, and so is destroyed after all that Lambent makes later.
+struct LateUser {
+    bool is_wanted = false;
+
+    LateUser() = default;
+    LateUser(const LateUser&) = delete;
+    LateUser& operator=(const LateUser&) = delete;
+    ~LateUser() { // NOLINT(bugprone-exception-escape)
+        if (!is_wanted) return;
+        const Array<int> out(1, Device("cpu"));
+        reverse_through_shared(out, 64);
+        launch(1, [&](Index) { print("late: {}\n", out[0]); });
+    }
+
+    static void reverse_through_shared(const Array<int>& out, int threads) {
+        launch(Grid{.threads = {threads}}, [&] {
+            const auto t = thread_idx().x;
+            const auto tile = shared<int>(threads);
+            tile[t] = t;
+            sync_threads();
+            $if (t == 0) out[0] = tile[threads - 1];
+        });
+    }
+} late_user;
+
+void launch_from_a_destructor() {
+    enqueue_work();
+    LateUser::reverse_through_shared(Array<int>(1, Device("cpu")), 32);
+    late_user.is_wanted = true;
+}
+
+/// Each child is stopped at another moment of its loop.
+void exit_from_a_signal_handler() {
+    int clean = 0;
+    for (int round = 0; round < 6; ++round) {
+        if (fork() == 0) {
+            require_device();
+            const Array<int> small(4), large(Device::preferred().name() == "check" ? 100 : 300'000);
+            const auto step = [&] {
+                for (const Array<int>& array : {small, large}) launch(array.size(), [&](Index i) { array[i] += 1; });
+                global = small.clone();
+                global.read(0);
+            };
+            step();
+            std::signal(SIGALRM, [](int) { std::exit(0); }); // NOLINT(bugprone-signal-handler)
+            ualarm(2000 + (round * 700), 0);
+            for (;;) step();
+        }
+        int status = 0;
+        wait(&status);
+        if (WEXITSTATUS(status) == skipped) std::exit(skipped);
+        clean += status == 0 ? 1 : 0;
+    }
+    std::printf("%d ended\n", clean);
+}
+
+/// The two builds of the plug-in take turns under one name.
+void reload_a_plug_in() {
+    const Array<int> out(1);
+    const std::filesystem::path path = std::filesystem::absolute("plug_in." + Device::preferred().name() + ".so");
+    for (const char* build : {FIRST_PLUG_IN, SECOND_PLUG_IN}) {
+        std::filesystem::remove(path);
+        std::filesystem::copy_file(std::filesystem::read_symlink("/proc/self/exe").replace_filename(build), path);
+        void* library = dlopen(path.c_str(), RTLD_NOW);
+        reinterpret_cast<void (*)(const Array<int>&)>(dlsym(library, "run"))(out);
+        dlclose(library);
+        std::printf("%d ", out.read(0));
+    }
+}
+
 void constants_in_another_locale() {
     std::locale::global(std::locale("de_DE"));
     const Array<double> out(5);
@@ -63,16 +147,14 @@ void constants_in_another_locale() {
 } // namespace
 
 int main(int argc, char** argv) {
-    constexpr int skipped = 77;
-    try {
-        Device::preferred();
-    } catch (const DeviceError& error) {
-        std::printf("skipped: %s\n", error.what());
-        return skipped;
-    }
+    const std::string name = argc > 1 ? argv[1] : "";
+    if (name != "signal") require_device(); // That one forks first.
     const std::map<std::string, void (*)()> scenarios{{"exit", exit_with_work_queued},
                                                       {"fork", fork_after_a_launch},
+                                                      {"destructor", launch_from_a_destructor},
+                                                      {"signal", exit_from_a_signal_handler},
+                                                      {"plug_in", reload_a_plug_in},
                                                       {"locale", constants_in_another_locale},
                                                       {"profile", enqueue_work}};
-    scenarios.at(argc > 1 ? argv[1] : "")();
+    scenarios.at(name)();
 }

@@ -127,3 +127,31 @@ TEST_CASE("arrays move between devices, and a launch takes those of one") {
     CHECK_HAS(message, other.name());
     CHECK_HAS(message, "to(device)");
 }
+
+TEST_CASE("a number that is written to an array converts as in a kernel") {
+    const Array<std::uint8_t> bytes(1);
+    const Array<int> integers(1);
+    const Array<Vec<int, 2>> pairs(1);
+    volatile float large = 300, huge = INFINITY; // A compiler may saturate a constant by itself.
+    bytes.assign(float{large});
+    CHECK(bytes.read(0) == 255);
+    bytes.fill(-large);
+    CHECK(bytes.read(0) == 0);
+    integers.assign(float{huge});
+    CHECK(integers.read(0) == std::numeric_limits<int>::max());
+    integers.slice({}) = huge * 0;
+    CHECK(integers.read(0) == 0);
+    pairs.fill(Vec<float, 2>{huge, 2.5F});
+    CHECK(pairs.read(0) == Vec<int, 2>{std::numeric_limits<int>::max(), 2});
+}
+
+TEST_CASE("a write through a mapping for reading changes nothing") {
+    const Array<int> a(std::vector{1, 2});
+    {
+        const auto elements = a.mapped(Access::read);
+        elements[0] = 9;
+        CHECK(elements[1] == 2);
+    }
+    CHECK(a.read(0) == 1);
+    CHECK(Array<const int>(a).mapped(Access::read)[1] == 2);
+}

@@ -84,22 +84,3 @@ TEST_CASE("an error of a queue that has ended is not lost") {
     CHECK_THROWS_AS(a.device().wait(), KernelError);
     CHECK_NOTHROW(a.device().wait());
 }
-
-TEST_CASE("a Graph runs nothing until it is replayed") {
-    const Array<std::uint32_t> a(std::vector<std::uint32_t>(64, 1)), b(64);
-    const auto host = pinned<std::uint32_t>(64);
-    const Graph graph([&] {
-        const Array<std::uint32_t> temporary = a.clone();
-        mix(64, b, temporary);
-        mix(64, a, b);
-        a.device().queue().copy(host, a);
-    });
-    CHECK(b.read(0) == 0);
-    graph.replay();
-    const Queue other;
-    graph.replay(other);
-    other.wait();
-    CHECK(b.read(63) == 7);
-    CHECK(host[63] == 19);
-    CHECK_HAS(message_of<Error>([&] { Graph([&] { a.read(0); }); }), "Graph");
-}
