@@ -60,21 +60,22 @@ TEST_CASE("a variable holds one rounded value") {
 }
 
 TEST_CASE("a compensated sum of products has the host's bits") {
-    const auto add_up = [](auto total, auto lost, const auto& terms) {
+    const auto add_up = [](auto total, const auto& terms, auto& losses) {
+        auto lost = total;
         for (int k = 0; k < 40; ++k) {
             const auto term = terms[k] * terms[k];
             const auto corrected = term - lost;
             const auto next = total + corrected;
-            lost = (next - total) - corrected;
+            losses[k] = lost = (next - total) - corrected;
             total = next;
         }
-        return lost;
     };
-    vector<float> terms(40);
-    for (int k = 0; k < 40; ++k) terms[k] = 1 / static_cast<float>(k + 3);
-    const Array<float> in(terms), out(1);
-    launch(1, [&](Index i) { out[i] = add_up(Var<float>(), Var<float>(), in); });
-    CHECK(out.read(0) == add_up(0.0F, 0.0F, terms));
+    vector<float> terms(40), expected(40);
+    for (int k = 0; k < 40; ++k) terms[k] = 1 + (0.37F * static_cast<float>(k));
+    add_up(0.0F, terms, expected);
+    const Array<float> in(terms), out(40);
+    launch(1, [&](Index) { add_up(Var<float>(), in, out); });
+    CHECK(out.to_vector() == expected);
 }
 
 TEST_CASE("signed and unsigned bounds compare by value") {

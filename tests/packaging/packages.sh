@@ -27,6 +27,10 @@ test_tarball() {
     lacks "$out" LLVM
     lacks "$out" libz3
     lacks "$out" "$build"
+    if grep -qx 'CMAKE_BUILD_TYPE:STRING=Release' "$build/CMakeCache.txt"; then
+        exits 0 readelf -SW "$library"
+        lacks "$out" .debug_ # Valgrind 3.19 cannot read LLVM's.
+    fi
     exits 0 nm -DC --defined-only "$library"
     has "$out" "lambent::stats()"
     is "$(nm -D --defined-only "$library" | grep -Ev ' _Z(T[A-Z])?NK?7lambent')" ""

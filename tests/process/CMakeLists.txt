@@ -17,7 +17,11 @@ add_test(NAME process.make_locale COMMAND localedef -i de_DE -f ISO-8859-1 ${CMA
 set_tests_properties(process.make_locale PROPERTIES FIXTURES_SETUP locale)
 
 foreach(device IN LISTS lambent_test_devices)
-    foreach(scenario exit destructor signal plug_in fork locale profile)
+    set(scenarios exit destructor signal plug_in fork locale profile)
+    if(device STREQUAL cuda)
+        list(APPEND scenarios reset)
+    endif()
+    foreach(scenario IN LISTS scenarios)
         add_test(NAME process.${scenario}.${device}
                  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:process_scenarios> -DSCENARIO=${scenario}
                          -P ${CMAKE_CURRENT_SOURCE_DIR}/expect.cmake)

@@ -113,6 +113,19 @@ void exit_from_a_signal_handler() {
     std::printf("%d ended\n", clean);
 }
 
+/// As `cudaDeviceReset()` does at the end of many programs.
+void reset_cuda_before_exit() {
+    static const Queue queue;
+    static const Graph graph([] { launch(1, [](Index) {}); });
+    enqueue_work();
+    graph.replay(queue);
+    queue.wait();
+    const int last = global.read(999);
+    void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+    std::printf("%d, reset with status %d\n", last,
+                reinterpret_cast<int (*)(int)>(dlsym(driver, "cuDevicePrimaryCtxReset_v2"))(0));
+}
+
 /// The two builds of the plug-in take turns under one name.
 void reload_a_plug_in() {
     const Array<int> out(1);
@@ -154,6 +167,7 @@ int main(int argc, char** argv) {
                                                       {"destructor", launch_from_a_destructor},
                                                       {"signal", exit_from_a_signal_handler},
                                                       {"plug_in", reload_a_plug_in},
+                                                      {"reset", reset_cuda_before_exit},
                                                       {"locale", constants_in_another_locale},
                                                       {"profile", enqueue_work}};
     scenarios.at(name)();

@@ -93,7 +93,10 @@ TEST_CASE("one line that launches many lambdas is no kernel that keeps recompili
     const std::string warnings = output_of(stderr, [&] {
         [&]<int... Number>(std::integer_sequence<int, Number...>) {
             const auto wrapper = [](const auto& body) { launch(1, body); };
-            (wrapper([&](Index i) { a[i] += Number; }), ...);
+            (wrapper([&](Index i) {
+                 for (int k = 0; k < Number; ++k) a[i] += 1;
+             }),
+             ...);
         }(std::make_integer_sequence<int, 30>{});
     });
     CHECK(warnings == "");

@@ -46,10 +46,18 @@ TEST_CASE("work that is waited for in a cancelled task group still runs" * docte
 TEST_CASE("tasks that each wait for a kernel all end" * doctest::test_suite("threads")) {
     std::atomic<int> right = 0;
     in_arena([&] {
-        tbb::parallel_for(0, 60, [&](int /*unused*/) {
-            const Array<int> a = iota<int>(many());
-            if (a.read(-1) == many() - 1) ++right;
-        });
+        for (int round = 0; round < 10; ++round) {
+            tbb::parallel_for(0, 20, [&](int /*unused*/) {
+                // The last items take longest, so that the thread which began the kernel has to wait for another.
+                const Array<std::uint32_t> a(many() / 10);
+                launch(a.size(), [&](Index i) {
+                    Var<std::uint32_t> state = 1;
+                    for (auto turn : range(select(i >= a.size() - 64, many() / 100, 1))) state = (state * state) + 2;
+                    a[i] = state;
+                });
+                if (a.read(0) == 3) ++right;
+            });
+        }
     });
-    CHECK(right == 60);
+    CHECK(right == 200);
 }
