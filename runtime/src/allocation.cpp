@@ -76,6 +76,7 @@ Point Allocation::claim(Point point, const Touch& touch, const Layout& elements)
 
 void Allocation::note_write(const Layout& elements) {
     was_ever_written_ = true;
+    if (watches_.empty()) return;
     std::erase_if(watches_, [&](const Watch& watch) {
         const std::shared_ptr<std::atomic<bool>> was_written = watch.was_written.lock();
         if (was_written && share_bytes(watch.elements, elements)) *was_written = true;

@@ -26,12 +26,12 @@ std::int64_t count_items(const Domain& domain, const std::string& who) {
     std::int64_t items = 1;
     bool overflows = false;
     bool is_empty = false;
-    for (const std::int64_t size : domain.size) {
+    for (const std::int64_t size : std::span(domain.size).first(domain.rank > 0 ? domain.rank : 3)) {
         if (size < 0) refuse("sizes of 0 or more");
         is_empty |= size == 0;
         overflows |= __builtin_mul_overflow(items, size, &items);
     }
-    for (const std::int64_t threads : domain.threads) {
+    for (const std::int64_t threads : std::span(domain.threads).first(domain.rank > 0 ? 0 : 3)) {
         if (threads < 1) refuse("at least one thread along each axis of a block");
         overflows |= __builtin_mul_overflow(items, threads, &items);
     }

@@ -32,53 +32,43 @@ void trace_body(Recorder& recorder, const Domain& domain, Recorder::Captures cap
 KernelState::KernelState(const LaunchOptions& with_options, bool captures, Location made_at)
     : name(with_options.name), options(named(with_options, name)), location(made_at), captures_(captures) {}
 
-const KernelState::Trace* KernelState::trace_for(const void* signature, const Domain& domain, Body body,
-                                                 Recorder& recorder) {
-    Trace* known = first_trace_.load(std::memory_order_acquire);
-    if (known == nullptr || known->signature != signature) {
-        const std::scoped_lock lock(mutex_);
-        const auto found = std::ranges::find(traces_, signature, &Trace::signature);
-        if (found == traces_.end()) {
-            std::list<Trace> made(1);
-            Trace& trace = made.front();
-            Recorder watcher;
-            watcher.statics = &trace.statics;
-            trace_body(watcher, domain, Recorder::Captures::frozen, body, location);
-            dsl::inspect_blocks(watcher.tape, Recorder::Captures::frozen, body.run, body.closure);
-            trace.signature = signature;
-            trace.shape = shape_of(watcher.tape, options);
-            trace.tape = std::move(watcher.tape);
-            traces_.splice(traces_.end(), made);
-            first_trace_.store(&traces_.front(), std::memory_order_release);
-            return &trace;
-        }
-        known = &*found;
+const KernelState::Trace* KernelState::find_or_record(const void* signature, const Domain& domain, Body body,
+                                                      Recorder& recorder) {
+    std::unique_lock lock(mutex_);
+    if (const auto known = std::ranges::find(traces_, signature, &Trace::signature); known != traces_.end()) {
+        lock.unlock();
+        return if_fresh(*known, domain, body, recorder);
     }
-    return is_fresh(*known, domain, body, recorder) ? known : nullptr;
+    std::list<Trace> made(1);
+    Trace& trace = made.front();
+    Recorder watcher;
+    watcher.statics = &trace.statics;
+    trace_body(watcher, domain, Recorder::Captures::frozen, body, location);
+    dsl::inspect_blocks(watcher.tape, Recorder::Captures::frozen, body.run, body.closure);
+    trace.signature = signature;
+    trace.shape = shape_of(watcher.tape, options);
+    trace.tape = std::move(watcher.tape);
+    traces_.splice(traces_.end(), made);
+    first_trace_.store(&traces_.front(), std::memory_order_release);
+    return &trace;
 }
 
-bool KernelState::is_fresh(Trace& trace, const Domain& domain, Body body, Recorder& recorder) const {
-    if (trace.is_stale.load(std::memory_order_relaxed)) return false;
-    if (trace.statics.have_changed()) {
-        if (captures_) {
-            throw TraceError(fmt::format("the frozen Kernel made at {} reads a global or static variable, which has "
-                                         "changed since it was compiled in; pass that as an argument",
-                                         dsl::describe(location)));
-        }
-        trace.is_stale = true;
-        return false;
+void KernelState::note_changed_static(Trace& trace) const {
+    if (captures_) {
+        throw TraceError(
+            fmt::format("the frozen Kernel made at {} reads a global or static variable, which has changed "
+                        "since it was compiled in; pass that as an argument",
+                        dsl::describe(location)));
     }
-    if (captures_) return true;
-
-    // What the body reads through a pointer, or computes on the host, shows only in another trace. Two threads may
-    // count one call between them, which still passes through every number.
-    const std::uint64_t call = trace.calls.load(std::memory_order_relaxed) + 1;
-    trace.calls.store(call, std::memory_order_relaxed);
-    if ((call & (call - 1)) != 0) return true;
-    recorder.trace(domain.rank, Recorder::Captures::frozen, location, body.run, body.closure);
-    if (shape_of(recorder.tape, options) == trace.shape) return true;
     trace.is_stale = true;
-    if (call == 2) return false;
+}
+
+void KernelState::trace_again(Trace& trace, std::uint64_t call, const Domain& domain, Body body,
+                              Recorder& recorder) const {
+    recorder.trace(domain.rank, Recorder::Captures::frozen, location, body.run, body.closure);
+    if (shape_of(recorder.tape, options) == trace.shape) return;
+    trace.is_stale = true;
+    if (call == 2) return;
     throw TraceError(fmt::format("the Kernel made at {} depends on a host value that changed after its call {}, so the "
                                  "calls since then may have used the old one; pass it as an argument, or use launch()",
                                  dsl::describe(location), call / 2));

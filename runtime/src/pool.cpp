@@ -117,8 +117,12 @@ void Pool::shrink_to(std::int64_t idle_bytes) {
 void Pool::release_outgrown(std::int64_t bytes) {
     if (bytes < small_bytes) return;
     std::unique_lock lock(mutex_);
-    for (auto size = idle_.lower_bound(bytes / 2); size != idle_.end() && size->first < bytes; ++size) {
-        if (!size->second.empty()) return release_oldest(size->first, lock);
+    for (;;) {
+        const auto larger = idle_.lower_bound(bytes);
+        const auto found =
+            std::find_if(idle_.lower_bound(bytes / 2), larger, [](const auto& size) { return !size.second.empty(); });
+        if (found == larger) return;
+        release_oldest(found->first, lock);
     }
 }
 
