@@ -181,6 +181,8 @@ private:
         }
         const Instruction& instruction = kernel_[region];
         if (instruction.op == Op::begin_loop) {
+            // Intel's vectoriser of loops, unlike that of items, can crash or give the last turn a wrong counter.
+            if (target_.is_like_intel()) line("#pragma clang loop vectorize(disable)");
             line("for (;;) {{");
             loops_.push_back(region);
         } else if (depth_ > deepest_braces) {

@@ -1,5 +1,6 @@
 #include "backends/src/opencl/prepare.hpp"
 
+#include "backends/src/opencl/repairs.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/verify.hpp"
 
@@ -23,8 +24,9 @@ bool is_warp_operation(const Instruction& instruction) {
 
 void require_features(const Kernel& kernel, const Target& target) {
     const auto refuse = [&](std::string_view feature, std::string_view extension) {
-        throw DeviceError(fmt::format("{} uses {}, which {} lacks (it has no {})", describe(kernel), feature,
-                                      describe(target), extension));
+        throw DeviceError(fmt::format("{} uses {}, which {} lacks (it has no {}); use 32 bits, or choose another "
+                                      "device, as with LAMBENT_DEVICE=cpu",
+                                      describe(kernel), feature, describe(target), extension));
     };
     if (!target.doubles && uses(kernel, Type::f64)) refuse("double", "cl_khr_fp64");
     if (!target.wide_atomics && uses_wide_atomics(kernel)) refuse("64-bit atomics", "cl_khr_int64_extended_atomics");
@@ -35,6 +37,18 @@ void require_features(const Kernel& kernel, const Target& target) {
 Cover choose_cover(const Target& target) {
     if (!target.cpu) return Cover::padded;
     return target.pocl ? Cover::runs : Cover::exact;
+}
+
+/// Whether threads may wait for each other, which a driver for CPUs does by splitting its loop over them.
+bool has_meetings(const Kernel& kernel) {
+    return uses(kernel, Op::barrier) || std::ranges::any_of(kernel.code, is_warp_operation);
+}
+
+/// Whether Math::fast would let the driver undo a repair that the kernel needs.
+bool needs_standard_math(const Kernel& kernel, const Target& target) {
+    if (target.is_like_intel()) return has_meetings(kernel);
+    constexpr std::array whole_numbers{Op::rint, Op::floor, Op::ceil, Op::trunc, Op::round};
+    return target.pocl && target.cpu && std::ranges::any_of(whole_numbers, [&](Op op) { return uses(kernel, op); });
 }
 
 /// Makes each barrier one that the whole work-group reaches, and gives the kernel warps.
@@ -124,6 +138,7 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
     expand_atomics(code);
     expand_half_conversions(code);
     require_features(code, target);
+    if (code.math == Math::fast && needs_standard_math(code, target)) code.math = Math::standard;
     if (code.math != Math::fast) {
         if (!target.exact_division && target.doubles) expand_single_rounding(code);
         // PoCL's own functions make any number of a NaN that it can see, and on AVX-512 its LLVM miscompiles these.
@@ -141,6 +156,8 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
         if (!code.small_extent) offset_items(code); // NVIDIA's driver loses a global offset of 2^31 or more
         name_new_parameters(Kind::first);
     }
+    if (target.pocl && target.cpu) hide_bit_merges(code);
+    if (target.is_like_intel() && has_meetings(code)) hide_negations(code);
     if (target.pocl) vary_turns(code); // PoCL 3.1 drops every way that could lead to an endless loop
     if (target.pocl) vary_across_barriers(code);
     if (target.is_like_intel()) vary_merges(code); // for Intel's vectoriser

@@ -22,7 +22,8 @@ using Kind = Argument::Kind;
 
 // From the SPIR-V specification.
 enum Scope : std::uint8_t { device = 1, work_group = 2, sub_group = 3 };
-constexpr unsigned all_memory_in_order = 0x310; // SequentiallyConsistent | WorkgroupMemory | CrossWorkgroupMemory
+constexpr unsigned all_memory = 0x300; // WorkgroupMemory | CrossWorkgroupMemory
+constexpr unsigned acquire_release = 0x8, sequentially_consistent = 0x10;
 
 constexpr unsigned address_space(Space space) {
     constexpr std::array<unsigned, 4> numbers{1, 3, 0, 2};
@@ -39,8 +40,10 @@ char letter(const llvm::Type* type) {
 
 class SpirvThread final : public ThreadTarget {
 public:
-    SpirvThread(llvm::IRBuilderBase& builder, llvm::Module& module, const Prepared& prepared)
+    SpirvThread(llvm::IRBuilderBase& builder, llvm::Module& module, const Prepared& prepared, const Target& target)
         : builder_(builder), module_(module), prepared_(prepared), kernel_(prepared.kernel),
+          fence_scope_(target.scoped_fence ? device : work_group),
+          fence_semantics_(all_memory | (target.scoped_fence ? sequentially_consistent : acquire_release)),
           parameters_(kernel_.parameters.size()), buffers_(kernel_.buffers.size()) {
         define_function();
         take_arguments();
@@ -83,7 +86,7 @@ public:
         case Op::atomic_load: return builder_.CreateAlignedLoad(type, operands[0], alignment, true);
         case Op::atomic_store: return builder_.CreateAlignedStore(operands[1], operands[0], alignment, true);
         case Op::atomic_compare_exchange: return compare_exchange(instruction, type, operands);
-        case Op::fence: return meet("__spirv_MemoryBarrier", type, {number(device), number(all_memory_in_order)});
+        case Op::fence: return meet("__spirv_MemoryBarrier", type, {number(fence_scope_), number(fence_semantics_)});
         case Op::barrier: return barrier(work_group);
         case Op::warp_barrier: return barrier(sub_group);
         case Op::shuffle:
@@ -212,13 +215,16 @@ private:
 
     llvm::Value* barrier(Scope scope) {
         return meet("__spirv_ControlBarrier", builder_.getVoidTy(),
-                    {number(scope), number(scope), number(all_memory_in_order)});
+                    {number(scope), number(scope), number(fence_semantics_)});
     }
 
     llvm::IRBuilderBase& builder_;
     llvm::Module& module_;
     const Prepared& prepared_;
     const Kernel& kernel_;
+    /// Every device that takes SPIR-V can acquire and release within a work-group, and some can do no more.
+    Scope fence_scope_;
+    unsigned fence_semantics_;
     llvm::Function* function_ = nullptr;
     std::vector<llvm::Value*> parameters_, buffers_;
 };
@@ -270,7 +276,7 @@ std::string spirv(const Prepared& prepared, const Target& target, SpirvForm form
     llvm::Module module("lambent", context);
     set_target(module, *machine);
     llvm::IRBuilder<> builder(context);
-    SpirvThread thread(builder, module, prepared);
+    SpirvThread thread(builder, module, prepared, target);
     emit_thread(builder, prepared.kernel, thread);
     verify_module(module);
     run_passes(module, *machine, "function(sroa,unreachableblockelim),globaldce");

@@ -141,13 +141,15 @@ TEST_CASE("a target's text makes the same compiler again") {
 }
 
 TEST_CASE("what cannot be expanded is an error that names the device and the feature") {
-    CHECK_THROWS_WITH_AS(
-        OpenclCompiler(least).compile(every_operation(Type::f64).kernel),
-        "lambent: a kernel uses double, which the OpenCL device \"Plain\" lacks (it has no cl_khr_fp64)", DeviceError);
-    CHECK_THROWS_WITH_AS(OpenclCompiler({.device = "Plain", .doubles = true}).compile(every_atomic().kernel),
-                         "lambent: a kernel uses 64-bit atomics, which the OpenCL device \"Plain\" lacks (it has no "
-                         "cl_khr_int64_extended_atomics)",
+    CHECK_THROWS_WITH_AS(OpenclCompiler(least).compile(every_operation(Type::f64).kernel),
+                         "lambent: a kernel uses double, which the OpenCL device \"Plain\" lacks (it has no "
+                         "cl_khr_fp64); use 32 bits, or choose another device, as with LAMBENT_DEVICE=cpu",
                          DeviceError);
+    CHECK_THROWS_WITH_AS(
+        OpenclCompiler({.device = "Plain", .doubles = true}).compile(every_atomic().kernel),
+        "lambent: a kernel uses 64-bit atomics, which the OpenCL device \"Plain\" lacks (it has no "
+        "cl_khr_int64_extended_atomics); use 32 bits, or choose another device, as with LAMBENT_DEVICE=cpu",
+        DeviceError);
 }
 
 TEST_CASE("a kernel past a device's limits is an error that gives the limit") {
@@ -202,6 +204,18 @@ TEST_CASE("an atomic operation in SPIR-V has the scope of its memory, in any ord
     };
     CHECK(scope_of(0) == "1"); // Device
     CHECK(scope_of(1) == "2"); // Workgroup
+}
+
+TEST_CASE("a fence in SPIR-V asks for no more than the device's fences can do" * doctest::test_suite("spirv") *
+          doctest::skip(!can_make_spirv())) {
+    const auto listing = [](bool scoped_fence) {
+        return OpenclCompiler({.device = "", .spirv = true, .scoped_fence = scoped_fence})
+            .list(jit::parse("kernel \"\" block=64,1,1\nfence\nbarrier"), Listing::llvm);
+    };
+    // The scopes are 1 for the device and 2 for the work-group. 784 is sequentially consistent, and 776 is not.
+    CHECK(listing(true).find("MemoryBarrierjj(i32 1, i32 784)") != std::string::npos);
+    CHECK(listing(false).find("MemoryBarrierjj(i32 2, i32 776)") != std::string::npos);
+    CHECK(listing(false).find("ControlBarrierjjj(i32 2, i32 2, i32 776)") != std::string::npos);
 }
 
 TEST_CASE("SPIR-V passes spirv-val" * doctest::test_suite("spirv") * doctest::skip(!can_make_spirv())) {
