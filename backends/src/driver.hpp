@@ -96,6 +96,11 @@ public:
     virtual const DeviceInfo& info() const = 0;
     virtual const Compiler& compiler() const = 0;
 
+    /// False if it would refuse every kernel, as a GPU that is too old does.
+    virtual bool runs_kernels() const { return true; }
+    /// Whether `a * b + c` on floats should become one `fma`. It should not where that is done in software.
+    virtual bool fuses_floats() const { return true; }
+
     /// The items or threads from which a launch has Kernel::fills_device. Never, unless the compiler has a use for it.
     virtual std::int64_t items_to_fill() const { return std::numeric_limits<std::int64_t>::max(); }
 
@@ -108,6 +113,8 @@ public:
     virtual void* allocate(std::int64_t bytes) = 0;
     virtual void release(void* memory, std::int64_t bytes) noexcept = 0;
     virtual std::int64_t free_bytes() = 0;
+    /// Why `allocate` or `allocate_pinned` gave null for about this many bytes, in words that follow "but".
+    virtual std::string limit_met(std::int64_t bytes, bool is_pinned);
     /// Whether `allocate` returns addresses that the host can use.
     virtual bool is_host_memory() const = 0;
     /// Whether its streams have a use for `forget`.
@@ -133,6 +140,12 @@ public:
     /// Checks that the user's own `memory` can serve as a Pointer::memory with this many bytes. The result, if not
     /// null, keeps it alive.
     virtual std::shared_ptr<void> wrap_memory(void* /*memory*/, std::int64_t /*bytes*/) { return nullptr; }
+    /// Where the user's own `memory` lies in the whole of which it is a part, as a sub-buffer is of its buffer.
+    virtual Pointer within_whole(void* memory) { return {memory}; }
+    /// The number, among this back end's devices, of the one that allocated the memory at an address; or -1.
+    virtual int owner_of(const void* /*address*/) { return -1; }
+    /// Waits for what other libraries have queued on this device, where the vendor has a way to.
+    virtual void finish_outside_work() {}
 };
 
 } // namespace lambent::backends

@@ -123,7 +123,7 @@ DeviceState& choose_device() {
         Family* family = find_family(name);
         if (family == nullptr) continue;
         for (DeviceState* device : family->devices()) {
-            if (device->driver->info().is_gpu) return *device;
+            if (device->driver->info().is_gpu && device->driver->runs_kernels()) return *device;
         }
     }
     return find_device("cpu", "");

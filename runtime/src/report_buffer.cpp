@@ -31,9 +31,9 @@ std::uint32_t ReportBuffer::add(DeviceState& device, backends::Stream& stream, c
         // Not from the pool, which may wait for queues.
         void* memory = device.driver->allocate(total_bytes);
         if (memory == nullptr) {
-            throw OutOfMemory(fmt::format("{} needs {} on {} for its prints and checks, but {} are free",
+            throw OutOfMemory(fmt::format("{} needs {} on {} for its prints and checks, but {}",
                                           jit::describe(*launch.source), jit::describe_size(total_bytes), device.name,
-                                          jit::describe_size(device.driver->free_bytes())));
+                                          device.driver->limit_met(total_bytes, false)));
         }
         stream.zero({memory}, total_bytes);
         memory_ = memory;

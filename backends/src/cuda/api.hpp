@@ -24,6 +24,7 @@ enum class Result : int {
     invalid_value = 1,
     out_of_memory = 2,
     uncorrectable_memory_error = 214,
+    contained = 226,
     not_ready = 600,
     illegal_address = 700,
     launch_timeout = 702,
@@ -35,6 +36,9 @@ enum class Result : int {
     invalid_address_space = 717,
     invalid_program_counter = 718,
     launch_failed = 719,
+    tensor_memory_leak = 721,
+    client_terminated = 810,
+    external_device = 911,
 };
 
 enum class DeviceAttribute : int {
@@ -46,6 +50,7 @@ enum class DeviceAttribute : int {
     max_grid_y = 6,
     max_grid_z = 7,
     multiprocessors = 16,
+    compute_mode = 20,
     multiprocessor_threads = 39,
     capability_major = 75,
     capability_minor = 76,
@@ -61,6 +66,8 @@ enum class CaptureMode : int { relaxed = 2 };
 /// The keys of the list that hands a launch its arguments in one piece.
 enum class LaunchKey : std::uintptr_t { end = 0, arguments = 1, arguments_size = 2 };
 
+inline constexpr int prohibited_compute_mode = 2;
+inline constexpr unsigned untimed_event = 2;
 inline constexpr unsigned non_blocking_stream = 1;
 inline constexpr unsigned portable_host_memory = 1;
 
@@ -79,6 +86,7 @@ inline constexpr unsigned portable_host_memory = 1;
     X(retain_primary_context, cuDevicePrimaryCtxRetain,    ContextHandle*, int)                                        \
     X(current_context,        cuCtxGetCurrent,             ContextHandle*)                                             \
     X(set_context,            cuCtxSetCurrent,             ContextHandle)                                              \
+    X(finish_context,         cuCtxSynchronize,            void)                                                       \
     X(memory_state,           cuMemGetInfo_v2,             std::size_t*, std::size_t*)                                 \
     X(allocate,               cuMemAlloc_v2,               Address*, std::size_t)                                      \
     X(release,                cuMemFree_v2,                Address)                                                    \

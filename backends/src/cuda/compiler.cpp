@@ -33,7 +33,7 @@ struct Architecture {
     int ptx;
 };
 
-constexpr std::array<Architecture, 14> architectures{{{50, 70},
+constexpr std::array<Architecture, 14> architectures{{{least_capability, 70},
                                                       {60, 70},
                                                       {61, 70},
                                                       {70, 70},
@@ -80,7 +80,8 @@ Architecture newest_architecture(int capability) {
             return architecture;
         }
     }
-    throw DeviceError(fmt::format("CUDA needs a GPU of compute capability 5.0 or later, but this one has {}.{}",
+    throw DeviceError(fmt::format("CUDA needs a GPU of compute capability 5.0 or later, but this one has {}.{}; "
+                                  "choose another device, as with LAMBENT_DEVICE=cpu",
                                   capability / 10, capability % 10));
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <pthread.h>
 
 namespace lambent::backends::cuda {
@@ -14,9 +15,11 @@ std::atomic<bool> in_forked_child = false;
 
 /// After these, the driver fails every call for the rest of the process.
 bool ruins_context(Result result) {
-    return result == Result::uncorrectable_memory_error || result == Result::illegal_address ||
-           result == Result::launch_timeout || result == Result::context_destroyed || result == Result::assertion ||
-           (result >= Result::stack_error && result <= Result::launch_failed);
+    using enum Result;
+    constexpr std::array ruinous{
+        uncorrectable_memory_error, contained,         illegal_address, launch_timeout, context_destroyed, assertion,
+        tensor_memory_leak,         client_terminated, external_device};
+    return std::ranges::count(ruinous, result) != 0 || (result >= stack_error && result <= launch_failed);
 }
 
 } // namespace

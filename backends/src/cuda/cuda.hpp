@@ -4,6 +4,9 @@
 
 namespace lambent::backends::cuda {
 
+/// The oldest compute capability that runs kernels.
+inline constexpr int least_capability = 50;
+
 Discovery discover();
 
 /// `target` starts with the device's architecture, as in "sm_90", which may be newer than LLVM.

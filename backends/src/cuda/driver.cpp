@@ -35,12 +35,15 @@ public:
         items_to_fill_ = jit::flag_setting("LAMBENT_CUDA_PACKETS") ? 1 : 2 * resident_threads;
         // A launch reserves local memory for every thread that the device can hold, whether or not it has that many.
         info_.max_local_bytes = std::min<std::int64_t>(511 << 10, info_.memory_bytes / resident_threads);
-        compiler_ = make_compiler(target_for((10 * attribute(capability_major)) + attribute(capability_minor)));
+        const int capability = (10 * attribute(capability_major)) + attribute(capability_minor);
+        compiler_ = make_compiler(target_for(capability));
+        runs_kernels_ = capability >= least_capability && attribute(compute_mode) != prohibited_compute_mode;
     }
 
     Context& context() override { return context_; }
     const DeviceInfo& info() const override { return info_; }
     const Compiler& compiler() const override { return *compiler_; }
+    bool runs_kernels() const override { return runs_kernels_; }
     std::int64_t items_to_fill() const override { return items_to_fill_; }
 
     Binary assemble(Binary binary, const jit::Kernel& kernel) override {
@@ -97,12 +100,8 @@ public:
 
     std::shared_ptr<void> wrap_memory(void* memory, std::int64_t bytes) override {
         if (bytes == 0) return nullptr;
-        const Context::Scope scope(context_);
         for (const std::int64_t offset : {std::int64_t{0}, bytes - 1}) {
-            int owner = -1;
-            const Result result =
-                context_.api.pointer_attribute(&owner, PointerAttribute::device_ordinal, address_of({memory, offset}));
-            if (result != Result::invalid_value) context_.check(result, "examine a pointer");
+            const int owner = owner_of(static_cast<std::byte*>(memory) + offset);
             if (owner == context_.ordinal()) continue;
             throw Error(fmt::format("an array of cuda:{} needs {} bytes of that device's memory, but byte {} is {}",
                                     context_.ordinal(), bytes, offset,
@@ -110,6 +109,17 @@ public:
         }
         return nullptr;
     }
+
+    int owner_of(const void* address) override {
+        const Context::Scope scope(context_);
+        int owner = -1;
+        const Result result = context_.api.pointer_attribute(&owner, PointerAttribute::device_ordinal,
+                                                             reinterpret_cast<Address>(address));
+        if (result != Result::invalid_value) context_.check(result, "examine a pointer");
+        return owner;
+    }
+
+    void finish_outside_work() override { context_.call("finish its work", &Api::finish_context); }
 
 private:
     /// Never zero, which the driver refuses, and covering the whole of a wide load of the last element.
@@ -130,6 +140,7 @@ private:
 
     Context context_;
     DeviceInfo info_;
+    bool runs_kernels_ = false;
     std::int64_t items_to_fill_ = 0;
     std::unique_ptr<Compiler> compiler_;
 };

@@ -75,7 +75,7 @@ int CudaProgram::attribute(FunctionAttribute which) const {
     return value;
 }
 
-void CudaProgram::launch(const Launch& launch, StreamHandle stream, std::uint64_t* words, Address table) const {
+void CudaProgram::launch(const Launch& launch, StreamHandle stream, std::uint64_t* words, ArgumentTable* table) const {
     std::uint64_t* next = words;
     for (const std::uint32_t index : global_buffers_) *next++ = address_of(launch.buffers[index]);
     next = std::ranges::copy(launch.parameters, next).out;
@@ -101,13 +101,13 @@ void CudaProgram::launch(const Launch& launch, StreamHandle stream, std::uint64_
 }
 
 void CudaProgram::start(const Triple& blocks, const Triple& block, StreamHandle stream, std::uint64_t* words,
-                        Address table) const {
+                        ArgumentTable* table) const {
     std::size_t bytes = word_count_ * sizeof(std::uint64_t);
+    Address uploaded = 0;
     if (word_count_ > most_direct_words) {
-        // The driver has read pageable memory by the time it returns, and writes the table in the stream's order.
-        context_->call("pass a kernel its arguments", &Api::upload, table, words, bytes, stream);
-        words = &table;
-        bytes = sizeof(table);
+        uploaded = table->upload({words, word_count_});
+        words = &uploaded;
+        bytes = sizeof(uploaded);
     }
     std::array<void*, 5> arguments{as_option(LaunchKey::arguments), words, as_option(LaunchKey::arguments_size), &bytes,
                                    as_option(LaunchKey::end)};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/src/cuda/context.hpp"
+#include "backends/src/cuda/argument_table.hpp"
 #include "backends/src/cuda/layout.hpp"
 
 namespace lambent::backends::cuda {
@@ -19,14 +19,14 @@ public:
 
     int attribute(FunctionAttribute which) const;
 
-    /// `words` is room for word_count() words, and so is `table` on the device if they pass most_direct_words.
-    void launch(const Launch& launch, StreamHandle stream, std::uint64_t* words, Address table) const;
+    /// `words` is room for word_count() words, and so is `table` if they pass most_direct_words.
+    void launch(const Launch& launch, StreamHandle stream, std::uint64_t* words, ArgumentTable* table) const;
 
 private:
     using Triple = std::array<std::int64_t, 3>;
 
     void start(const Triple& blocks, const Triple& block, StreamHandle stream, std::uint64_t* words,
-               Address table) const;
+               ArgumentTable* table) const;
 
     Context* context_;
     Owned<ModuleHandle, &Api::unload_module> module_;

@@ -71,14 +71,13 @@ void CudaStream::launch(const Launch& launch) {
         if (capturing_) return;
         make_room(program.word_count());
     }
-    program.launch(launch, handle_, words_.data(), table_ ? table_->get() : 0);
+    program.launch(launch, handle_, words_.data(), table_ ? &*table_ : nullptr);
 }
 
 void CudaStream::make_room(std::size_t word_count) {
     if (table_) finish(); // queued launches may still read it
     words_.resize(most_direct_words);
-    context_->call("allocate a table of arguments", &Api::allocate, table_.emplace(*context_).out(),
-                   word_count * sizeof(std::uint64_t));
+    table_.emplace(*context_, handle_, word_count);
     words_.resize(word_count);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/src/cuda/context.hpp"
+#include "backends/src/cuda/argument_table.hpp"
 
 #include <optional>
 
@@ -37,8 +37,8 @@ private:
     StreamHandle handle_ = nullptr;
     bool capturing_ = false;
     bool capture_is_whole_ = true;
-    std::vector<std::uint64_t> words_;                   ///< The arguments of the launch in hand.
-    std::optional<Owned<Address, &Api::release>> table_; ///< As large as `words_`, once they pass most_direct_words.
+    std::vector<std::uint64_t> words_;   ///< The arguments of the launch in hand.
+    std::optional<ArgumentTable> table_; ///< As large as `words_`, once they pass most_direct_words.
 };
 
 } // namespace lambent::backends::cuda

@@ -50,6 +50,7 @@ Array<T, Rank> from_dlpack(Tensor* tensor, detail::Location location = detail::h
 }
 
 /// A tensor that keeps the array's memory alive until its deleter is called. This waits for the work on the array.
+/// On CUDA the deleter waits for the whole GPU, where the consumer may still have work queued.
 template <class Tensor = DLManagedTensor, class T, int Rank>
 [[nodiscard]] Tensor* to_dlpack(const Array<T, Rank>& array, detail::Location location = detail::here()) {
     return detail::tensor_of<Tensor>(array, nullptr, location);

@@ -36,11 +36,20 @@ std::string name_of(DLDataType type) {
     throw Error(fmt::format("{} needs {}, but got {}", describe(call), needed, got));
 }
 
-Device device_for(const DLDevice& where, HostCall call) {
+/// DLPack gives all managed memory the device_id 0, whichever GPU it was allocated for.
+int gpu_of_managed(const DLTensor& tensor) {
+    backends::Driver& first = driver_of(state_of(Device("cuda")));
+    const int owner = first.owner_of(static_cast<const std::byte*>(tensor.data) + tensor.byte_offset);
+    return owner < 0 ? tensor.device.device_id : owner;
+}
+
+Device device_for(const DLTensor& tensor, HostCall call) {
+    const DLDevice& where = tensor.device;
     // Later versions have values that this enumeration cannot hold.
     const auto type = std::bit_cast<std::array<std::int32_t, 2>>(where)[0];
     if (type == kDLCPU || type == kDLCUDAHost) return host_device();
-    if (type == kDLCUDA || type == kDLCUDAManaged) return Device(fmt::format("cuda:{}", where.device_id));
+    if (type == kDLCUDA) return Device(fmt::format("cuda:{}", where.device_id));
+    if (type == kDLCUDAManaged) return Device(fmt::format("cuda:{}", gpu_of_managed(tensor)));
     if (type == kDLOpenCL) return Device(fmt::format("opencl:{}", where.device_id));
     refuse(call, "a tensor in host, CUDA or OpenCL memory", fmt::format("one with the device type {}", type));
 }
@@ -88,8 +97,8 @@ Strided take_over(Tensor* managed, TensorType type, HostCall call) {
     require_host(call);
     const DLTensor& tensor = managed->dl_tensor;
     const Layout layout = layout_of(tensor, type, call);
-    Strided array = adopt_memory(state_of(device_for(tensor.device, call)), Allocation::Kind::owned, tensor.data,
-                                 layout, layout.element_bytes, call);
+    Strided array = adopt_memory(state_of(device_for(tensor, call)), Allocation::Kind::owned, tensor.data, layout,
+                                 layout.element_bytes, call);
     std::shared_ptr<void>& owner = array.allocation->owner;
     owner = std::shared_ptr<Tensor>(managed, [retained = owner](Tensor* finished) {
         if (finished->deleter != nullptr && !in_forked_child) finished->deleter(finished);
@@ -107,9 +116,10 @@ struct Exported {
 
     static void release(Tensor* tensor) {
         const std::unique_ptr<Exported> self(static_cast<Exported*>(tensor->manager_ctx));
-        if (!self->queue) return;
+        if (!self->array.allocation) return;
         try {
             // Consumers let go while their work is still queued. The memory's next owner has to come after that work.
+            if (!self->queue) return driver_of(self->array.allocation->device).finish_outside_work();
             const RecordingScope unrecorded(nullptr);
             hand_over(self->array, self->writes, &*self->queue, {"a DLPack deleter", nowhere()});
         } catch (const Error&) { // NOLINT(bugprone-empty-catch): C code called this; a failed device says so again

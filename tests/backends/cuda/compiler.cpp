@@ -172,7 +172,8 @@ TEST_CASE("a target that cannot be served says so") {
     CHECK_THROWS_WITH_AS(cuda::make_compiler("x86"),
                          R"(lambent: the cuda back end needs a target such as "sm_90", not "x86")", Error);
     CHECK_THROWS_WITH_AS(cuda::make_compiler("sm_35")->compile(map_kernel("%r = add f32 %a %b")),
-                         "lambent: CUDA needs a GPU of compute capability 5.0 or later, but this one has 3.5",
+                         "lambent: CUDA needs a GPU of compute capability 5.0 or later, but this one has 3.5; choose "
+                         "another device, as with LAMBENT_DEVICE=cpu",
                          DeviceError);
     CHECK(cuda::make_compiler(cuda::target_for(90))->target() == cuda::target_for(90));
 }
