@@ -33,7 +33,7 @@ public:
     Translator(const Tape& tape, const std::vector<bool>& promoted, const LaunchFacts& facts,
                const BuildOptions& options)
         : tape_(tape), promoted_(promoted), facts_(facts), check_bounds_(options.check_bounds),
-          variables_(tape, builder_) {
+          fuses_floats_(options.fuses_floats), variables_(tape, builder_) {
         built_.source = {.name = options.name, .sites = {}, .messages = {}, .copies_bytes = tape.copies_bytes};
         jit::Kernel& kernel = built_.kernel;
         kernel.name = options.name;
@@ -255,6 +255,7 @@ private:
 
     /// Whether a step is a product that reaches its one use through temporaries alone, such as the members of a Vec.
     bool is_passing_product(StepId id) const {
+        if (!fuses_floats_ && result_of(tape_.steps[id]).type == Type::f32) return false;
         for (;; id = tape_.steps[id].operands[0]) {
             const Step& step = tape_.steps[id];
             if (step.mark != Mark::temporary) return false;
@@ -431,6 +432,7 @@ private:
     const std::vector<bool>& promoted_;
     const LaunchFacts& facts_;
     bool check_bounds_;
+    bool fuses_floats_;
     Built built_;
     jit::Builder builder_{built_.kernel};
     Variables variables_;

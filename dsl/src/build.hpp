@@ -40,6 +40,7 @@ struct BuildOptions {
     std::string name;
     Math math = Math::standard;
     bool check_bounds = false;
+    bool fuses_floats = true; ///< Whether a sum may fuse with a product of floats, as with one of doubles.
 };
 
 /// A kernel before jit::lower. A global buffer's source is 1 + its array's index; the tables follow the arrays.

@@ -27,6 +27,15 @@ void check_memory(const jit::Kernel& kernel, DeviceState& device, const std::str
     require(jit::Space::local, info.max_local_bytes, "local memory for each thread");
 }
 
+void check_doubles(const dsl::Built& built, DeviceState& device) {
+    if (driver_of(device).info().has_double) return;
+    const auto found = std::ranges::find(built.kernel.code, jit::Type::f64, &jit::Instruction::type);
+    if (found == built.kernel.code.end()) return;
+    throw DeviceError(fmt::format("{} has no double, which is used {}; use float, or choose another device, as with "
+                                  "LAMBENT_DEVICE=cpu",
+                                  name_of(device), jit::describe(built.source, found->site)));
+}
+
 void find_arguments(const dsl::Built& built, Variant& variant) {
     const jit::Kernel& kernel = built.kernel;
     for (const jit::Parameter& parameter : kernel.parameters) {
@@ -109,6 +118,7 @@ Variant Family::compile(const Entry& entry, const dsl::Tape& tape) const {
     const bool is_referee = !driver_of(*entry.device).compiler().wants_optimized();
     dsl::BuildOptions options = options_;
     options.check_bounds |= is_referee || entry.facts.lacks_memory;
+    options.fuses_floats = driver_of(*entry.device).fuses_floats();
     dsl::Built built = dsl::build(tape, entry.promotion->is_parameter, entry.facts, options);
     check_memory(built.kernel, *entry.device, description_);
 
@@ -117,6 +127,7 @@ Variant Family::compile(const Entry& entry, const dsl::Tape& tape) const {
         const ProfileSpan span("compile", built.source);
         jit::lower(built.kernel, built.source, options.check_bounds);
         if (!is_referee) jit::optimize(built.kernel);
+        check_doubles(built, *entry.device);
         variant.program = program_for({*entry.device, tape, *entry.promotion, entry.facts, options, body_}, built);
     }
     find_arguments(built, variant);

@@ -1,5 +1,6 @@
 #include "backends/src/opencl/driver/device.hpp"
 
+#include "backends/src/opencl/driver/settings.hpp"
 #include "backends/src/opencl/tiling.hpp"
 #include "jit/src/ir.hpp"
 #include "jit/src/settings.hpp"
@@ -8,7 +9,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 namespace lambent::backends::opencl {
 namespace {
@@ -55,7 +55,17 @@ bool has_fitting_sub_groups(const Answers& device) {
 bool has_scoped_fence(const Answers& device) {
     if (device.version() < "3.0") return device.version(CL_DEVICE_OPENCL_C_VERSION) >= "2.0";
     constexpr cl_bitfield needed = CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
-    return (device.get<cl_bitfield>(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES) & needed) == needed;
+    // OpenCL C has the names for that order and scope only if atomic operations take them too.
+    return (device.get<cl_bitfield>(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES) &
+            device.get<cl_bitfield>(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES) & needed) == needed;
+}
+
+bool has_fast_fma([[maybe_unused]] const Properties& found, const Answers& device) {
+#ifdef __x86_64__
+    // Intel's runtime never says so, though it uses the processor's instruction.
+    if (found.is_intel_cpu) return __builtin_cpu_supports("fma");
+#endif
+    return (device.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_FMA) != 0;
 }
 
 std::string newer_c_option(const Answers& device) {
@@ -88,17 +98,6 @@ void find_target(Properties& found, const Answers& device, Format format) {
     target.shared_bytes = static_cast<std::int64_t>(device.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE));
 }
 
-/// These drivers take such settings only from the environment.
-void switch_off_faulty_passes(const Properties& device) {
-    // PoCL 7.1 would repeat a load after a barrier, past a store to the same place.
-    if (device.target.pocl) setenv("POCL_PREGION_VALUE_REMAT", "0", 0);
-    // The first pass crashes on a network of `min` and `max`. The second makes one store of those that end two
-    // branches, and the vectoriser then sends all items to one array. A version that lacked an option would end the
-    // process.
-    if (device.is_intel_cpu && device.info.driver.find(" 2026.22.") != std::string::npos)
-        setenv("CL_CONFIG_LLVM_OPTIONS", "-disable-x86-scalar-to-vector -sink-common-insts=false", 0);
-}
-
 void find_limits(Properties& found, const Answers& device) {
     // The language's block operations are written for at most 32 warps.
     constexpr std::size_t most_threads = 1024;
@@ -121,10 +120,14 @@ void find_limits(Properties& found, const Answers& device) {
     found.group_local_bytes = info.is_gpu ? info.max_local_bytes * info.max_block_threads : std::int64_t{1} << 20;
 }
 
-std::vector<std::string> find_deviations(const Target& target, const Answers& device) {
+std::vector<std::string> find_deviations(const Properties& found, const Answers& device) {
+    const Target& target = found.target;
     std::vector<std::string> deviations;
     const auto single = device.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG);
     if ((single & CL_FP_DENORM) == 0) deviations.emplace_back("Denormal floats may be flushed to zero.");
+    if (!found.has_fast_fma) {
+        deviations.emplace_back("A product of floats is rounded before it is added, and fma() of floats is slow.");
+    }
     if (!target.exact_division && !target.doubles) {
         deviations.emplace_back("Division and sqrt of floats may be out by 2.5 and 3 ULP.");
     }
@@ -165,12 +168,13 @@ Properties query_properties(cl_device_id device, Format format) {
     info.driver = fmt::format("{} {}", query_text(api().clGetPlatformInfo, found.platform, CL_PLATFORM_NAME),
                               answers.text(CL_DRIVER_VERSION));
     found.is_intel_cpu = found.target.cpu && info.driver.starts_with("Intel(R) OpenCL");
+    found.has_fast_fma = has_fast_fma(found, answers);
     switch_off_faulty_passes(found);
     info.is_gpu = (answers.get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
     info.has_double = found.target.doubles;
     info.has_64_bit_atomics = found.target.wide_atomics;
     info.has_forward_progress = found.target.ptx; // OpenCL promises none, but this is CUDA's hardware
-    info.deviations = find_deviations(found.target, answers);
+    info.deviations = find_deviations(found, answers);
     find_limits(found, answers);
     return found;
 }

@@ -23,6 +23,7 @@ struct Properties {
     bool takes_spirv = false;
     bool has_exact_division_option = false;
     bool is_intel_cpu = false;
+    bool has_fast_fma = false;           ///< For floats. OpenCL requires it for doubles.
     std::string newer_c;                 ///< The build option for its newest OpenCL C, if that is past 1.2.
     std::int64_t largest_allocation = 0; ///< In bytes.
     std::int64_t group_local_bytes = 0;  ///< The most local memory for all of a work-group's threads together.

@@ -1,10 +1,13 @@
+#include "backends/src/memory_limits.hpp"
 #include "backends/src/opencl/compiler.hpp"
 #include "backends/src/opencl/driver/build.hpp"
+#include "backends/src/opencl/driver/pace.hpp"
 #include "backends/src/opencl/driver/program.hpp"
 #include "backends/src/opencl/driver/stream.hpp"
 #include "backends/src/opencl/opencl.hpp"
 #include "backends/src/ptx/repairs.hpp"
 #include "jit/src/evaluate.hpp"
+#include "jit/src/settings.hpp"
 
 #include <lambent/error.hpp>
 
@@ -25,6 +28,8 @@ public:
 
     const DeviceInfo& info() const override { return device_.info; }
     const Compiler& compiler() const override { return compiler_; }
+    bool runs_kernels() const override { return !device_.target.spirv || device_.takes_spirv; }
+    bool fuses_floats() const override { return device_.has_fast_fma; }
 
     Binary assemble(Binary binary, const jit::Kernel& kernel) override {
         // PoCL makes the code that runs only at the launch, and caches it itself. A binary would be a second compile.
@@ -53,7 +58,9 @@ public:
     void* allocate(std::int64_t bytes) override {
         // Drivers commit memory only when it is first used, so they would not refuse it here.
         if (bytes > free_bytes()) return nullptr;
-        Owned<cl_mem> memory = create_buffer(CL_MEM_READ_WRITE, bytes);
+        // PoCL ends the process if it finds no memory then. With this flag it takes the same memory at once.
+        const cl_mem_flags at_once = device_.target.pocl && device_.target.cpu ? CL_MEM_ALLOC_HOST_PTR : 0;
+        Owned<cl_mem> memory = create_buffer(CL_MEM_READ_WRITE | at_once, bytes);
         if (memory) allocated_bytes_ += bytes;
         return memory.release();
     }
@@ -63,15 +70,28 @@ public:
         allocated_bytes_ -= bytes;
     }
 
-    /// OpenCL cannot say what other programs use. No one allocation can pass the device's own limit.
-    std::int64_t free_bytes() override {
-        return std::clamp<std::int64_t>(device_.info.memory_bytes - allocated_bytes_, 0, device_.largest_allocation);
+    /// At most: OpenCL cannot say what other programs use.
+    std::int64_t free_bytes() override { return device_.info.memory_bytes - allocated_bytes_; }
+
+    std::string limit_met(std::int64_t bytes, bool is_pinned) override {
+        if (bytes <= device_.largest_allocation) {
+            if (std::string limit = process_limit_met(bytes); !limit.empty()) return limit;
+        }
+        if (may_exceed(bytes, device_.largest_allocation)) {
+            return fmt::format(
+                "its driver allows at most {} in one piece (CL_DEVICE_MAX_MEM_ALLOC_SIZE); split the array",
+                jit::describe_size(device_.largest_allocation));
+        }
+        if (is_pinned) return "the host could not pin that much";
+        const std::string held =
+            fmt::format("this program's arrays hold {} of its {}", jit::describe_size(allocated_bytes_),
+                        jit::describe_size(device_.info.memory_bytes));
+        return may_exceed(bytes, free_bytes()) ? held : held + ", and its driver would give no more";
     }
 
     bool is_host_memory() const override { return false; }
 
     void* allocate_pinned(std::int64_t bytes) override {
-        if (bytes > device_.largest_allocation) return nullptr;
         Owned<cl_mem> memory = create_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes);
         if (!memory) return nullptr;
         const std::scoped_lock lock(mutex_);
@@ -109,6 +129,7 @@ public:
         require((query<cl_bitfield>(ask, queue, CL_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
                 "queue", "it runs its commands out of order");
         check(api().clRetainCommandQueue(queue), "keep a queue");
+        note_shared_queue();
         return opencl::make_stream(Owned<cl_command_queue>(queue), device_);
     }
 
@@ -125,6 +146,13 @@ public:
                 "its host memory is not aligned to 16 bytes");
         check(api().clRetainMemObject(memory), "keep a buffer");
         return Owned<cl_mem>(memory);
+    }
+
+    Pointer within_whole(void* native) override {
+        auto* const memory = static_cast<cl_mem>(native);
+        auto* const whole = query<cl_mem>(api().clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT);
+        if (whole == nullptr) return {memory};
+        return {whole, static_cast<std::int64_t>(query<std::size_t>(api().clGetMemObjectInfo, memory, CL_MEM_OFFSET))};
     }
 
 private:
@@ -164,6 +192,7 @@ private:
 
     /// Null if there is too little memory.
     Owned<cl_mem> create_buffer(cl_mem_flags flags, std::int64_t bytes) {
+        if (bytes > device_.largest_allocation) return nullptr;
         cl_int status = CL_SUCCESS;
         Owned<cl_mem> memory(
             api().clCreateBuffer(context(), flags, std::max<std::int64_t>(bytes, 1), nullptr, &status));

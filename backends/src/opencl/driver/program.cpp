@@ -1,5 +1,7 @@
 #include "backends/src/opencl/driver/program.hpp"
 
+#include "backends/src/opencl/driver/pace.hpp"
+
 #include <lambent/error.hpp>
 
 #include <fmt/format.h>
@@ -17,12 +19,24 @@ Owned<cl_mem> read_only_copy(cl_context context, const void* data, std::size_t b
                   bytes, const_cast<void*>(data));
 }
 
+std::vector<cl_mem_flags> find_forbidden_flags(const jit::Kernel& kernel) {
+    std::vector<cl_mem_flags> flags(kernel.buffers.size());
+    for (const jit::Instruction& instruction : kernel.code) {
+        const jit::Op op = instruction.op;
+        if (jit::info(op).typing != jit::Typing::memory) continue;
+        if (op != jit::Op::store && op != jit::Op::atomic_store) flags[instruction.access.buffer] |= CL_MEM_WRITE_ONLY;
+        if (op != jit::Op::load && op != jit::Op::atomic_load) flags[instruction.access.buffer] |= CL_MEM_READ_ONLY;
+    }
+    return flags;
+}
+
 } // namespace
 
 OpenclProgram::OpenclProgram(cl_context context, const Properties& device, Prepared prepared, Owned<cl_program> program)
     : context_(context), device_(device), prepared_(std::move(prepared)), program_(std::move(program)),
       kernel_(create("find a kernel in its program", api().clCreateKernel, program_.get(),
-                     symbol_name(prepared_.kernel).c_str())) {
+                     symbol_name(prepared_.kernel).c_str())),
+      forbidden_flags_(find_forbidden_flags(prepared_.kernel)) {
     jit::Kernel& kernel = prepared_.kernel;
     for (const Argument& argument : prepared_.arguments) {
         if (argument.kind != Kind::table) continue;
@@ -46,21 +60,59 @@ OpenclProgram::OpenclProgram(cl_context context, const Properties& device, Prepa
 }
 
 void OpenclProgram::enqueue(cl_command_queue queue, const Launch& launch) const {
+    require_access(launch);
+    for (const auto& [shape, event] : enqueue_parts(queue, launch)) {
+        check(api().clFlush(queue), "start queued work");
+        wait_until_compiled(event.get());
+        const std::scoped_lock lock(mutex_);
+        compiled_.insert(shape);
+    }
+}
+
+OpenclProgram::Shape OpenclProgram::shape_of(const Part& part) const {
+    constexpr std::size_t least_wide = 65535;
+    return {part.group, prepared_.kernel.small_extent && part.first != Sizes{},
+            std::ranges::max(part.threads) >= least_wide};
+}
+
+// A buffer of the user's may have such flags, and OpenCL leaves it undefined what a kernel that ignores them does.
+void OpenclProgram::require_access(const Launch& launch) const {
+    for (const Argument& argument : prepared_.arguments) {
+        if (argument.kind != Kind::memory) continue;
+        auto* const memory = static_cast<cl_mem>(launch.buffers[argument.index].memory);
+        if (memory == nullptr) continue;
+        const cl_mem_flags clash =
+            query<cl_mem_flags>(api().clGetMemObjectInfo, memory, CL_MEM_FLAGS) & forbidden_flags_[argument.index];
+        if (clash == 0) continue;
+        throw LaunchError(fmt::format("{} {}; make that buffer with CL_MEM_READ_WRITE", jit::describe(*launch.source),
+                                      clash == CL_MEM_READ_ONLY ? "writes a buffer that is CL_MEM_READ_ONLY"
+                                                                : "reads a buffer that is CL_MEM_WRITE_ONLY"));
+    }
+}
+
+std::vector<OpenclProgram::FirstLaunch> OpenclProgram::enqueue_parts(cl_command_queue queue,
+                                                                     const Launch& launch) const {
+    std::vector<FirstLaunch> firsts;
     const std::scoped_lock lock(mutex_);
     const auto enqueue_stretches = [&](Stretch x, Stretch y, Stretch z, std::size_t run) {
-        enqueue_part(
-            queue, launch,
-            {{x.first, y.first, z.first}, {x.threads, y.threads, z.threads}, {x.group, y.group, z.group}, run});
+        const Part part{
+            {x.first, y.first, z.first}, {x.threads, y.threads, z.threads}, {x.group, y.group, z.group}, run};
+        const bool is_first = device_.target.pocl && !compiled_.contains(shape_of(part));
+        cl_event event = nullptr;
+        enqueue_part(queue, launch, part, is_first ? &event : nullptr);
+        if (is_first) firsts.push_back({shape_of(part), Owned<cl_event>(event)});
     };
     if (!prepared_.kernel.is_grid()) {
         const Tiling tiling(std::span(launch.size).first(prepared_.extent_rank), prepared_.cover, limits_);
-        return tiling.for_each([&](Stretch x, Stretch y, Stretch z) { enqueue_stretches(x, y, z, tiling.run()); });
+        tiling.for_each([&](Stretch x, Stretch y, Stretch z) { enqueue_stretches(x, y, z, tiling.run()); });
+        return firsts;
     }
     const auto whole = [&](std::size_t axis) {
         const auto group = static_cast<std::size_t>(prepared_.kernel.block[axis]);
         return Stretch{0, group * static_cast<std::size_t>(launch.size[axis]), group};
     };
     enqueue_stretches(whole(0), whole(1), whole(2), 1);
+    return firsts;
 }
 
 std::uint64_t OpenclProgram::bits_of(const Argument& number, const Launch& launch, const Part& part) const {
@@ -103,13 +155,14 @@ Owned<cl_mem> OpenclProgram::set_arguments(const Launch& launch, const Part& par
     return words;
 }
 
-void OpenclProgram::enqueue_part(cl_command_queue queue, const Launch& launch, const Part& part) const {
+void OpenclProgram::enqueue_part(cl_command_queue queue, const Launch& launch, const Part& part,
+                                 cl_event* event) const {
     const Owned<cl_mem> words = set_arguments(launch, part);
     const jit::Kernel& kernel = prepared_.kernel;
     const Sizes& group = part.group;
     const cl_int status = api().clEnqueueNDRangeKernel(queue, kernel_.get(), kernel.is_grid() ? 3 : kernel.rank,
                                                        kernel.small_extent ? part.first.data() : nullptr,
-                                                       part.threads.data(), group.data(), 0, nullptr, nullptr);
+                                                       part.threads.data(), group.data(), 0, nullptr, event);
     if (status == CL_INVALID_WORK_GROUP_SIZE || status == CL_OUT_OF_RESOURCES) {
         throw LaunchError(
             fmt::format("{} has too few registers or too little memory to run {} in blocks of {} threads: {}",

@@ -6,6 +6,7 @@
 #include "backends/src/opencl/tiling.hpp"
 
 #include <mutex>
+#include <set>
 
 namespace lambent::backends::opencl {
 
@@ -14,6 +15,8 @@ public:
     /// Throws LaunchError if the kernel passes a limit of the device.
     OpenclProgram(cl_context context, const Properties& device, Prepared prepared, Owned<cl_program> program);
 
+    /// On PoCL, the first launch of each Shape returns only once it has started. PoCL compiles it on a thread of its
+    /// own, with statics that an `exit` on another thread would destroy meanwhile.
     void enqueue(cl_command_queue queue, const Launch& launch) const;
 
 private:
@@ -23,10 +26,26 @@ private:
         std::size_t run;
     };
 
+    /// What PoCL compiles a kernel anew for.
+    struct Shape {
+        Sizes group;
+        bool has_offset, is_wide;
+
+        auto operator<=>(const Shape&) const = default;
+    };
+
+    struct FirstLaunch {
+        Shape shape;
+        Owned<cl_event> event;
+    };
+
+    Shape shape_of(const Part& part) const;
+    void require_access(const Launch& launch) const;
+    std::vector<FirstLaunch> enqueue_parts(cl_command_queue queue, const Launch& launch) const;
     std::uint64_t bits_of(const Argument& number, const Launch& launch, const Part& part) const;
     /// The buffer of words, if the kernel has one, must last until the launch is in the queue.
     [[nodiscard]] Owned<cl_mem> set_arguments(const Launch& launch, const Part& part) const;
-    void enqueue_part(cl_command_queue queue, const Launch& launch, const Part& part) const;
+    void enqueue_part(cl_command_queue queue, const Launch& launch, const Part& part, cl_event* event) const;
 
     cl_context context_;
     const Properties& device_;
@@ -34,8 +53,10 @@ private:
     Owned<cl_program> program_;
     Owned<cl_kernel> kernel_;
     std::map<std::uint32_t, Owned<cl_mem>> tables_; ///< By buffer.
+    std::vector<cl_mem_flags> forbidden_flags_;     ///< By buffer: those that rule out what the kernel does with it.
     GroupLimits limits_;
     mutable std::mutex mutex_; ///< A kernel holds its arguments, so one thread may use it at a time.
+    mutable std::set<Shape> compiled_;
 };
 
 } // namespace lambent::backends::opencl

@@ -1,5 +1,6 @@
 #include "backends/src/opencl/driver/stream.hpp"
 
+#include "backends/src/opencl/driver/pace.hpp"
 #include "backends/src/opencl/driver/program.hpp"
 
 #include <lambent/error.hpp>
@@ -17,12 +18,7 @@ cl_mem memory_of(Pointer pointer) { return static_cast<cl_mem>(pointer.memory); 
 
 class OpenclMarker final : public Marker {
 public:
-    explicit OpenclMarker(cl_command_queue queue) {
-        cl_event event = nullptr;
-        check(api().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "record an event");
-        event_.reset(event);
-        check(api().clFlush(queue), "start queued work"); // or another queue might wait for it for ever
-    }
+    explicit OpenclMarker(cl_command_queue queue) : event_(enqueue_marker(queue)) {}
 
     cl_event event() const { return event_.get(); }
 
@@ -133,7 +129,10 @@ public:
             "copy from the device");
     }
 
-    std::shared_ptr<Marker> record() override { return std::make_shared<OpenclMarker>(queue()); }
+    std::shared_ptr<Marker> record() override {
+        backlog_.add(queue());
+        return std::make_shared<OpenclMarker>(queue());
+    }
 
     void wait(const std::shared_ptr<Marker>& marker) override {
         cl_event event = static_cast<OpenclMarker&>(*marker).event();
@@ -143,13 +142,19 @@ public:
     // clFinish might also wait for what other threads add meanwhile.
     void finish() override { OpenclMarker(queue()).wait(); }
 
-    void* native() override { return queue(); }
+    void* native() override {
+        note_shared_queue();
+        return queue();
+    }
 
 private:
     cl_command_queue queue() const { return queue_.get(); }
 
     /// A driver may hold a command back until its queue is flushed.
-    void flush() { check(api().clFlush(queue()), "start queued work"); }
+    void flush() {
+        check(api().clFlush(queue()), "start queued work");
+        backlog_.add(queue());
+    }
 
     void start(cl_int status, std::string_view action) {
         check(status, action);
@@ -157,6 +162,7 @@ private:
     }
 
     Owned<cl_command_queue> queue_;
+    Backlog backlog_;
     std::optional<IdleAtFork> idle_at_fork_;
 };
 
