@@ -4,6 +4,7 @@
 #include "runtime/src/counters.hpp"
 #include "runtime/src/device_state.hpp"
 #include "runtime/src/host_call.hpp"
+#include "runtime/src/interop/aliases.hpp"
 #include "runtime/src/layout.hpp"
 #include "runtime/src/overlap.hpp"
 
@@ -17,11 +18,11 @@
 namespace lambent::detail {
 namespace {
 
-std::uint64_t address_for(const DeviceState& device, Allocation::Kind kind, const void* memory) {
-    const auto bits = reinterpret_cast<std::uintptr_t>(memory);
+std::uint64_t address_for(const DeviceState& device, Allocation::Kind kind, backends::Pointer whole) {
+    const auto bits = reinterpret_cast<std::uintptr_t>(whole.memory);
     if (kind == Allocation::Kind::pinned || device.driver->has_addresses()) return bits;
     // Each handle gets a terabyte of made-up addresses. Should two get the same, they only seem to overlap.
-    return (bits >> 4) % (1U << 22) << 40;
+    return ((bits >> 4) % (1U << 22) << 40) + static_cast<std::uint64_t>(whole.offset);
 }
 
 void count_live(std::int64_t bytes) {
@@ -45,20 +46,23 @@ PinnedTable& pinned_table() {
 } // namespace
 
 Allocation::Allocation(DeviceState& on_device, Kind of_kind, Block with_block, std::int64_t with_bytes)
-    : device(on_device), kind(of_kind), bytes(with_bytes), address(address_for(device, kind, with_block.memory)),
-      block_(std::move(with_block)) {
+    : device(on_device), kind(of_kind), bytes(with_bytes),
+      whole(is_wrapper() && bytes != 0 ? device.driver->within_whole(with_block.memory)
+                                       : backends::Pointer{with_block.memory}),
+      address(address_for(device, kind, whole)), block_(std::move(with_block)) {
     if (kind == Kind::array) count_live(bytes);
 }
 
 Allocation::~Allocation() {
     if (devices_are_abandoned()) return;
+    if (is_listed) unlist_alias(*this, block_.uses);
     switch (kind) {
     case Kind::array:
         count_live(-bytes);
         device.memory.give_back(std::move(block_));
         break;
     case Kind::pinned: device.pinned.give_back(std::move(block_)); break;
-    case Kind::owned: block_.uses.complete(); break;
+    case Kind::owned:
     case Kind::borrowed: break;
     }
 }
@@ -66,6 +70,10 @@ Allocation::~Allocation() {
 bool Allocation::is_on_host() const { return kind == Kind::pinned || device.driver->is_host_memory(); }
 
 Point Allocation::claim(Point point, const Touch& touch, const Layout& elements) {
+    return is_listed ? claim_with_aliases(*this, point, touch, elements) : claim_alone(point, touch, elements);
+}
+
+Point Allocation::claim_alone(Point point, const Touch& touch, const Layout& elements) {
     const std::scoped_lock lock(mutex_);
     require_unmapped(touch);
     if (const Point blocker = block_.uses.find_blocker(*point.queue, touch); blocker.queue != nullptr) return blocker;
@@ -124,14 +132,10 @@ std::shared_ptr<const std::atomic<bool>> Allocation::watch(const Layout& element
 Strided allocate_bytes(DeviceState& device, Allocation::Kind kind, std::int64_t bytes, HostCall call) {
     const bool is_pinned = kind == Allocation::Kind::pinned;
     Block block = (is_pinned ? device.pinned : device.memory).take(bytes);
-    if (block.memory == nullptr && is_pinned) {
-        throw OutOfMemory(fmt::format("{} needs {} of pinned host memory for {}, but the host has too little",
-                                      describe(call), jit::describe_size(bytes), device.name));
-    }
     if (block.memory == nullptr) {
-        throw OutOfMemory(fmt::format(
-            "{} needs {} on {}, but {} of {} are free", describe(call), jit::describe_size(bytes), device.name,
-            jit::describe_size(device.driver->free_bytes()), jit::describe_size(device.driver->info().memory_bytes)));
+        throw OutOfMemory(fmt::format("{} needs {} {} {}, but {}", describe(call), jit::describe_size(bytes),
+                                      is_pinned ? "of pinned host memory for" : "on", device.name,
+                                      device.driver->limit_met(bytes, is_pinned)));
     }
     return {std::make_shared<Allocation>(device, kind, std::move(block), bytes), byte_layout(0, bytes)};
 }

@@ -30,6 +30,10 @@ struct Allocation {
     /// Notes that the work at `point` touches this, and returns no queue; or returns other work that has to come first.
     /// Throws LaunchError if a mapping forbids it.
     Point claim(Point point, const Touch& touch, const Layout& elements);
+    /// The same, without regard to other allocations for these bytes.
+    Point claim_alone(Point point, const Touch& touch, const Layout& elements);
+    /// Gives a new wrapper the work that an earlier one left queued.
+    void inherit(Uses uses) { block_.uses = std::move(uses); }
 
     /// Throws LaunchError if another mapping forbids it.
     void add_mapping(const Mapping& mapping);
@@ -42,12 +46,15 @@ struct Allocation {
     void* memory() const { return block_.memory; }
     /// Whether the host can use `memory` as an address.
     bool is_on_host() const;
+    bool is_wrapper() const { return kind == Kind::borrowed || kind == Kind::owned; }
 
     DeviceState& device;
     const Kind kind;
     const std::int64_t bytes;
-    const std::uint64_t address; ///< As for `address_of`.
+    const backends::Pointer whole; ///< As for Driver::within_whole.
+    const std::uint64_t address;   ///< As for `address_of`.
     std::shared_ptr<void> owner;
+    std::atomic<bool> is_listed = false; ///< In interop/aliases.hpp.
 
 private:
     struct Watch {

@@ -67,7 +67,7 @@ TEST_CASE("a bad view or copy names what it needed") {
 TEST_CASE("a petabyte array") {
     const std::string message = message_of<OutOfMemory>([] { Array<char>(1LL << 50); });
     CHECK_HAS(message, "needs 1.0 PiB on " + Device::preferred().name());
-    CHECK_HAS(message, "are free");
+    CHECK_HAS(message, runs_on("opencl") ? "CL_DEVICE_MAX_MEM_ALLOC_SIZE" : "are free");
     CHECK(Array<int>(3).to_vector() == std::vector{0, 0, 0});
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Memory and queues that are shared with other code, without copies. Work that does not go through Lambent is the
-// caller's to order, and so is work through two wrappers of the same memory.
+// caller's to order.
 
 #include <lambent/queue.hpp>
 

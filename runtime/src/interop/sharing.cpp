@@ -3,6 +3,7 @@
 #include "jit/src/settings.hpp"
 #include "runtime/src/device_state.hpp"
 #include "runtime/src/host_call.hpp"
+#include "runtime/src/interop/aliases.hpp"
 #include "runtime/src/layout.hpp"
 #include "runtime/src/queue_state.hpp"
 #include "runtime/src/transfer.hpp"
@@ -55,6 +56,10 @@ Strided adopt_memory(DeviceState& device, Allocation::Kind kind, void* memory, L
     std::shared_ptr<void> retained = device.driver->wrap_memory(memory, bytes);
     auto allocation = std::make_shared<Allocation>(device, kind, Block{.memory = memory, .bytes = bytes}, bytes);
     allocation->owner = std::move(retained);
+    if (device.driver->has_addresses()) {
+        if (const Strided pinned = find_pinned(memory, bytes); pinned.allocation) list_alias(*pinned.allocation);
+    }
+    list_alias(*allocation);
     return {std::move(allocation), layout};
 }
 
@@ -67,6 +72,7 @@ void hand_over(const Strided& array, bool writes, const Queue* queue, HostCall c
         throw Error(fmt::format("{} needs a queue of the array's device, {}, but got one of {}", describe(call),
                                 device.name, state.device.name));
     }
+    list_alias(*array.allocation);
     if (writes) {
         enqueue(state, Transfer::Kind::touch, array);
     } else {
