@@ -73,20 +73,31 @@ auto box_muller(const W& radius_bits, const W& angle_bits) {
     const auto radius = sqrt(minus_twice_log(fma(cast<T>(radius_bits), unit, unit / 2)));
     const auto sine = quarter_sine(fma(cast<T>(cast<std::make_signed_t<BitsOf<T>>>(angle_bits)), 2 * unit, unit));
     const auto product = radius * sine;
-    // A bare product would fuse with the caller's next sum, which the host's number cannot do.
-    return select(true, product, product);
+    // The copy of a named product does not fuse with the caller's next sum, which the host's number cannot do either.
+    return cast<T>(product);
+}
+
+/// The last stage of SplitMix64. It maps 0 to 0, no two numbers to one, and neighbours far apart.
+template <class W>
+W scrambled(W bits) {
+    bits = (bits ^ (bits >> 30)) * uint64_t{0xbf58'476d'1ce4'e5b9};
+    bits = (bits ^ (bits >> 27)) * uint64_t{0x94d0'49bb'1331'11eb};
+    return bits ^ (bits >> 31);
 }
 
 } // namespace
 
+// The stream and the count of blocks fill the counter, so each step gets a key of its own.
 template <bool IsTraced>
-Philox<IsTraced>::Philox(const Wide& seed, const Wide& stream, const Wide& start)
-    : seed_(seed), stream_(stream), block_(start) {}
+Philox<IsTraced>::Philox(const Wide& seed, const Wide& stream, const Wide& step) : key_(seed), stream_(stream) {
+    [[maybe_unused]] const Scope<IsTraced> library;
+    key_ ^= scrambled(step);
+}
 
 template <bool IsTraced>
 void Philox<IsTraced>::refill() {
     Word a = low(block_), b = high(block_), c = low(stream_), d = high(stream_);
-    Word first_key = low(seed_), second_key = high(seed_);
+    Word first_key = low(key_), second_key = high(key_);
     for (int round = 0; round < 10; ++round) {
         const Wide first = wide_product(a, 0xd251'1f53U);
         const Wide second = wide_product(c, 0xcd9e'8d57U);

@@ -5,27 +5,62 @@ namespace {
 
 using Words = std::vector<std::uint32_t>;
 
-TEST_CASE("Philox gives the known answers of Random123" * doctest::test_suite("brief")) {
-    // The key, the high half of the counter and its low half. Each has its first word in the low bits.
-    const std::vector<std::uint64_t> inputs{
-        0, 0, 0, ~0ULL, ~0ULL, ~0ULL, 0x299f31d0'a4093822, 0x03707344'13198a2e, 0x85a308d3'243f6a88};
-    const Words answers{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8, 0x408f276d, 0x41c83b0e,
-                        0xa20bc7c6, 0x6d5451fd, 0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1};
-
-    const Array<std::uint64_t, 2> given({3, 3}, inputs);
-    const Array<std::uint32_t, 2> words({3, 4});
-    launch(3, [&](const Index& row) {
-        Random random(given(row, 0), given(row, 1), given(row, 2));
-        for (int k = 0; k < 4; ++k) words(row, k) = random.bits();
-    });
-    CHECK_ELEMENTS(words, answers);
-
-    Words on_host;
-    for (std::size_t row = 0; row < inputs.size(); row += 3) {
-        HostRandom random(inputs[row], inputs[row + 1], inputs[row + 2]);
-        for (int k = 0; k < 4; ++k) on_host.push_back(random.bits());
+/// One block of Philox 4x32-10. Each argument has its first word in the low bits.
+Words philox(std::uint64_t key, std::uint64_t high, std::uint64_t low) {
+    std::array<std::uint32_t, 4> x = std::bit_cast<std::array<std::uint32_t, 4>>(std::array{low, high});
+    for (std::uint32_t round = 0; round < 10; ++round) {
+        const std::uint64_t p = x[0] * std::uint64_t{0xd2511f53}, q = x[2] * std::uint64_t{0xcd9e8d57};
+        x = {std::uint32_t((q >> 32) ^ x[1] ^ (key + (round * 0x9e3779b9ULL))), std::uint32_t(q),
+             std::uint32_t((p >> 32) ^ x[3] ^ ((key >> 32) + (round * 0xbb67ae85ULL))), std::uint32_t(p)};
     }
-    CHECK_EQ(first_difference(on_host, answers), none);
+    return {x.begin(), x.end()};
+}
+
+TEST_CASE("a stream is Philox, with the known answers of Random123" * doctest::test_suite("brief")) {
+    const std::uint64_t key = 0x299f31d0'a4093822, high = 0x03707344'13198a2e;
+    REQUIRE(philox(0, 0, 0) == Words{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8});
+    REQUIRE(philox(~0ULL, ~0ULL, ~0ULL) == Words{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd});
+    REQUIRE(philox(key, high, 0x85a308d3'243f6a88) == Words{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1});
+
+    const Array<std::uint64_t, 2> given({3, 2}, std::vector<std::uint64_t>{0, 0, ~0ULL, ~0ULL, key, high});
+    const Array<std::uint32_t, 2> words({3, 8});
+    launch(3, [&](const Index& row) {
+        Random random(given(row, 0), given(row, 1));
+        for (int k = 0; k < 8; ++k) words(row, k) = random.bits();
+    });
+    Words expected, on_host;
+    for (int row = 0; row < 3; ++row) {
+        const std::uint64_t seed = given.read(row, 0), stream = given.read(row, 1);
+        HostRandom random(seed, stream);
+        for (int k = 0; k < 8; ++k) {
+            expected.push_back(philox(seed, stream, k / 4)[k % 4]);
+            on_host.push_back(random.bits());
+        }
+    }
+    CHECK_ELEMENTS(words, expected);
+    CHECK_EQ(first_difference(on_host, expected), none);
+}
+
+TEST_CASE("steps share no numbers, whatever the seed and the stream" * doctest::test_suite("brief")) {
+    const std::vector<std::uint64_t> steps{0, 1, 2, 3, 1ULL << 32, 1ULL << 63, ~0ULL};
+    const Array<std::uint64_t> given(steps);
+    const int draws = 12;
+    const Array<double, 4> drawn({4, 4, steps.size(), draws});
+    launch({4, 4, steps.size()}, [&](const Index& seed, const Index& stream, const Index& step) {
+        Random random(seed, stream, given[step]);
+        for (auto k : range(draws)) drawn(seed, stream, step, k) = random.uniform<double>();
+    });
+    std::vector<double> on_host;
+    for (int pair = 0; pair < 16; ++pair) {
+        for (const std::uint64_t step : steps) {
+            HostRandom random(pair / 4, pair % 4, step);
+            for (int k = 0; k < draws; ++k) on_host.push_back(random.uniform<double>());
+        }
+    }
+    CHECK_ELEMENTS(drawn, on_host);
+    CHECK_EQ(on_host[0], HostRandom(0, 0).uniform<double>());
+    std::ranges::sort(on_host);
+    CHECK(std::ranges::adjacent_find(on_host) == on_host.end());
 }
 
 TEST_CASE("every device draws the host's numbers, in branches and loops too" * doctest::test_suite("brief")) {

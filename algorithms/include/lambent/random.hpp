@@ -19,7 +19,7 @@ public:
     using Word = Of<std::uint32_t>;
     using Wide = Of<std::uint64_t>;
 
-    Philox(const Wide& seed, const Wide& stream, const Wide& start);
+    Philox(const Wide& seed, const Wide& stream, const Wide& step);
 
     Word word();
     /// A multiple of 2^-digits in [0, 1), for at most 24 digits.
@@ -61,7 +61,8 @@ private:
     Wide wide();
     void refill();
 
-    Wide seed_, stream_, block_;
+    Wide key_, stream_;
+    Wide block_{};
     std::array<Word, 4> words_{}; ///< The next word comes first.
     Word unused_{};               ///< How many of them have not been drawn.
 };
@@ -74,9 +75,9 @@ extern template class Philox<false>;
 /// the same bits on every device. Give each item a stream of its own, such as its index.
 class Random {
 public:
-    /// A stream is 2^64 blocks of four words, and this begins at block `start`.
-    Random(const Var<std::uint64_t>& seed, const Var<std::uint64_t>& stream, const Var<std::uint64_t>& start = {})
-        : generator_(seed, stream, start) {}
+    /// Each `step` of each stream has 2^66 words of its own, so a simulation can start afresh in every launch.
+    Random(const Var<std::uint64_t>& seed, const Var<std::uint64_t>& stream, const Var<std::uint64_t>& step = {})
+        : generator_(seed, stream, step) {}
 
     /// The next 32-bit word.
     Var<std::uint32_t> bits() { return generator_.word(); }
@@ -106,7 +107,7 @@ private:
 /// Gives on the host the very numbers that Random gives in a kernel.
 class HostRandom {
 public:
-    HostRandom(std::uint64_t seed, std::uint64_t stream, std::uint64_t start = 0) : generator_(seed, stream, start) {}
+    HostRandom(std::uint64_t seed, std::uint64_t stream, std::uint64_t step = 0) : generator_(seed, stream, step) {}
 
     std::uint32_t bits() { return generator_.word(); }
 
