@@ -1,6 +1,8 @@
 #include "jit/src/settings.hpp"
+#include "runtime/src/device_state.hpp"
 #include "runtime/src/host_call.hpp"
 #include "runtime/src/layout.hpp"
+#include "runtime/src/submit.hpp"
 
 #include <lambent/detail/parcel.hpp>
 #include <lambent/error.hpp>
@@ -29,6 +31,7 @@ Parcel::Parcel(const Strided& array, Access access, bool reaches_cuda, HostCall 
         if (access != Access::write) download_array(nullptr, data_, count, array, call);
         return;
     }
+    context_ = driver_of(state_of(device)).hold_context();
     if (is_contiguous(layout))
         packed_ = array;
     else if (access == Access::write)

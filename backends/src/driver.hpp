@@ -135,6 +135,8 @@ public:
     /// The vendor's own handles, such as a cl_context and a cl_device_id, if there are any.
     virtual void* native_context() { return nullptr; }
     virtual void* native_device() { return nullptr; }
+    /// Makes that context current on this thread for as long as the result lives, if the vendor has such a notion.
+    virtual std::shared_ptr<void> hold_context() { return nullptr; }
     /// A stream that adds to the user's own and does not destroy it; null if this back end has no such thing.
     virtual std::unique_ptr<Stream> wrap_stream(void* /*native*/) { return nullptr; }
     /// Checks that the user's own `memory` can serve as a Pointer::memory with this many bytes. The result, if not

@@ -6,7 +6,7 @@ endif()
 
 add_executable(test_mpi messages.cpp)
 target_include_directories(test_mpi PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(test_mpi PRIVATE lambent::mpi doctest::doctest)
+target_link_libraries(test_mpi PRIVATE lambent::mpi doctest::doctest ${CMAKE_DL_LIBS})
 target_compile_options(test_mpi PRIVATE -O0)
 
 # On cpu MPI works in the arrays' own memory, and on check through pinned copies.

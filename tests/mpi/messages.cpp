@@ -5,6 +5,9 @@
 
 #include <lambent/mpi.hpp>
 
+#include <dlfcn.h>
+#include <thread>
+
 namespace lambent::test {
 namespace {
 
@@ -69,6 +72,105 @@ TEST_CASE_FIXTURE(Ring, "bad arguments are refused before anything is sent") {
              "mpi::exchange_halos() needs an axis from -2 to 1 for the shape (5, 6), but got 2");
     CHECK_EQ(refusal<Error>([&] { mpi::exchange_halos(m, {.width = 2}); }),
              "mpi::exchange_halos() needs a width from 0 to 1, a third of axis 0 of the shape (5, 6), but got 2");
+}
+
+TEST_CASE_FIXTURE(Ring, "a bad tag or communicator is an error, not the end of the job") {
+    const Array<int> a(6, device);
+    const auto refuses = [](const std::string& need, const std::function<void()>& call) {
+        CHECK_THROWS_WITH_AS(call(), doctest::Contains(need.c_str()), Error);
+    };
+    refuses("needs a tag from 0 to",
+            [&] { mpi::exchange_halos(a, {.before = before(), .after = after(), .tag = -1}); });
+    refuses("needs a tag from 0 to", [&] { mpi::send(a, after(), MPI_ANY_TAG); });
+    refuses("needs a tag from 0 to", [&] { mpi::receive(a, before(), -7); });
+    refuses("needs a rank from 0 to", [&] { mpi::exchange_halos(a, {.before = MPI_ANY_SOURCE}); });
+    refuses("got MPI_COMM_NULL", [&] { mpi::all_reduce(a, MPI_SUM, MPI_COMM_NULL); });
+
+    // Rank 0 is one group, and the rest are the other.
+    MPI_Comm group = MPI_COMM_NULL, between = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, int{rank > 0}, 0, &group);
+    MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, int{rank == 0}, 0, &between);
+    refuses("of one group", [&] { mpi::all_reduce(a, MPI_SUM, between); });
+    refuses("of one group", [&] { mpi::local_device(between); });
+    if (rank > 0) refuses("needs a rank from 0 to 0", [&] { mpi::send(a, 1, 0, between); });
+    if (rank == 0) mpi::send(numbered(1, 6), ranks - 2, 0, between);
+    if (rank == ranks - 1) {
+        mpi::receive(a, 0, MPI_ANY_TAG, between);
+        CHECK_EQ(a.read(5), 5);
+    }
+    MPI_Comm_free(&between);
+    MPI_Comm_free(&group);
+}
+
+TEST_CASE_FIXTURE(Ring, "all_reduce takes bool with any operation, and refuses what MPI cannot do") {
+    const auto combined = [&](MPI_Op op) {
+        const Array<bool> flags(std::vector<bool>{false, rank == 1, rank < 2, true}, device);
+        mpi::all_reduce(flags, op);
+        return flags.to_vector();
+    };
+    for (MPI_Op op : {MPI_SUM, MPI_MAX, MPI_LOR, MPI_BOR}) CHECK(combined(op) == std::vector{false, true, true, true});
+    for (MPI_Op op : {MPI_PROD, MPI_MIN, MPI_LAND, MPI_BAND}) {
+        CHECK(combined(op) == std::vector{false, false, ranks == 2, true});
+    }
+    for (MPI_Op op : {MPI_LXOR, MPI_BXOR}) CHECK(combined(op) == std::vector{false, true, false, ranks % 2 == 1});
+
+    const Array<float> reals(std::vector{1.0F, 2.0F}, device);
+    const auto refused = [&](const auto& array, MPI_Op op) {
+        return refusal<Error>([&] { mpi::all_reduce(array, op); });
+    };
+    CHECK_EQ(refused(reals, MPI_LOR), "mpi::all_reduce() needs MPI_SUM, MPI_PROD, MPI_MIN or MPI_MAX for real numbers");
+    for (MPI_Op op : {MPI_MAXLOC, MPI_MINLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL}) {
+        CHECK_EQ(refused(reals.as<int>(), op),
+                 "mpi::all_reduce() needs an operation that combines two numbers, such as MPI_SUM or MPI_MAX");
+    }
+    CHECK_EQ(refused(reals, rank == 0 ? MPI_BOR : MPI_SUM), "mpi::all_reduce() needs the same operation on all ranks");
+    CHECK_EQ(rank == 0 ? refused(Array<double>(2, device), MPI_SUM) : refused(reals, MPI_SUM),
+             "mpi::all_reduce() needs elements of one type on all ranks");
+    CHECK_ELEMENTS(reals, std::vector{1.0F, 2.0F});
+}
+
+TEST_CASE_FIXTURE(Ring, "a halo exchange uses only its own tag") {
+    const int* highest = nullptr;
+    int found = 0;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest), &found);
+    const Array<int, 2> strip = numbered(4, 1), note = numbered(1, 1) - 1;
+    const Ints expected{(1000 * before()) + 2, (1000 * rank) + 1, (1000 * rank) + 2, (1000 * after()) + 1};
+    const int sent = -5;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Isend(&sent, 1, MPI_INT, after(), 1, MPI_COMM_WORLD, &request);
+    for (const int tag : {0, *highest}) {
+        mpi::exchange_halos(strip, {.before = before(), .after = after(), .tag = tag});
+        CHECK_ELEMENTS(strip, expected);
+    }
+    mpi::receive(note, before(), 1);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_ELEMENTS(note, Ints{sent});
+}
+
+// The MPI at hand need not be CUDA-aware, so this makes the parcel that one would be given.
+TEST_CASE_FIXTURE(Ring, "a context is current while MPI has an address on a CUDA device") {
+    if (!device.name().starts_with("cuda")) {
+        MESSAGE("skipped: it takes a CUDA device");
+        return;
+    }
+    void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    REQUIRE(driver != nullptr);
+    const auto current = [get = reinterpret_cast<int (*)(void**)>(dlsym(driver, "cuCtxGetCurrent"))] {
+        void* context = nullptr;
+        get(&context);
+        return context;
+    };
+    const Array<int, 2> m = numbered(2, 2);
+    std::thread([&] {
+        for (const Array<int, 2>& view : {m, m.transposed()}) {
+            CHECK(current() == nullptr);
+            const detail::Parcel parcel(detail::Inside::of(view), Access::read_write, true, {"test", detail::here()});
+            CHECK(current() != nullptr);
+            parcel.deliver();
+            CHECK(current() != nullptr);
+        }
+    }).join();
+    dlclose(driver);
 }
 
 TEST_CASE_FIXTURE(Ring, "all_reduce combines each element of a view") {

@@ -34,13 +34,13 @@ void receive(const Array<T, Rank>& array, int from, int tag = 0, MPI_Comm commun
     messenger.finish();
 }
 
-/// Replaces each element by its combination over all ranks, whose arrays must have one size.
+/// Replaces each element by its combination over all ranks, whose arrays must have one size and type.
 template <class T, int Rank>
 void all_reduce(const Array<T, Rank>& array, MPI_Op op = MPI_SUM, MPI_Comm communicator = MPI_COMM_WORLD,
                 detail::Location location = detail::here()) {
     static_assert(!std::is_const_v<T>, "lambent: an Array<const T> is read-only");
     detail::Messenger(communicator, {"mpi::all_reduce()", location})
-        .all_reduce(detail::Inside::of(array), detail::mpi_type<T>(), op);
+        .all_reduce(detail::Inside::of(array), detail::scalar_of<T>(), detail::mpi_type<T>(), op);
 }
 
 /// The neighbours along one axis of an array, whose first and last `width` layers are copies of their elements.
@@ -49,7 +49,7 @@ struct Halos {
     int after = MPI_PROC_NULL;
     int axis = 0;
     int width = 1;
-    int tag = 0; ///< The exchange uses this and the next.
+    int tag = 0;
 };
 
 /// Fills the halos from the neighbours, and theirs from this array. A neighbour may be this rank, or on both sides.
@@ -61,10 +61,11 @@ void exchange_halos(const Array<T, Rank>& array, const Halos& halos, MPI_Comm co
     detail::Messenger messenger(communicator, call);
     const detail::Slabs slabs = detail::halo_slabs(detail::Inside::of(array), halos.axis, halos.width, call);
     messenger.require_rank(halos.after);
+    // Messages between two ranks keep their order, so one tag will do even if both neighbours are the same.
     messenger.start_send(slabs.first_own, halos.before, halos.tag);
-    messenger.start_send(slabs.last_own, halos.after, halos.tag + 1);
+    messenger.start_send(slabs.last_own, halos.after, halos.tag);
     messenger.receive(slabs.last_halo, halos.after, halos.tag);
-    messenger.receive(slabs.first_halo, halos.before, halos.tag + 1);
+    messenger.receive(slabs.first_halo, halos.before, halos.tag);
     messenger.finish();
 }
 

@@ -93,6 +93,7 @@ public:
     }
 
     void* native_context() override { return context_.handle(); }
+    std::shared_ptr<void> hold_context() override { return std::make_shared<Context::Scope>(context_); }
 
     std::unique_ptr<Stream> wrap_stream(void* native) override {
         return std::make_unique<CudaStream>(context_, static_cast<StreamHandle>(native));

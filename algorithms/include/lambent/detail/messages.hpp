@@ -14,7 +14,8 @@
 
 namespace lambent::detail {
 
-/// One of the user's calls, on one communicator.
+/// One of the user's calls, on one communicator. It checks its arguments itself, because by default MPI ends the job
+/// over a bad one.
 class Messenger {
 public:
     Messenger(MPI_Comm communicator, HostCall call) : communicator_(communicator), call_(call) {
@@ -22,7 +23,10 @@ public:
         MPI_Initialized(&started);
         MPI_Finalized(&ended);
         if (started == 0 || ended != 0) fail_message(call_, "needs to come between MPI_Init and MPI_Finalize");
-        check(MPI_Comm_size(communicator_, &ranks_));
+        if (communicator_ == MPI_COMM_NULL) fail_message(call_, "needs a communicator, but got MPI_COMM_NULL");
+        check(MPI_Comm_test_inter(communicator_, &has_two_groups_));
+        check(has_two_groups_ != 0 ? MPI_Comm_remote_size(communicator_, &ranks_)
+                                   : MPI_Comm_size(communicator_, &ranks_));
     }
 
     /// MPI reads a parcel until its send has finished, even if an exception is on its way.
@@ -40,6 +44,7 @@ public:
     }
 
     int rank_in_node() const {
+        require_one_group();
         MPI_Comm node = MPI_COMM_NULL;
         int rank = 0;
         check(MPI_Comm_split_type(communicator_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
@@ -50,6 +55,7 @@ public:
 
     void start_send(const Strided& array, int to, int tag) {
         require_rank(to);
+        require_tag(tag);
         if (to == MPI_PROC_NULL) return;
         Sent& sent = sent_.emplace_back(Sent{Parcel(array, Access::read, reaches_cuda(), call_), MPI_REQUEST_NULL});
         const Bytes bytes(bytes_of(array));
@@ -64,6 +70,7 @@ public:
     /// A message of another size is taken and dropped, so that its sender goes on, and `finish` throws.
     void receive(const Strided& array, int from, int tag) {
         if (from != MPI_ANY_SOURCE) require_rank(from);
+        if (tag != MPI_ANY_TAG) require_tag(tag);
         if (from == MPI_PROC_NULL) return;
         const Parcel parcel(array, Access::write, reaches_cuda(), call_);
         MPI_Message message = MPI_MESSAGE_NULL;
@@ -80,15 +87,21 @@ public:
                     std::to_string(status.MPI_SOURCE) + " sent " + std::to_string(size);
     }
 
-    void all_reduce(const Strided& array, MPI_Datatype type, MPI_Op op) const {
-        // MPI would hang or overrun if the sizes differed.
+    void all_reduce(const Strided& array, Scalar element, MPI_Datatype type, MPI_Op op) const {
+        require_one_group();
+        // MPI would hang or overrun if the ranks disagreed. Once they agree, all of them refuse a bad operation.
         const std::int64_t count = element_count(array.layout);
-        std::int64_t most[] = {count, -count};
-        check(MPI_Allreduce(MPI_IN_PLACE, most, 2, MPI_INT64_T, MPI_MAX, communicator_));
+        const auto kind = static_cast<std::int64_t>(element.type);
+        const auto number = static_cast<std::int64_t>(operation_of(op));
+        std::int64_t most[] = {count, -count, kind, -kind, number, -number};
+        check(MPI_Allreduce(MPI_IN_PLACE, most, 6, MPI_INT64_T, MPI_MAX, communicator_));
         if (most[0] != -most[1]) {
             fail_message(call_, "needs arrays of one size on all ranks, but got from " + std::to_string(-most[1]) +
                                     " to " + std::to_string(most[0]) + " elements");
         }
+        if (most[2] != -most[3]) fail_message(call_, "needs elements of one type on all ranks");
+        if (most[4] != -most[5]) fail_message(call_, "needs the same operation on all ranks");
+        op = suited(op, element.type);
         const Parcel parcel(array, Access::read_write, reaches_cuda(), call_);
         for (std::int64_t first = 0; first < count; first += piece) {
             void* elements = static_cast<char*>(parcel.data()) + (first * array.layout.element_bytes);
@@ -129,6 +142,49 @@ private:
         MPI_Request request;
     };
 
+    enum class Operation : std::uint8_t { sum, max, any, bit_or, product, min, all, bit_and, odd, bit_xor, unfit, own };
+
+    static Operation operation_of(MPI_Op op) {
+        const MPI_Op known[] = {MPI_SUM, MPI_MAX,  MPI_LOR,  MPI_BOR,  MPI_PROD,
+                                MPI_MIN, MPI_LAND, MPI_BAND, MPI_LXOR, MPI_BXOR};
+        for (std::size_t k = 0; k < std::size(known); ++k) {
+            if (op == known[k]) return static_cast<Operation>(k);
+        }
+        const bool is_unfit =
+            op == MPI_OP_NULL || op == MPI_MINLOC || op == MPI_MAXLOC || op == MPI_REPLACE || op == MPI_NO_OP;
+        return is_unfit ? Operation::unfit : Operation::own;
+    }
+
+    /// MPI has only logical operations for `bool`. As in NumPy, a sum of them is their `||`, and a product their `&&`.
+    MPI_Op suited(MPI_Op op, Type type) const {
+        const Operation operation = operation_of(op);
+        if (operation == Operation::own) return op;
+        if (operation == Operation::unfit) {
+            fail_message(call_, "needs an operation that combines two numbers, such as MPI_SUM or MPI_MAX");
+        }
+        if (type == Type::boolean) {
+            return operation < Operation::product ? MPI_LOR : operation < Operation::odd ? MPI_LAND : MPI_LXOR;
+        }
+        const bool takes_reals = op == MPI_SUM || op == MPI_PROD || op == MPI_MIN || op == MPI_MAX;
+        if ((type == Type::f32 || type == Type::f64) && !takes_reals) {
+            fail_message(call_, "needs MPI_SUM, MPI_PROD, MPI_MIN or MPI_MAX for real numbers");
+        }
+        return op;
+    }
+
+    void require_one_group() const {
+        if (has_two_groups_ != 0) fail_message(call_, "needs a communicator of one group; use MPI_Intercomm_merge");
+    }
+
+    void require_tag(int tag) const {
+        const int* highest = nullptr;
+        int found = 0;
+        check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest), &found));
+        const int limit = found != 0 ? *highest : 32767; // the least that MPI allows
+        if (tag >= 0 && tag <= limit) return;
+        fail_message(call_, "needs a tag from 0 to " + std::to_string(limit) + ", but got " + std::to_string(tag));
+    }
+
     static std::int64_t bytes_of(const Strided& array) {
         return element_count(array.layout) * array.layout.element_bytes;
     }
@@ -151,7 +207,8 @@ private:
 
     MPI_Comm communicator_;
     HostCall call_;
-    int ranks_ = 0;
+    int has_two_groups_ = 0;
+    int ranks_ = 0; ///< That messages can go to.
     std::vector<Sent> sent_;
     std::string mismatch_;
 };

@@ -18,6 +18,7 @@ public:
     void deliver() const;
 
 private:
+    std::shared_ptr<void> context_; ///< MPI takes a device's address only while its context is current.
     Strided array_;
     Strided packed_; ///< On the array's device, if MPI reaches that.
     std::shared_ptr<void> pinned_;
