@@ -22,6 +22,8 @@ function(lambent_example name size)
         add_test(NAME example.${name}.${device} COMMAND ${name} --device ${device} --size ${size})
         set_tests_properties(example.${name}.${device} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT LAMBENT_CACHE_SIZE=0)
     endforeach()
+    # A block then has at most 256 threads, as on AMD's GPUs.
+    set_property(TEST example.${name}.opencl APPEND PROPERTY ENVIRONMENT POCL_MAX_WORK_GROUP_SIZE=256)
 endfunction()
 
 lambent_example(vector_add 10007)

@@ -1,4 +1,4 @@
-// An image that fades with the distance from a point, from a grid of 32 x 32 blocks that overhangs it.
+// An image that fades with the distance from a point, from a grid of 16 x 16 blocks that overhangs it.
 
 #include "example.hpp"
 
@@ -13,8 +13,8 @@ int main(int argc, char** argv) {
     const Vec<int, 2> light{n * 2 / 5, n / 3};
 
     Array<Pixel, 2> image({n, n});
-    const int blocks = (n + 31) / 32;
-    launch(Grid{.blocks = {blocks, blocks}, .threads = {32, 32}}, [&] {
+    const int blocks = (n + 15) / 16;
+    launch(Grid{.blocks = {blocks, blocks}, .threads = {16, 16}}, [&] {
         auto x = global_idx().x, y = global_idx().y;
         $if (x >= n || y >= n) {
             $exit;
