@@ -87,6 +87,7 @@ Formula::Step Formula::step_of(const Node& node, HostCall call) {
     case Node::Kind::array: return input_step({Typed{node.arrays[0].array, node.type}, rank()});
     case Node::Kind::position: return input_step({std::nullopt, node.shape, rank()});
     case Node::Kind::constant: return {.constant = node.constant};
+    case Node::Kind::temporary: return {.mapping = temporary};
     case Node::Kind::map: break;
     }
     for (const Dependency& dependency : node.arrays) captured_.push_back(dependency.array);

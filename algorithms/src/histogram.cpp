@@ -18,24 +18,71 @@ Index integer_bin(Operand number, int64_t bins) {
 }
 
 /// The bin of a number, or -1. The quotient can be one off beside an edge, so the edges themselves decide.
-template <class Real>
-Index interval_bin(Operand number, int64_t bins, Interval interval) {
-    const Var<Real> x = as<Real>(number);
-    const Var<Real> low = parameter(static_cast<Real>(interval.low));
-    const Var<Real> width = parameter(static_cast<Real>((interval.high - interval.low) / static_cast<double>(bins)));
+template <class Real, class Edge>
+Index bin_between(const Var<Real>& x, const Var<Real>& high, int64_t bins, Interval interval, Edge edge) {
+    const Var<Real> low = edge(Var<Real>());
     const Var<Real> last = parameter(static_cast<Real>(bins - 1));
-    const auto edge = [&](const Var<Real>& bin) {
-        const Var<Real> offset = bin * width;
-        return low + select(true, offset, offset); // not fused, as in NumPy
-    };
     const Var<Real> scale = parameter(static_cast<Real>(static_cast<double>(bins) / (interval.high - interval.low)));
-    const Var<Real> guess = floor((x - low) * scale);
+    const Var<Real> guess = fmin(fmax(floor((x - parameter(static_cast<Real>(interval.low))) * scale), Real{0}), last);
     const Var<Real> bin = guess + cast<Real>(x >= edge(guess + 1)) - cast<Real>(x < edge(guess));
-    return select(x >= low && x <= parameter(static_cast<Real>(interval.high)), cast<int64_t>(clamp(bin, 0, last)), -1);
+    return select(x >= low && x <= high && isfinite(x), cast<int64_t>(fmin(bin, last)), -1);
 }
 
-void add_to(const Memory& counts, const Index& bin, Operand amount) {
-    atomic(Op::atomic_add, std::bit_cast<Place>(counts(bin)[0].bits), &amount, 1, here());
+/// As in NumPy, an edge is computed in `double` with no fused operation, and rounded to the type of real elements.
+template <class Real>
+Var<Real> rounded_edge(const Var<Real>& edge, Scalar elements) {
+    return is_real(elements) ? as<Real>(held(declare(elements, operand(edge)), elements)) : edge;
+}
+
+double width_of(Interval interval, int64_t bins) { return (interval.high - interval.low) / static_cast<double>(bins); }
+
+Index interval_bin(Operand number, int64_t bins, Interval interval) {
+    const Var<double> low = parameter(interval.low);
+    const Var<double> width = parameter(width_of(interval, bins));
+    const auto edge = [&](const Var<double>& bin) {
+        const Var<double> offset = bin * width;
+        return rounded_edge(low + offset, number.type);
+    };
+    return bin_between(as<double>(number), rounded_edge(parameter(interval.high), number.type), bins, interval, edge);
+}
+
+/// The same edges from the host, for a device without `double`.
+Typed edge_table(int64_t bins, Interval interval, Device device, HostCall call) {
+    std::vector<float> edges(bins + 1, static_cast<float>(interval.high));
+    for (int64_t bin = 0; bin < bins; ++bin) {
+        edges[bin] = static_cast<float>(interval.low + (static_cast<double>(bin) * width_of(interval, bins)));
+    }
+    Typed table = allocate(device, element_type<float>(), {bins + 1}, call);
+    upload_array(nullptr, table.array, edges.data(), edges.size(), call);
+    return table;
+}
+
+Index table_bin(Operand number, int64_t bins, Interval interval, const Typed& table) {
+    const Memory edges(table);
+    const Index count = parameter(bins);
+    const auto edge = [&](const Var<float>& bin) {
+        return rounded_edge(as<float>(edges(min(cast<int64_t>(bin), count))[0]), number.type);
+    };
+    return bin_between(as<float>(number), rounded_edge(as<float>(edges(count)[0]), number.type), bins, interval, edge);
+}
+
+Var<std::uint32_t> add_word(Operand word, const Var<std::uint32_t>& amount) {
+    const Operand added = operand(amount);
+    return Var<std::uint32_t>(atomic(Op::atomic_add, std::bit_cast<Place>(word.bits), &added, 1, here()));
+}
+
+/// Without `wide_atomics`, whichever thread makes the low half of a count wrap round carries to the high half.
+void add_to(const Typed& counts, const Index& bin, const Var<int>& amount, bool wide_atomics) {
+    if (wide_atomics || counts.type.size < 8) {
+        const Operand added = operand(amount);
+        atomic(Op::atomic_add, std::bit_cast<Place>(Memory(counts)(bin)[0].bits), &added, 1, here());
+        return;
+    }
+    const Value halves = Memory({counts.array, struct_of({bits_type(4), bits_type(4)})})(bin);
+    const Var<std::uint32_t> before = add_word(halves[0], amount);
+    LAMBENT_IF (before + amount < before) {
+        add_word(halves[1], 1);
+    }
 }
 
 /// `source` has each element's bin, or -1.
@@ -45,21 +92,21 @@ void count_bins(const Typed& out, Formula source, HostCall call) {
     fill_array(out.array, nullptr, call);
     if (source.size() == 0) return;
     source.merge_axes(0, source.rank());
+    const Tuning tuning = tuning_for(device);
     if (bins > std::min(most_shared_bins, device.info().max_shared_bytes / 4)) {
         return launch_items(source.shape(), call, [&](const Indices& indices) {
             const Reader reader(source);
             const Index bin = as<int64_t>(reader.compute(reader.load(indices))[0]);
             LAMBENT_IF (bin >= 0) {
-                add_to(Memory(out), bin, operand(1));
+                add_to(out, bin, 1, tuning.wide_atomics);
             }
         });
     }
-    Counting counting{bins <= 256 ? 256 : static_cast<int>(std::bit_ceil<std::uint64_t>(bins)), true,
-                      tuning_for(device).histogram};
+    Counting counting{bins <= 256 ? 256 : static_cast<int>(std::bit_ceil<std::uint64_t>(bins)), true, tuning.histogram};
     counting.tile.rounds = rounds_for(counting.tile, source.size(), device);
     count_in_blocks(source, counting, call, [&](const Var<int>& bin, const Var<int>& count) {
         LAMBENT_IF (count != 0) {
-            add_to(Memory(out), bin, operand(count));
+            add_to(out, bin, count, tuning.wide_atomics);
         }
     });
 }
@@ -107,14 +154,19 @@ Strided histogram_tree(const Destination& out, const Tree& tree, std::int64_t bi
     using namespace algorithms;
     Formula source(tree, call);
     if (bins < 1) fail(call, fmt::format("needs at least one bin, but got {}", bins));
-    if (interval && !(interval->low < interval->high && std::isfinite(interval->high - interval->low))) {
-        fail(call,
-             fmt::format("needs finite bounds with low < high, but got {} and {}", interval->low, interval->high));
+    Interval span = interval ? *interval : Interval{0, 1};
+    if (span.low == span.high) span = {span.low - 0.5, span.high + 0.5};
+    if (!(span.low < span.high && std::isfinite(span.high - span.low))) {
+        fail(call, fmt::format("needs finite bounds that span an interval from low up to high, but got {} and {}",
+                               span.low, span.high));
     }
     const Typed result = result_array(out, {bins}, source.device(), call);
-    const auto bin_of = device_of(result.array).info().has_double ? interval_bin<double> : interval_bin<float>;
+    const Device device = device_of(result.array);
+    std::optional<Typed> edges;
+    if (interval && !tuning_for(device).doubles) edges = edge_table(bins, span, device, call);
     source.map(element_type<int64_t>(), [&](const Value& value) {
-        return Value{operand(interval ? bin_of(value[0], bins, *interval) : integer_bin(value[0], bins))};
+        if (!interval) return Value{operand(integer_bin(value[0], bins))};
+        return Value{operand(edges ? table_bin(value[0], bins, span, *edges) : interval_bin(value[0], bins, span))};
     });
     write_result(result, !source.reads(result.array), call,
                  [&](const Typed& target) { count_bins(target, std::move(source), call); });

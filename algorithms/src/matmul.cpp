@@ -77,7 +77,7 @@ void multiply_by_summing(const Typed& out, Formula a, Formula b, const Extents& 
     b.arrange(domain, axes);
     const ElementType type = a.type();
     a.append(b);
-    a.map(type, [](const Value& pair) { return Value{apply(Op::multiply, pair[0], pair[1])}; });
+    a.map(type, [](const Value& pair) { return temporary({apply(Op::multiply, pair[0], pair[1])}); });
     reduce_formula(out, std::move(a), rank, summation(type), call);
 }
 

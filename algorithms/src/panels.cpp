@@ -43,7 +43,9 @@ void accumulate(const Value& sums, const Value& left, const Value& right) {
         for (std::size_t column = 0; column < right.size(); ++column) {
             // For reals this is recorded as one fused operation.
             const Operand sum = sums[(row * right.size()) + column];
-            assign(std::bit_cast<Place>(sum.bits), apply(Op::add, sum, apply(Op::multiply, left[row], right[column])));
+            Operand product = apply(Op::multiply, left[row], right[column]);
+            product.expires = true;
+            assign(std::bit_cast<Place>(sum.bits), apply(Op::add, sum, product));
         }
     }
 }

@@ -7,11 +7,12 @@
 #include "algorithms/src/stretch.hpp"
 #include "algorithms/src/tree.hpp"
 
+#include <lambent/print.hpp>
 #include <lambent/reduce.hpp>
 
 #include <fmt/core.h>
 
-#include <numeric>
+#include <span>
 
 namespace lambent::algorithms {
 namespace {
@@ -169,6 +170,7 @@ void run_passes(const Typed& out, Formula source, std::size_t split, const Reduc
         const int64_t rows = product(source.shape(), 0, pass.split);
         if (rows == results && pass.parts == 1) {
             return run(source, pass, reduction.op, call, [&](const Index& row, const Index&, const Value& total) {
+                if (reduction.inspect) reduction.inspect(total);
                 const bool bare = reduction.initial.empty();
                 set(Memory(out)(row), bare ? total : reduction.op(user_constant(reduction.initial), total));
             });
@@ -189,35 +191,56 @@ void run_passes(const Typed& out, Formula source, std::size_t split, const Reduc
     }
 }
 
-/// Of two (position, number) pairs, the one whose number comes first, with NaN last. A tie goes to the lower position.
-Value first_extreme(const Value& a, const Value& b, bool is_min) {
-    Var<bool> second = as<bool>(is_min ? apply(Op::less, b[1], a[1]) : apply(Op::less, a[1], b[1]));
+Var<bool> holds_nan(Operand number) { return as<bool>(apply(Op::not_equal, number, number)); }
+
+Value extreme_numbers(const Value& a, const Value& b, Extreme kind) {
+    Value result = numberwise(kind.is_least ? Op::min : Op::max)(a, b);
+    if (kind.skips_nan) return result;
+    for (std::size_t k = 0; k < result.size(); ++k) {
+        if (!is_real(a[k].type)) continue;
+        result[k] = chosen(holds_nan(a[k]) || holds_nan(b[k]), {apply(Op::add, a[k], b[k])}, {result[k]})[0];
+    }
+    return result;
+}
+
+/// Of two (position, number) pairs, the one whose number is the more extreme. A tie goes to the lower position.
+Value first_extreme(const Value& a, const Value& b, Extreme kind) {
+    Var<bool> second = as<bool>(kind.is_least ? apply(Op::less, b[1], a[1]) : apply(Op::less, a[1], b[1]));
     Var<bool> tie = as<bool>(apply(Op::equal, a[1], b[1]));
     if (is_real(a[1].type)) {
-        const Var<bool> first_is_nan = as<bool>(apply(Op::not_equal, a[1], a[1]));
-        const Var<bool> second_is_nan = as<bool>(apply(Op::not_equal, b[1], b[1]));
-        second = second || (first_is_nan && !second_is_nan);
+        const Var<bool> first_is_nan = holds_nan(a[1]);
+        const Var<bool> second_is_nan = holds_nan(b[1]);
+        second = second || (kind.skips_nan ? first_is_nan && !second_is_nan : second_is_nan && !first_is_nan);
         tie = tie || (first_is_nan && second_is_nan);
     }
     return chosen(second || (tie && as<bool>(apply(Op::less, b[0], a[0]))), b, a);
 }
 
-/// Moves the axis to be reduced to the end, and gives the number of axes before those to be reduced.
-std::size_t move_last(Formula& source, Axes axes, HostCall call) {
-    if (axes.all) return 0;
+/// Moves the axes to be reduced to the end, in the order that they had, and gives the number of axes before them.
+std::size_t move_last(Formula& source, const Axes& axes, HostCall call) {
+    if (axes.count == 0) return 0;
     const int rank = static_cast<int>(source.rank());
-    if (axes.axis < -rank || axes.axis >= rank) {
-        fail(call, fmt::format("needs an axis from {} to {} for the shape {}, but got {}", -rank, rank - 1,
-                               describe_shape(source.shape()), axes.axis));
+    std::vector<bool> is_reduced(rank);
+    for (const int64_t axis : std::span(axes.list).first(axes.count)) {
+        if (axis < -rank || axis >= rank) {
+            fail(call, fmt::format("needs an axis from {} to {} for the shape {}, but got {}", -rank, rank - 1,
+                                   describe_shape(source.shape()), axis));
+        }
+        const int64_t own = (axis + rank) % rank;
+        if (is_reduced[own]) fail(call, fmt::format("needs each axis once, but got axis {} twice", own));
+        is_reduced[own] = true;
     }
-    std::vector<int> order(rank);
-    std::iota(order.begin(), order.end(), 0);
-    const auto moved = order.begin() + ((axes.axis + rank) % rank);
-    std::rotate(moved, moved + 1, order.end());
-    Extents shape(rank);
-    for (int axis = 0; axis < rank; ++axis) shape[axis] = source.shape()[order[axis]];
+    std::vector<int> order;
+    Extents shape;
+    for (const bool reduced : {false, true}) {
+        for (int axis = 0; axis < rank; ++axis) {
+            if (is_reduced[axis] != reduced) continue;
+            order.push_back(axis);
+            shape.push_back(source.shape()[axis]);
+        }
+    }
     source.arrange(shape, order);
-    return rank - 1;
+    return rank - axes.count;
 }
 
 Strided reduce_to(const Destination& out, Formula source, std::size_t split, const Reduction& reduction,
@@ -263,15 +286,20 @@ Strided sum_tree(const Destination& out, const Tree& tree, const ElementType& to
 Strided extreme_tree(const Destination& out, const Tree& tree, Extreme kind, Axes axes, HostCall call) {
     Formula source(tree, call);
     const std::size_t split = move_last(source, axes, call);
-    if (kind == Extreme::min || kind == Extreme::max) {
-        return reduce_to(out, std::move(source), split, {numberwise(kind == Extreme::min ? Op::min : Op::max), true},
-                         call);
+    if (!kind.gives_position) {
+        const auto op = [kind](const Value& a, const Value& b) { return extreme_numbers(a, b, kind); };
+        return reduce_to(out, std::move(source), split, {op, true}, call);
     }
     Formula pairs = Formula::positions({source.shape().begin() + static_cast<int64_t>(split), source.shape().end()});
     pairs.broadcast_to(source.shape());
     pairs.append(source);
-    const auto op = [kind](const Value& a, const Value& b) { return first_extreme(a, b, kind == Extreme::argmin); };
-    return reduce_to(out, std::move(pairs), split, {op, true}, call);
+    Reduction reduction{[kind](const Value& a, const Value& b) { return first_extreme(a, b, kind); }, true};
+    if (kind.skips_nan && is_real(source.type().leaves[0].type)) {
+        reduction.inspect = [call](const Value& pair) {
+            record_assert(!holds_nan(pair[1]), fmt::format("{} needs an element that is not NaN", call.operation));
+        };
+    }
+    return reduce_to(out, std::move(pairs), split, reduction, call);
 }
 
 Strided reduce_tree(const Destination& out, const Tree& tree, const Tree& initial, const Function& op, Axes axes,

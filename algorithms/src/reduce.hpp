@@ -9,6 +9,7 @@ struct Reduction {
     Operator op;
     bool commutes = false; ///< Threads may take the elements in whatever order reads them fastest.
     Value initial{};       ///< A host value to come first, if any. It is needed where there are no elements.
+    std::function<void(const Value&)> inspect{}; ///< Sees each result in the kernel, before it is stored.
 };
 
 /// Sums that start from zero.

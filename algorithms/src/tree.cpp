@@ -1,7 +1,6 @@
 #include "algorithms/src/tree.hpp"
 
-#include "dsl/src/recorder.hpp"
-#include "dsl/src/tracing.hpp"
+#include "algorithms/src/snapshot.hpp"
 
 #include <fmt/core.h>
 
@@ -35,21 +34,6 @@ std::shared_ptr<Node> make_map(const char* name, ElementType type, Function func
         }
     }
     return node;
-}
-
-/// The arrays that a map's function names on its own, found by tracing it once.
-std::vector<Strided> arrays_read_by(const Node& node) {
-    const auto rehearse = [&] {
-        Value arguments;
-        for (const Tree& operand : node.operands) arguments = joined(std::move(arguments), zeros(operand->type));
-        Value results(node.type.leaves.size());
-        node.function.trace(node.function.closure.get(), arguments.data(), results.data());
-    };
-    const Body body(rehearse);
-    dsl::require_host("transform()");
-    dsl::Recorder recorder;
-    recorder.trace(1, dsl::Recorder::Captures::allowed, nowhere(), body.run, body.closure);
-    return std::move(recorder.arrays);
 }
 
 } // namespace
@@ -94,9 +78,23 @@ Tree map_tree(const char* name, ElementType type, Function function, std::initia
     return make_map(name, std::move(type), std::move(function), operands);
 }
 
-Tree transform_tree(ElementType type, Function function, std::initializer_list<Tree> operands) {
-    auto node = make_map("transform()", std::move(type), std::move(function), operands);
-    for (Strided& array : arrays_read_by(*node)) depend_on(*node, std::move(array));
+Tree transform_tree(ElementType type, const Function& function, std::initializer_list<Tree> operands) {
+    Value arguments;
+    for (const Tree& operand : operands) arguments = joined(std::move(arguments), zeros(operand->type));
+    const auto snapshot = std::make_shared<const Snapshot>(function, arguments, type.leaves.size());
+    const auto repeat = [](const void* closure, const Operand* given, Operand* results) {
+        static_cast<const Snapshot*>(closure)->repeat(given, results);
+    };
+    auto node = make_map("transform()", std::move(type), {repeat, snapshot}, operands);
+    for (const Strided& array : snapshot->arrays()) depend_on(*node, array);
+    return node;
+}
+
+Tree temporary_tree(const Tree& tree) {
+    // One that has another owner is a copy of a named expression.
+    if (tree->kind != Node::Kind::map || tree.use_count() > 1) return tree;
+    auto node = make_map("", tree->type, {}, {tree});
+    node->kind = Node::Kind::temporary;
     return node;
 }
 

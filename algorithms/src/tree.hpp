@@ -11,7 +11,7 @@ struct Dependency {
 };
 
 struct Node {
-    enum class Kind : std::uint8_t { array, position, constant, map };
+    enum class Kind : std::uint8_t { array, position, constant, map, temporary };
 
     Node(Kind node_kind, ElementType element, algorithms::Extents extents);
     /// Drops a long chain of operands without recursion.

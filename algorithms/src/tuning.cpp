@@ -1,5 +1,7 @@
 #include "algorithms/src/tuning.hpp"
 
+#include "backends/src/cpu/target.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -8,20 +10,23 @@ namespace {
 
 thread_local const Tuning* forced = nullptr;
 
-/// The floats in one of this processor's vector registers.
-int vector_lanes() {
-#ifdef __x86_64__
-    return __builtin_cpu_supports("avx512f") ? 16 : __builtin_cpu_supports("avx2") ? 8 : 4;
-#else
-    return 4;
-#endif
+/// What the cpu device compiles for, which LAMBENT_CPU_TARGET may hold below what the processor has.
+struct Processor {
+    int lanes = 0; ///< The floats in a vector register.
+    bool is_amd = false;
+};
+
+Processor processor() {
+    static const Processor found = [] {
+        const auto target = backends::cpu::Target::of_host();
+        return Processor{target.vector_bytes() / 4, target.processor.starts_with("znver")};
+    }();
+    return found;
 }
 
 /// AMD's cores with AVX-512 fetch fastest along one stream, with few other instructions between the loads.
 std::optional<Tile> plain_reduction() {
-#ifdef __x86_64__
-    if (__builtin_cpu_is("amd") && vector_lanes() == 16) return Tile{.threads = 32, .groups = 16, .rounds = 64};
-#endif
+    if (processor().is_amd && processor().lanes == 16) return Tile{.threads = 32, .groups = 16, .rounds = 64};
     return std::nullopt;
 }
 
@@ -42,7 +47,7 @@ Tuning gpu_tuning() {
 }
 
 Tuning cpu_tuning() {
-    const int lanes = vector_lanes();
+    const int lanes = processor().lanes;
     // Twelve accumulators, with their operands, just fit in 16 registers. AVX-512 has 32.
     const int vectors = lanes == 16 ? 4 : 2;
     const ProductTile product{.rows = 48 * vectors,
@@ -88,6 +93,8 @@ Tuning tuning_for(Device device) {
         tuning.sort.threads = std::min(tuning.sort.threads, 256);
     }
     tuning.chained_scan &= info.has_forward_progress && info.has_64_bit_atomics;
+    tuning.wide_atomics &= info.has_64_bit_atomics;
+    tuning.doubles &= info.has_double;
     return tuning;
 }
 

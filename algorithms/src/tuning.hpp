@@ -47,6 +47,8 @@ struct Tuning {
     ProductTile small_product{}; ///< For products that would leave the device idle with the larger tile.
     /// A scan or sort of fewer tiles than this takes quarter tiles, which fill the device and are quicker to trace.
     int few_tiles = 0;
+    bool wide_atomics = true; ///< Otherwise a count of 64 bits is updated in halves.
+    bool doubles = true;      ///< Otherwise the host computes the edges of a histogram.
 };
 
 Tuning gpu_tuning();

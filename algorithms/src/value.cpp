@@ -64,6 +64,11 @@ Operand apply(Op op, Operand a, Operand b) {
     return promotes && !compares ? held(declare(a.type, result), a.type) : result;
 }
 
+Value temporary(Value value) {
+    for (Operand& number : value) number.expires = true;
+    return value;
+}
+
 Value copied(const Value& value) {
     return each_number(value.size(), [&](auto k) { return held(declare(value[k].type, value[k]), value[k].type); });
 }

@@ -42,6 +42,8 @@ Var<T> as(Operand number) {
     return Var<T>(declare(scalar_of<T>(), number));
 }
 
+/// The same variables, for their one and last use. A sum fuses only with such a product.
+Value temporary(Value value);
 /// New variables. Of an element of memory, this is the load.
 Value copied(const Value& value);
 /// New variables, for as many of the first numbers of `value` as `type` has.

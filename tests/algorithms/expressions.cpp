@@ -117,6 +117,149 @@ TEST_CASE("an expression holds its arrays, and is refused once one is written") 
     CHECK_ELEMENTS(front, Ints{10, 10});
 }
 
+TEST_CASE("a write to other elements leaves an expression usable" * doctest::test_suite("brief")) {
+    const Array<int, 2> m = iota<int, 2>({4, 3});
+    const auto column = m.transposed().row(0) + 1;
+    m.transposed().row(1).fill(-1);
+    m.slice({}, {2, 3}) += 5;
+    CHECK_ELEMENTS(column, Ints{1, 4, 7, 10});
+    m.slice({3, 4}, {0, 1}).fill(0);
+    CHECK_THROWS_AS(sum(column), LaunchError);
+
+    const Array<int> a = iota<int>(60);
+    const auto middle = a.slice({20, 23}) * 2;
+    for (int k = 0; k < 17; ++k) a.slice({40, 60}).fill(k);
+    for (int k = 0; k < 17; ++k) a.slice({k, k + 1}).fill(k);
+    CHECK_ELEMENTS(middle, Ints{40, 42, 44});
+    a.slice({22, 60}).fill(0);
+    for (int k = 0; k < 17; ++k) a.slice({40, 60}).fill(k);
+    CHECK_THROWS_AS(sum(middle), LaunchError);
+}
+
+TEST_CASE("a sum fuses only with a product that has no name, as in a kernel") {
+    const int n = 1000;
+    const Array<float> a = random_normal<float>(n, 1), b = random_normal<float>(n, 2), c = random_normal<float>(n, 3);
+    const Array<float> fused(n), both(n), rounded = a * b;
+    launch(n, [&](const Index& i) {
+        fused[i] = (a[i] * b[i]) + c[i];
+        both[i] = (a[i] * c[i]) - (b[i] * c[i]);
+    });
+    const std::vector<float> unfused = (rounded + c).to_vector();
+    REQUIRE_NE(first_difference(fused.to_vector(), unfused), none);
+    CHECK_ELEMENTS((a * b) + c, fused.to_vector());
+    CHECK_ELEMENTS(transform([](auto x, auto y) { return x * y; }, a, b) + c, fused.to_vector());
+    CHECK_ELEMENTS((a * c) - (b * c), both.to_vector());
+    const Array<float> updated = c.clone();
+    updated += a * b;
+    CHECK_ELEMENTS(updated, fused.to_vector());
+
+    auto p = a * b;
+    CHECK_ELEMENTS(p - p, std::vector<float>(n)); // NOLINT(misc-redundant-expression)
+    CHECK_ELEMENTS(p - rounded, std::vector<float>(n));
+    CHECK_ELEMENTS(p + c, unfused);
+    CHECK_ELEMENTS(decltype(p){p} + c, unfused);
+    updated.assign(c);
+    updated += p;
+    CHECK_ELEMENTS(updated, unfused);
+
+    const auto pairs = [](const Array<float>& x) { return x.as<Vec<float, 2>>(); };
+    CHECK_ELEMENTS(Array((pairs(a) * pairs(b)) + pairs(c)).as<float>(), fused.to_vector());
+    CHECK_ELEMENTS(sum(a.reshape(-1, 100) * b.reshape(-1, 100), 1),
+                   matmul(a.reshape(-1, 1, 100), b.reshape(-1, 100, 1)).to_vector());
+    const auto rows = a.reshape(-1, 100) * b.reshape(-1, 100);
+    const std::vector<float> plain_sums = sum(+rounded.reshape(-1, 100), 1).to_vector();
+    CHECK_ELEMENTS(sum(rows, 1), plain_sums);
+    CHECK_NE(first_difference(sum(a.reshape(-1, 100) * b.reshape(-1, 100), 1).to_vector(), plain_sums), none);
+}
+
+Expression<int, 1> looked_up(const Array<int>& indices, int gain) {
+    const Ints table{10, 20, 30};
+    const Array<int> offsets(Ints{1, 2, 3});
+    return transform([&](auto i) { return (constant(table)[i] * gain) + offsets[i]; }, indices);
+}
+
+TEST_CASE("transform keeps what it captured when it was called" * doctest::test_suite("brief")) {
+    const Array<int> a(Ints{2, 0, 1});
+    int gain = 2;
+    Ints table{10, 20, 30};
+    Array<int> offsets(Ints{1, 2, 3});
+    const auto kept = transform([&](auto i) { return (constant(table)[i] * gain) + offsets[i]; }, a);
+    gain = 3;
+    table.assign(3, 0);
+    offsets = Array<int>(3);
+    CHECK_ELEMENTS(kept, Ints{63, 21, 42});
+
+    const auto twice = looked_up(a, 2), tenfold = looked_up(a, 10);
+    CHECK_ELEMENTS(tenfold - twice, Ints{240, 80, 160});
+    CHECK_EQ(sum(twice), 126);
+
+    const auto before = stats().compiles;
+    for (int k = 0; k < 10; ++k) CHECK_ELEMENTS(looked_up(a, k), Ints{(30 * k) + 3, (10 * k) + 1, (20 * k) + 2});
+    CHECK_LE(stats().compiles - before, 2);
+}
+
+TEST_CASE("the function of a transform may use all of the language") {
+    const Array<int, 2> m = iota<int, 2>({5, 4});
+    const Array<int> other = 100 * iota<int>(4);
+    const Ints digits{3, 1, 4, 1, 5};
+    const auto function = [&](const Var<int>& x) {
+        const View<int> row = select(x % 2 == 0, m.row(x % 5), View<int>(other));
+        const View<int> spare = local<int>(4);
+        Var<Vec<int, 4>> parts = row.as<Vec<int, 4>>()[0];
+        for (auto k : range(3, -1, -1)) {
+            $if (k == x % 4 && row[k] > 0) {
+                $continue;
+            }
+            spare[k] = parts[k] + constant(digits)[k];
+        }
+        parts[x % 4] += call([&] {
+            $if (x > 6) {
+                $return(spare[1]);
+            }
+            return spare[2] * 2;
+        });
+        LAMBENT_ASSERT(x < 100);
+        return parts.x + (2 * parts.y) + (3 * parts.z) + (4 * parts.w);
+    };
+    const Array<int> expected(20);
+    launch(20, [&](const Index& i) { expected[i] = function(i); });
+    const auto lazy = transform(function, iota<int>(20));
+    CHECK_ELEMENTS(lazy, expected.to_vector());
+    CHECK_ELEMENTS(inclusive_scan(lazy), inclusive_scan(expected).to_vector());
+    CHECK_THROWS_WITH_AS(transform(function, iota<int>(101)).to_vector(), doctest::Contains("x < 100"), KernelError);
+
+    const auto counting = [](Var<int> x) {
+        int count = 0;
+        $if (x > 0) {
+            x -= ++count;
+        }
+        return x + count;
+    };
+    CHECK_THROWS_AS(transform(counting, other).to_vector(), TraceError);
+}
+
+TEST_CASE("an operator that writes or prints names its line") {
+    const Array<int> a(3), b(4);
+    const auto names_line = [](const std::function<void()>& call, int line = __builtin_LINE()) {
+        const std::string place = "expressions.cpp:" + std::to_string(line) + " ";
+        CHECK_THROWS_WITH_AS(call(), doctest::Contains(place.c_str()), Error);
+    };
+    names_line([&] { a += b; });
+    names_line([&] { a -= b * 2; });
+    names_line([&] { a *= b; });
+    names_line([&] { a /= b; });
+    names_line([&] { a %= b; });
+    names_line([&] { a &= b; });
+    names_line([&] { a |= b; });
+    names_line([&] { a ^= b; });
+    names_line([&] { a <<= b; });
+    names_line([&] { a.slice({0, 1}) >>= b; });
+    names_line([&] { a.slice({0, 2}) = b; });
+    names_line([&] { a.slice({0, 2}) = a + b; });
+    std::ostringstream text;
+    names_line([&] { text << a + b; });
+}
+
 TEST_CASE("transform takes structs, Vecs and control flow") {
     const Array<Affine> maps(std::vector<Affine>{{2, 1}, {3, 5}});
     const auto apply = [](const Var<Affine>& map, const Var<Vec<int, 2>>& point) {

@@ -40,7 +40,8 @@ TEST_CASE("an operator that does not commute keeps its order") {
     });
 }
 
-TEST_CASE("extremes ignore NaN, and a tie goes to the first" * doctest::test_suite("brief")) {
+TEST_CASE("extremes show a NaN unless they are told to skip it, and a tie goes to the first" *
+          doctest::test_suite("brief")) {
     in_each_form([](const Tuning&) {
         for (const int64_t size : {2, 33, 2503}) {
             CAPTURE(size);
@@ -49,20 +50,54 @@ TEST_CASE("extremes ignore NaN, and a tie goes to the first" * doctest::test_sui
             const Array<float> a(values);
             std::vector<float> high = values, low = values;
             for (int64_t k = 0; k < size; k += 7) low[k] = -(high[k] = INFINITY);
-            CHECK_EQ(reduce_min(a), *std::ranges::min_element(high));
-            CHECK_EQ(argmax(a), std::ranges::max_element(low) - low.begin());
+            CHECK_EQ(nanmin(a), *std::ranges::min_element(high));
+            CHECK_EQ(nanargmax(a), std::ranges::max_element(low) - low.begin());
+            CHECK(std::isnan(reduce_max(a.slice({1}))) == (size > 7));
+            CHECK_EQ(argmin(a.slice({1})), size > 7 ? 6 : 0);
         }
     });
+}
+
+TEST_CASE("one NaN shows wherever it lies") {
+    in_each_form([](const Tuning&) {
+        for (const int64_t lost : {0, 31, 1290, 2502}) {
+            CAPTURE(lost);
+            const Array<double> a = iota<double>(2503);
+            a.slice({lost, lost + 1}).fill(NAN);
+            CHECK(std::isnan(reduce_min(a)));
+            CHECK_EQ(argmax(a), lost);
+        }
+    });
+}
+
+TEST_CASE("extremes along an axis have NumPy's results with NaN") {
+    const Array<float, 2> m({3, 3}, std::vector<float>{1, NAN, 3, 4, 6, 5, NAN, -INFINITY, NAN});
+    const auto marked = [](const Array<float>& a) { return select(isnan(a), 99.0F, a); };
+    CHECK_ELEMENTS(marked(reduce_max(m, 1)), std::vector<float>{99, 6, 99});
+    CHECK_ELEMENTS(marked(reduce_min(m, 1)), std::vector<float>{99, 4, 99});
+    CHECK_ELEMENTS(argmax(m, 1), Longs{1, 1, 0});
+    CHECK_ELEMENTS(argmin(m, 0), Longs{2, 0, 2});
+    CHECK_ELEMENTS(nanmax(m, 1), std::vector<float>{3, 6, -INFINITY});
+    CHECK_ELEMENTS(nanmin(m, 0), std::vector<float>{1, -INFINITY, 3});
+    CHECK_ELEMENTS(nanargmax(m, 0), Longs{1, 1, 1});
+    CHECK_ELEMENTS(nanargmin(m, -1), Longs{0, 0, 1});
+    CHECK(std::isnan(static_cast<float>(reduce_max(cast<Half>(m)))));
+    const Vec<float, 3> by_component = reduce_max(m.slice({0, 2}).as<Vec<float, 3>>());
+    CHECK((by_component.x == 4 && std::isnan(by_component.y) && by_component.z == 5));
 }
 
 TEST_CASE("extremes of one element, of integers and of nothing but NaN") {
     const Array<float> lost(std::vector<float>(40, NAN));
     CHECK(std::isnan(reduce_min(lost)));
+    CHECK(std::isnan(nanmax(lost)));
     CHECK_EQ(argmax(lost), 0);
+    CHECK_THROWS_WITH_AS(nanargmin(lost), doctest::Contains("nanargmin() needs an element that is not NaN"),
+                         KernelError);
     const Array<std::uint8_t> bytes(std::vector<std::uint8_t>{7, 200, 3, 200, 3});
     CHECK_EQ(reduce_max(bytes), 200);
     CHECK_EQ(reduce_max(bytes.slice({0, 1})), 7);
     CHECK_EQ(argmin(bytes), 2);
+    CHECK_EQ(nanargmax(bytes), 1);
     CHECK_FALSE(reduce_min(bytes > 3));
     CHECK_EQ(sum(bytes > 3), 3);
 }
@@ -107,6 +142,28 @@ TEST_CASE("reductions along each axis") {
             }
         }
     });
+}
+
+TEST_CASE("reductions along several axes") {
+    in_each_form([](const Tuning&) {
+        for (const Shape<3>& shape : {Shape<3>(3, 5, 7), Shape<3>(3, 9, 140), Shape<3>(150, 1, 2)}) {
+            INFO(shape[0], " x ", shape[1], " x ", shape[2]);
+            const Array<int, 3> t(shape, numbers<int>(shape[0] * shape[1] * shape[2], -99, 99));
+            CHECK_ELEMENTS(sum(t, {0, 1}), sum(sum(t, 1), 0).to_vector());
+            CHECK_ELEMENTS(sum(t, {-1, 0}), sum(sum(t, 2), 0).to_vector());
+        }
+    });
+    const Array<int, 3> t = iota<int, 3>({2, 3, 4});
+    static_assert(std::is_same_v<decltype(sum(t, {1})), Array<int64_t, 2>>);
+    CHECK_ELEMENTS(sum(t, {0, 1, 2}), Longs{276});
+    CHECK_ELEMENTS(reduce_min(t, {1, 2}), std::vector<int>{0, 12});
+    CHECK_ELEMENTS(argmax(t, {2, 0}), Longs{7, 7, 7});
+    CHECK_ELEMENTS(reduce(t, 0, [](auto, auto later) { return later; }, {2, 0}), std::vector<int>{15, 19, 23});
+    const Array<int64_t> out(4);
+    sum_into(out, t, {0, 1});
+    CHECK_ELEMENTS(out, Longs{60, 66, 72, 78});
+    CHECK_EQ(refusal([&] { sum(t, {1, -2}); }), "sum() needs each axis once, but got axis 1 twice");
+    CHECK_EQ(refusal([&] { sum(t, {0, 3}); }), "sum() needs an axis from -3 to 2 for the shape (2, 3, 4), but got 3");
 }
 
 TEST_CASE("a view whose axes do not merge is reduced in row-major order") {
@@ -176,8 +233,52 @@ TEST_CASE("a histogram of real numbers has NumPy's edges") {
     histogram_into(counts, values, 0, 1);
     CHECK_ELEMENTS(counts, std::vector<unsigned>{1, 1, 1, 0, 0, 2, 0, 0, 0, 1});
     CHECK_EQ(refusal([&] { histogram(values, 0, 0, 1); }), "histogram() needs at least one bin, but got 0");
-    CHECK_EQ(refusal([&] { histogram(values, 4, 1, 1); }),
-             "histogram() needs finite bounds with low < high, but got 1 and 1");
+    CHECK_EQ(refusal([&] { histogram(values, 4, 2, 1); }),
+             "histogram() needs finite bounds that span an interval from low up to high, but got 2 and 1");
+}
+
+/// Runs `test` as the device is, and as if it had neither `double` nor atomics of 64 bits.
+void with_and_without_wide_types(const std::function<void()>& test) {
+    test();
+    Tuning narrow = algorithms::tuning_for(Device::preferred());
+    narrow.doubles = narrow.wide_atomics = false;
+    const algorithms::TuningScope scope(narrow);
+    INFO("without wide types");
+    test();
+}
+
+TEST_CASE("the edges of a histogram have the type of its elements, and equal bounds widen" *
+          doctest::test_suite("brief")) {
+    with_and_without_wide_types([] {
+        CHECK_ELEMENTS(histogram(Array(std::vector{0.1F, 0.2F, 0.3F}), 2, 0.1, 0.3), Longs{1, 2});
+        CHECK_ELEMENTS(histogram(Array(std::vector{0.4F, 0.5F, 1.0F, 1.0F, 1.5F}), 4, 1, 1), Longs{1, 0, 2, 1});
+
+        // Each edge, and the float just below it.
+        const int bins = 10'000;
+        std::vector<float> values{NAN, INFINITY};
+        for (int k = 0; k <= bins; ++k) {
+            const auto edge = static_cast<float>(k == bins ? 2.9 : -0.7 + (k * ((2.9 + 0.7) / bins)));
+            values.insert(values.end(), {edge, std::nextafter(edge, -INFINITY)});
+        }
+        Longs expected(bins, 2);
+        expected.back() = 3;
+        CHECK_ELEMENTS(histogram(Array(values), bins, -0.7, 2.9), expected);
+        const Array<Half> halves = Array(std::vector{0.1F, 0.2F, 0.3F}) + 0;
+        CHECK_ELEMENTS(histogram(halves, 2, 0.1, 0.3), Longs{1, 2});
+    });
+}
+
+// It takes seconds of a CPU.
+TEST_CASE("a count without 64-bit atomics carries past 32 bits" * doctest::skip()) {
+    const int64_t size = (int64_t{1} << 32) + 5;
+    with_and_without_wide_types([&] { CHECK_ELEMENTS(histogram(iota<int64_t>(size) >= 2, 2), Longs{2, size - 2}); });
+}
+
+TEST_CASE("the tiles on cpu have the width of the vectors that it compiles for") {
+    const std::string& driver = Device("cpu").info().driver;
+    const int lanes = driver.ends_with("avx512") ? 16 : driver.ends_with("avx2") ? 8 : 4;
+    CHECK_EQ(algorithms::tuning_for(Device("cpu")).product.lanes, lanes);
+    CHECK_EQ(algorithms::tuning_for(Device("cpu")).scan.threads, lanes);
 }
 
 /// The product of row-major matrices.
@@ -210,6 +311,15 @@ TEST_CASE("matmul of any size" * doctest::test_suite("brief")) {
         large.small_product = large.product;
         const algorithms::TuningScope scope(large);
         check_product<float>(large.product.rows + 1, 17, large.product.columns + 3);
+    });
+}
+
+TEST_CASE("matmul fuses its products") {
+    in_each_form([](const Tuning&) {
+        // Each element is -1 + x * x, whose last term a rounded product would lose.
+        const float x = 1 + 0x1p-12F;
+        const Array<float, 2> a = select(iota<int, 2>({64, 2}) % 2 == 0, -1.0F, x);
+        CHECK_ELEMENTS(matmul(a, abs(a.transposed())), std::vector<float>(64 * 64, 0x1p-11F + 0x1p-24F));
     });
 }
 

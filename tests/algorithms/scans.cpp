@@ -40,6 +40,35 @@ TEST_CASE("a scan keeps the order of an operator that does not commute") {
     });
 }
 
+TEST_CASE("a scan or reduction has the type that its operator returns") {
+    using Bytes = std::vector<std::uint8_t>;
+    const Array<std::uint8_t> bytes(Bytes{200, 100, 250});
+    CHECK_ELEMENTS(inclusive_scan(bytes, std::plus{}), Ints{200, 300, 550});
+    CHECK_ELEMENTS(exclusive_scan(bytes, std::uint8_t{1}, std::plus{}), Ints{1, 201, 301});
+    CHECK_ELEMENTS(inclusive_scan(bytes > 0, std::plus{}), Ints{1, 2, 3});
+    CHECK_EQ(reduce(bytes, std::uint8_t{0}, std::plus{}), 550);
+    CHECK_ELEMENTS(reduce(bytes.reshape(1, 3), std::uint8_t{1}, std::multiplies{}, 1), Ints{5'000'000});
+    const Array<Vec<std::uint8_t, 2>> pairs(std::vector<Vec<std::uint8_t, 2>>(2, {200, 1}));
+    CHECK_ELEMENTS(inclusive_scan(pairs, std::plus{}).as<int>(), Ints{200, 1, 400, 2});
+    CHECK(same_bits(reduce(pairs, Vec<std::uint8_t, 2>{}, std::plus{}), Vec<int, 2>{400, 2}));
+
+    // An operator with a narrower result still sees the elements whole.
+    const auto saturating = [](auto a, auto b) { return cast<std::uint8_t>(min(a + b, 255)); };
+    CHECK_EQ(reduce(Array(Ints{1, 256}), 0, saturating), 255);
+}
+
+TEST_CASE("min and max are operators as they are") {
+    const Array<std::uint8_t> bytes(std::vector<std::uint8_t>{7, 200, 3}), out(3);
+    CHECK_ELEMENTS(inclusive_scan(bytes, max), std::vector<std::uint8_t>{7, 200, 200});
+    CHECK_ELEMENTS(exclusive_scan(bytes, 100, min), Ints{100, 7, 7});
+    CHECK_EQ(reduce(bytes, 0.5, max), 200);
+    CHECK_ELEMENTS(reduce(bytes.reshape(3, 1), 5, min, 1), Ints{5, 5, 3});
+    inclusive_scan_into(out, bytes, min);
+    exclusive_scan_into(out, out, 4, max);
+    reduce_into(out.slice({2, 3}), bytes, 0, max);
+    CHECK_ELEMENTS(out, std::vector<std::uint8_t>{4, 7, 200});
+}
+
 TEST_CASE("a scan of real numbers is accurate and repeatable") {
     const int64_t size = Device::preferred().name() == "check" ? 20'000 : 3'000'000;
     const Array<float> values = random_uniform<float>(size, 1);
@@ -142,6 +171,12 @@ TEST_CASE("sort_by_key is stable, on views and with values of any size") {
     const Array<int> a(4);
     CHECK_EQ(refusal([&] { sort_by_key(a, a.slice({1})); }),
              "sort_by_key() needs a value for each of its 4 keys, but got 3");
+}
+
+TEST_CASE("flipped bits sort integers in descending order") {
+    const Array<int> order = iota<int>(4);
+    sort_by_key(Array(~Array(std::vector<unsigned>{0, 7, UINT32_MAX, 7})), order);
+    CHECK_ELEMENTS(order, Ints{2, 1, 3, 0});
 }
 
 TEST_CASE("keys and values may be columns of one array") {

@@ -46,10 +46,9 @@ private:
 };
 
 /// Evaluates it, and prints the elements as an Array's.
-template <class Traits, class T, int Rank>
-std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,
-                                             const Expression<T, Rank>& expression) {
-    return stream << Array<T, Rank>(expression, detail::nowhere());
+template <class T, int Rank>
+std::ostream& operator<<(detail::Located<std::ostream> stream, const Expression<T, Rank>& expression) {
+    return stream.operand << Array<T, Rank>(expression, stream.location);
 }
 
 namespace detail {
@@ -70,6 +69,10 @@ struct ArrayTraits<Expression<T, Rank>> {
     using Element = T;
     static constexpr int rank = Rank;
 };
+template <class A>
+struct ArrayTraits<A&> : ArrayTraits<A> {};
+template <class A>
+struct ArrayTraits<const A> : ArrayTraits<A> {};
 
 template <class A>
 using ValueOf = typename ArrayTraits<A>::Element;
@@ -86,7 +89,7 @@ template <class A>
 concept ArrayLike = ArrayTraits<A>::rank > 0;
 
 template <class A>
-concept Broadcastable = ArrayLike<A> || Number<A> || Compound<A>;
+concept Broadcastable = ArrayLike<A> || Number<ValueOf<A>> || Compound<ValueOf<A>>;
 
 /// At least one array or expression, and otherwise host values.
 template <class... A>
@@ -100,6 +103,15 @@ Tree tree_of(const A& source) {
         return array_tree(typed(source));
     else
         return Inside::of(source);
+}
+
+/// The tree of an operand of a sum, which fuses with a product only if that has no name, as in a kernel.
+template <class A>
+Tree term_of(A&& source) {
+    if constexpr (ArrayLike<A> && !Viewable<std::remove_cvref_t<A>> && !std::is_lvalue_reference_v<A>)
+        return temporary_tree(Inside::of(source));
+    else
+        return tree_of(source);
 }
 
 template <class From, class To>
@@ -118,6 +130,14 @@ auto map_elements(const char* name, F function, const A&... operands) {
         map_tree(name, element_type<T>(), erased<T, ValueOf<A>...>(function), {tree_of(operands)...}));
 }
 
+/// The same for a sum or a difference. `function` may move from its Vars.
+template <class F, class A, class B>
+auto map_terms(const char* name, F function, A&& a, B&& b) {
+    using T = MappedOf<F, A, B>;
+    return Expression<T, rank_of<A, B>>(map_tree(name, element_type<T>(), erased<T, ValueOf<A>, ValueOf<B>>(function),
+                                                 {term_of(std::forward<A>(a)), term_of(std::forward<B>(b))}));
+}
+
 template <class T, int Rank, class E>
 Array<T, Rank> evaluate(const E& source, Location location) {
     require_conversion<ValueOf<E>, T>();
@@ -126,10 +146,10 @@ Array<T, Rank> evaluate(const E& source, Location location) {
 }
 
 template <class T, int Rank, class E>
-void assign_elements(const Array<T, Rank>& out, const E& source, Location location) {
+void assign_elements(const Array<T, Rank>& out, const E& source, HostCall call) {
     static_assert(rank_of<E> <= Rank, "lambent: the source has more axes than the destination");
     require_conversion<ValueOf<E>, T>();
-    assign_tree(destination(out), tree_of(source), {"assign()", location});
+    assign_tree(destination(out), tree_of(source), call);
 }
 
 template <int Rank>
@@ -151,6 +171,7 @@ auto draw_elements(const Shape<Rank>& shape, std::uint64_t seed, HostCall call, 
 
 /// `function(elements...)` at each position of the operands, which are arrays, expressions and host values. It takes a
 /// Var for each. It may read other arrays, but it may be run more than once for a position, so it should write nothing.
+/// It is traced here and now, so what it captures has the value of this moment.
 template <class F, class... A>
     requires detail::ArrayOperands<A...>
 auto transform(F function, const A&... operands) {
@@ -175,23 +196,26 @@ auto transform(F function, const A&... operands) {
             "operator" #symbol, [](const auto& p, const auto& q) { return p symbol q; }, a, b);                        \
     }
 
-// clang-format off
-#define LAMBENT_DETAIL_ARITHMETIC(symbol)                                                                              \
-    LAMBENT_DETAIL_BINARY(symbol)                                                                                      \
-    template <class T, int Rank, detail::Broadcastable B>                                                              \
-    void operator symbol##=(const Array<T, Rank>& a, const B& b) {                                                     \
-        detail::assign_elements(a, a symbol b, detail::nowhere());                                          \
+#define LAMBENT_DETAIL_SUM(symbol)                                                                                     \
+    template <class A, class B>                                                                                        \
+        requires detail::ArrayOperands<A, B>                                                                           \
+    auto operator symbol(A&& a, B&& b) {                                                                               \
+        return detail::map_terms(                                                                                      \
+            "operator" #symbol, [](auto& p, auto& q) { return std::move(p) symbol std::move(q); }, std::forward<A>(a), \
+            std::forward<B>(b));                                                                                       \
     }
 
+// clang-format off
 #define LAMBENT_DETAIL_UNARY(symbol)                                                                                   \
     template <detail::ArrayLike A>                                                                                     \
     auto operator symbol(const A& a) {                                                                                 \
         return detail::map_elements("operator" #symbol, [](const auto& p) { return symbol p; }, a);                    \
     }
 
-// Operators work on each element, with the type and value that they have on plain numbers. `==` compares elements too,
-// and `+=` and its like write in place.
-LAMBENT_DETAIL_COMPOUND_ASSIGNMENTS(LAMBENT_DETAIL_ARITHMETIC)
+// Operators work on each element, with the type and value that they have on plain numbers. `==` compares elements too.
+LAMBENT_DETAIL_SUM(+)      LAMBENT_DETAIL_SUM(-)      LAMBENT_DETAIL_BINARY(*)   LAMBENT_DETAIL_BINARY(/)
+LAMBENT_DETAIL_BINARY(%)   LAMBENT_DETAIL_BINARY(&)   LAMBENT_DETAIL_BINARY(|)   LAMBENT_DETAIL_BINARY(^)
+LAMBENT_DETAIL_BINARY(<<)  LAMBENT_DETAIL_BINARY(>>)
 LAMBENT_DETAIL_BINARY(==)  LAMBENT_DETAIL_BINARY(!=)  LAMBENT_DETAIL_BINARY(<)   LAMBENT_DETAIL_BINARY(<=)
 LAMBENT_DETAIL_BINARY(>)   LAMBENT_DETAIL_BINARY(>=)  LAMBENT_DETAIL_BINARY(&&)  LAMBENT_DETAIL_BINARY(||)
 LAMBENT_DETAIL_UNARY(+)    LAMBENT_DETAIL_UNARY(-)    LAMBENT_DETAIL_UNARY(~)    LAMBENT_DETAIL_UNARY(!)
@@ -209,7 +233,7 @@ LAMBENT_DETAIL_FUNCTIONS(LAMBENT_DETAIL_ELEMENTWISE)
 
 #undef LAMBENT_DETAIL_FUNCTIONS
 #undef LAMBENT_DETAIL_UNARY
-#undef LAMBENT_DETAIL_ARITHMETIC
+#undef LAMBENT_DETAIL_SUM
 #undef LAMBENT_DETAIL_BINARY
 #undef LAMBENT_DETAIL_ELEMENTWISE
 

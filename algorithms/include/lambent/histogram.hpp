@@ -39,7 +39,8 @@ Array<std::int64_t> histogram(const E& source, detail::Size bins, detail::Locati
 }
 
 /// How many elements fall in each of `bins` equal parts of the interval from `low` to `high`. As in NumPy, a bin holds
-/// its lower edge, and the last holds `high` too. Other elements, and NaNs, are not counted.
+/// its lower edge, and the last holds `high` too; the edges are rounded to the type of real elements; and equal bounds
+/// move apart by 0.5 each. Other elements, and NaNs, are not counted.
 template <detail::ArrayLike E>
 Array<std::int64_t> histogram(const E& source, detail::Size bins, double low, double high,
                               detail::Location location = detail::here()) {

@@ -31,11 +31,13 @@ Strided add_scan(const Destination& out, const E& source, bool exclusive, HostCa
     return scan_tree(out, tree_of(source), element_type<Sum>(), exclusive ? tree_of(Sum{}) : nullptr, nullptr, call);
 }
 
-template <class T, class E, class F>
-Strided operator_scan(const Destination& out, const E& source, const Tree& initial, F op, HostCall call) {
+/// It combines values of type `Given`, or of what `op` makes of those. With `initial` it is exclusive.
+template <class Given, class E, class F, class... Initial>
+Strided operator_scan(const Destination& out, const E& source, F op, HostCall call, const Initial&... initial) {
+    using T = typename Combined<Given, F>::Working;
     require_conversion<ValueOf<E>, T>();
     const Function function = erased<T, T, T>(std::move(op));
-    return scan_tree(out, tree_of(source), element_type<T>(), initial, &function, call);
+    return scan_tree(out, tree_of(source), element_type<T>(), Tree(initial_tree<T>(initial)...), &function, call);
 }
 
 template <class E, class P>
@@ -76,34 +78,36 @@ void exclusive_scan_into(const Array<T>& out, const E& source, detail::Location 
     detail::add_scan<T>(detail::destination(out), source, true, {"exclusive_scan_into()", location});
 }
 
-/// With `op(a, b)` in place of the sum, as for `reduce`.
-template <detail::ArrayLike E, class F>
-Array<detail::ValueOf<E>> inclusive_scan(const E& source, F op, detail::Location location = detail::here()) {
-    using T = detail::ValueOf<E>;
-    return Array<T>(
-        detail::operator_scan<T>(detail::fresh<T>(), source, nullptr, std::move(op), {"inclusive_scan()", location}));
+/// With `op(a, b)` in place of the sum, as for `reduce`. The elements have the type that it returns.
+template <detail::ArrayLike E, class F = detail::OperatorOn<detail::ValueOf<E>>>
+auto inclusive_scan(const E& source, F op, detail::Location location = detail::here()) {
+    using T = detail::CombinedOf<E, detail::ValueOf<E>, F>;
+    return Array<T>(detail::operator_scan<detail::ValueOf<E>>(detail::fresh<T>(), source, std::move(op),
+                                                              {"inclusive_scan()", location}));
 }
 
-template <class T, detail::ArrayLike E, class F>
+template <class T, detail::ArrayLike E, class F = detail::OperatorOn<detail::FoldedOf<E, T>>>
 void inclusive_scan_into(const Array<T>& out, const E& source, F op, detail::Location location = detail::here()) {
-    detail::operator_scan<detail::FoldedOf<E, T>>(detail::destination(out), source, nullptr, std::move(op),
+    detail::operator_scan<detail::FoldedOf<E, T>>(detail::destination(out), source, std::move(op),
                                                   {"inclusive_scan_into()", location});
 }
 
 /// At each position, `initial` and all earlier elements, combined by `op(a, b)`.
-template <detail::ArrayLike E, class Initial = detail::ValueOf<E>, class F>
+template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
+          class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
 auto exclusive_scan(const E& source, const Initial& initial, F op, detail::Location location = detail::here()) {
-    using T = detail::FoldedOf<E, Initial>;
-    return Array<T>(detail::operator_scan<T>(detail::fresh<T>(), source, detail::tree_of(static_cast<T>(initial)),
-                                             std::move(op), {"exclusive_scan()", location}));
+    using T = detail::CombinedOf<E, Initial, F>;
+    return Array<T>(detail::operator_scan<detail::FoldedOf<E, Initial>>(detail::fresh<T>(), source, std::move(op),
+                                                                        {"exclusive_scan()", location}, initial));
 }
 
-template <class U, detail::ArrayLike E, class Initial = detail::ValueOf<E>, class F>
+template <class U, detail::ArrayLike E, class Initial = detail::ValueOf<E>,
+          class F = detail::OperatorOn<typename detail::Folded<detail::FoldedOf<E, Initial>, U>::type>>
 void exclusive_scan_into(const Array<U>& out, const E& source, const Initial& initial, F op,
                          detail::Location location = detail::here()) {
     using T = typename detail::Folded<detail::FoldedOf<E, Initial>, U>::type;
-    detail::operator_scan<T>(detail::destination(out), source, detail::tree_of(static_cast<T>(initial)), std::move(op),
-                             {"exclusive_scan_into()", location});
+    detail::operator_scan<T>(detail::destination(out), source, std::move(op), {"exclusive_scan_into()", location},
+                             initial);
 }
 
 /// The elements for which `predicate` holds, in order. It is a function of a Var, or an array or expression of

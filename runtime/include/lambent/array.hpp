@@ -16,7 +16,16 @@ namespace detail {
 template <class T, int Rank, class E>
 Array<T, Rank> evaluate(const E& expression, Location location);
 template <class T, int Rank, class E>
-void assign_elements(const Array<T, Rank>& to, const E& from, Location location);
+void assign_elements(const Array<T, Rank>& to, const E& from, HostCall call);
+
+/// The left operand of an operator, with its line.
+template <class A>
+struct Located {
+    Located(A& left, Location where = here()) : operand(left), location(where) {}
+
+    A& operand;
+    Location location;
+};
 
 /// Contiguous host memory whose elements are Ts, const or not.
 template <class Range, class T>
@@ -68,6 +77,19 @@ class Array {
     static_assert(Rank >= 1 && Rank <= detail::max_rank, "lambent: an Array has 1 to 6 axes");
 
     using Location = detail::Location;
+
+    /// The right side of an assignment, with its line.
+    struct Assigned {
+        template <class Source>
+        Assigned(const Source& right, Location where = detail::here())
+            : source(std::addressof(right)), location(where), write([](const Array& to, const Assigned& from) {
+                  to.assign(*static_cast<const Source*>(from.source), from.location);
+              }) {}
+
+        const void* source;
+        Location location;
+        void (*write)(const Array& to, const Assigned& from);
+    };
 
 public:
     using value_type = std::remove_const_t<T>;
@@ -147,10 +169,18 @@ public:
     }
 
     /// On a view that has no name, as in `a.slice({1, n}) = b`, it writes the elements as `assign` does.
-    template <class Source>
-    void operator=(const Source& source) && { // NOLINT(misc-unconventional-assign-operator)
-        assign(source, detail::nowhere());
+    void operator=(Assigned source) && { // NOLINT(misc-unconventional-assign-operator)
+        source.write(*this, source);
     }
+
+    /// `+=` and its like write in place.
+#define LAMBENT_DETAIL_ASSIGNMENT(symbol)                                                                              \
+    template <class B>                                                                                                 \
+    friend void operator symbol## = (detail::Located<const Array> a, B && b) {                                         \
+        detail::assign_elements(a.operand, a.operand symbol std::forward<B>(b), {"operator" #symbol "=", a.location}); \
+    }
+    LAMBENT_DETAIL_COMPOUND_ASSIGNMENTS(LAMBENT_DETAIL_ASSIGNMENT)
+#undef LAMBENT_DETAIL_ASSIGNMENT
 
     std::int64_t size() const { return detail::element_count(inside_.layout); }
     std::int64_t shape(int axis, Location location = detail::here()) const {
@@ -241,7 +271,7 @@ public:
             }();
             detail::fill_array(to, std::addressof(value), call);
         } else {
-            detail::assign_elements(*this, source, location);
+            detail::assign_elements(*this, source, call);
         }
     }
 

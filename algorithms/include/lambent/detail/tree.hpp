@@ -122,8 +122,11 @@ Tree position_tree(const std::int64_t* extents, int rank, const Device* device, 
 /// `function` of the operands, broadcast together. `name` is the operation's, for messages.
 Tree map_tree(const char* name, ElementType type, Function function, std::initializer_list<Tree> operands);
 
-/// The same for a function of the user's, which may read arrays of its own.
-Tree transform_tree(ElementType type, Function function, std::initializer_list<Tree> operands);
+/// The same for a function of the user's, which may read arrays of its own. It is traced now, and never again.
+Tree transform_tree(ElementType type, const Function& function, std::initializer_list<Tree> operands);
+
+/// The same elements as a temporary, which as a product may fuse with the sum that takes it.
+Tree temporary_tree(const Tree& tree);
 
 std::int64_t tree_extent(const Tree& tree, int axis, Location location);
 std::int64_t tree_size(const Tree& tree, Location location);

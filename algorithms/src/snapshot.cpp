@@ -1,0 +1,136 @@
+#include "algorithms/src/snapshot.hpp"
+
+#include "dsl/src/probe.hpp"
+#include "dsl/src/recorder.hpp"
+#include "dsl/src/tracing.hpp"
+
+#include <lambent/launch.hpp>
+
+#include <atomic>
+
+namespace lambent::algorithms {
+namespace {
+
+using dsl::Kind;
+using dsl::Recorder;
+using dsl::StepId;
+
+StepId step_of(Operand number) { return std::bit_cast<Place>(number.bits).step; }
+
+/// A kernel that repeats a snapshot runs none of the function's host code, so it cannot probe that itself.
+void probe_once(const dsl::Tape& tape, Body body) {
+    if (!tape.has_blocks) return;
+    static std::array<std::atomic<std::uint64_t>, 1024> passed;
+    const dsl::Hash shape = dsl::shape_of(tape, {}, 0);
+    std::atomic<std::uint64_t>& known = passed[shape[0] % passed.size()];
+    if (known == shape[1]) return;
+    dsl::probe_host_variables(tape, Recorder::Captures::allowed, body.run, body.closure);
+    known = shape[1];
+}
+
+/// Appends the steps of one tape to the trace in progress.
+class Splice {
+public:
+    Splice(const dsl::Tape& tape, const std::vector<Strided>& arrays)
+        : ids(tape.steps.size()), tape_(tape), arrays_(arrays), views_(arrays.size()), start_(recorder_.site) {
+        ids[dsl::one_step] = dsl::one_step;
+        recorder_.tape.has_fine_units |= tape.has_fine_units;
+        recorder_.tape.has_blocks |= tape.has_blocks;
+        ++recorder_.effects;
+        ++recorder_.departures;
+    }
+
+    void append(StepId id) {
+        const dsl::Step& step = tape_.steps[id];
+        if (step.site == 0)
+            recorder_.site = start_;
+        else
+            recorder_.locate(tape_.sites[step.site]);
+        ids[id] = add(step);
+    }
+
+    std::vector<StepId> ids; ///< What each step of the tape has become.
+
+private:
+    StepId add(dsl::Step step) {
+        std::size_t steps_named = 0; // by its first operands
+        switch (step.kind) {
+        case Kind::number: {
+            const dsl::HostNumber& number = tape_.numbers[step.immediate];
+            return recorder_.number(step.type, number.bits, number.origin);
+        }
+        case Kind::array: return (views_[step.immediate] = view_of_array(arrays_[step.immediate], location())).source;
+        case Kind::extent: return view_for(step).shape[step.immediate];
+        case Kind::stride: return view_for(step).strides[step.immediate];
+        case Kind::table: return add_table(tape_.tables[step.immediate]);
+        case Kind::report:
+            recorder_.report(static_cast<jit::Message::Kind>(step.operands[3]),
+                             std::string_view(tape_.text).substr(step.operands[0], step.operands[1]), step.operands[2]);
+            return 0;
+        case Kind::nothing: return 0;
+        case Kind::constant:
+            if (step.mark == dsl::Mark::selector) step.immediate = ids[step.immediate];
+            break;
+        case Kind::block_size:
+        case Kind::scratch: break;
+        case Kind::address: steps_named = 2; break;
+        case Kind::copy:
+        case Kind::compute:
+        case Kind::intrinsic:
+        case Kind::assign:
+        case Kind::atomic:
+        case Kind::item:
+        case Kind::pick:
+        case Kind::misalignment:
+        case Kind::choice:
+        case Kind::control: steps_named = step.operands.size(); break;
+        }
+        for (StepId& operand : std::span(step.operands).first(steps_named)) operand = ids[operand];
+        return recorder_.add(step);
+    }
+
+    Location location() const { return recorder_.tape.sites[recorder_.site]; }
+    const ViewData& view_for(const dsl::Step& step) const { return views_[tape_.steps[step.operands[0]].immediate]; }
+
+    StepId add_table(const dsl::Table& table) const {
+        std::optional<LibraryScope> compiled_in;
+        if (!table.number) compiled_in.emplace();
+        return view_of_table(tape_.table_bytes.data() + table.first, table.size, 1, location()).source;
+    }
+
+    Recorder& recorder_ = Recorder::current();
+    const dsl::Tape& tape_;
+    const std::vector<Strided>& arrays_;
+    std::vector<ViewData> views_;
+    std::uint32_t start_; ///< The site of steps that have no line of their own.
+};
+
+} // namespace
+
+Snapshot::Snapshot(const Function& function, const Value& arguments, std::size_t result_count)
+    : results_(result_count) {
+    const auto rehearse = [&] {
+        arguments_ = copied(arguments);
+        first_ = Recorder::current().next();
+        function.trace(function.closure.get(), arguments_.data(), results_.data());
+    };
+    const Body body(rehearse);
+    dsl::require_host("transform()");
+    Recorder recorder;
+    recorder.trace(1, Recorder::Captures::allowed, nowhere(), body.run, body.closure);
+    const Value results = results_; // which a probe's traces overwrite
+    probe_once(recorder.tape, body);
+    results_ = results;
+    tape_ = std::move(recorder.tape);
+    arrays_ = std::move(recorder.arrays);
+}
+
+void Snapshot::repeat(const Operand* arguments, Operand* results) const {
+    Recorder& recorder = Recorder::current();
+    Splice splice(tape_, arrays_);
+    for (const Operand& argument : arguments_) splice.ids[step_of(argument)] = recorder.resolve(*arguments++);
+    for (StepId id = first_; id < tape_.steps.size(); ++id) splice.append(id);
+    for (const Operand& result : results_) *results++ = held(recorder.place(splice.ids[step_of(result)]), result.type);
+}
+
+} // namespace lambent::algorithms
