@@ -16,6 +16,7 @@ namespace {
 
 /// The code is vector code already, and Lambent's own passes have simplified it. These clean up after the emitter.
 constexpr std::string_view usual_passes = "function(early-cse,simplifycfg,loop-mssa(licm),adce)";
+constexpr std::string_view passes_without_hoisting = "function(early-cse,simplifycfg,adce)";
 
 /// Past this many instructions, optimising would take LLVM many seconds.
 constexpr std::size_t huge_kernel = 20'000;
@@ -33,11 +34,17 @@ struct Translation {
         llvm::Function& function = emit_function(module, kernel, plan, target);
         jit::verify_module(module);
         jit::outline_pieces(function);
-        if (!huge) jit::run_passes(module, *machine, usual_passes);
+        if (!huge) jit::run_passes(module, *machine, plan.has_many_barriers ? passes_without_hoisting : usual_passes);
         for (llvm::Function& part : module) {
             if (target.has_mask_registers()) keep_bit_merges_unmasked(part);
             jit::split_long_blocks(part);
         }
+    }
+
+    std::string emit(llvm::CodeGenFileType kind) {
+        std::vector<std::string_view> skipped;
+        if (plan.has_many_barriers) skipped = {"early-machinelicm", "machinelicm"};
+        return jit::emit_code(module, *machine, kind, skipped);
     }
 
     Plan plan;
@@ -52,7 +59,7 @@ Binary CpuCompiler::compile(const jit::Kernel& kernel) const {
     Translation translation(kernel, target_);
     const Plan& plan = translation.plan;
     const Estimate estimate(kernel, plan);
-    return {.code = jit::emit_code(translation.module, *translation.machine, llvm::CodeGenFileType::ObjectFile),
+    return {.code = translation.emit(llvm::CodeGenFileType::ObjectFile),
             .figures = {{figure::lanes, plan.width},
                         {figure::scratch_bytes, plan.scratch_bytes},
                         {figure::work, estimate.work},
@@ -63,7 +70,7 @@ Binary CpuCompiler::compile(const jit::Kernel& kernel) const {
 std::string CpuCompiler::list(const jit::Kernel& kernel, Listing listing) const {
     Translation translation(kernel, target_);
     if (listing == Listing::llvm) return jit::print_module(translation.module);
-    return jit::emit_code(translation.module, *translation.machine, llvm::CodeGenFileType::AssemblyFile);
+    return translation.emit(llvm::CodeGenFileType::AssemblyFile);
 }
 
 } // namespace lambent::backends::cpu

@@ -9,6 +9,7 @@
 #include "backends/src/cpu/atomics.hpp"
 #include "backends/src/cpu/body.hpp"
 #include "backends/src/cpu/entry.hpp"
+#include "backends/src/cpu/keeper.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/llvm/long_functions.hpp"
 
@@ -16,7 +17,6 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicsX86.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -74,14 +74,20 @@ public:
 
         std::vector<llvm::WeakVH> resumptions(resumptions_.begin(), resumptions_.end());
         llvm::EliminateUnreachableBlocks(function_);
-        jit::promote_variables(function_, packet_.variables());
+        Keeper keeper(function_, plan_, function_.getArg(scratch), plan_.has_barriers ? packet_number_ : nullptr);
+        std::vector<llvm::AllocaInst*> variables = packet_.variables();
+        for (llvm::AllocaInst* variable : jit::take_crowded_variables(function_, variables))
+            keeper.keep_variable(variable);
+        jit::promote_variables(function_, variables);
         if (plan_.has_barriers) {
             llvm::DominatorTree dominators(function_);
-            hoist_out_of_sweeps(dominators);
+            if (!plan_.has_many_barriers) hoist_out_of_sweeps(dominators);
             stop_at_barriers(resumptions);
+            if (plan_.has_many_barriers) dispatch_in_groups();
             dominators.recalculate(function_);
-            keep_across_barriers(dominators);
+            keeper.keep_across_barriers(dominators);
         }
+        for (const jit::LateUses& late : jit::crowded_values(function_)) keeper.keep_value(late);
         return function_;
     }
 
@@ -135,18 +141,10 @@ private:
         return table;
     }
 
-    // Type-based alias analysis tells the buffers apart, with a "type" for each: unlike scopes, that takes linear
-    // space.
-    llvm::MDNode* new_alias_tag(const std::string& name) {
-        llvm::MDBuilder metadata(code_.getContext());
-        llvm::MDNode* type = metadata.createTBAAScalarTypeNode(name, metadata.createTBAARoot("memory"));
-        return metadata.createTBAAStructTagNode(type, type, 0);
-    }
-
     void load_buffers() {
         for (std::size_t number = 0; number < kernel_.buffers.size(); ++number) {
             const std::string name = kernel_.buffers[number].aliased ? "aliased" : std::to_string(number);
-            around_.buffers.push_back({address_of(number), new_alias_tag(name)});
+            around_.buffers.push_back({address_of(number), alias_tag(code_.getContext(), name)});
         }
     }
 
@@ -373,44 +371,23 @@ private:
         }
     }
 
-    /// A value that no longer dominates a use may have been made in an earlier sweep, so each packet keeps its own.
-    void keep_across_barriers(const llvm::DominatorTree& dominators) {
-        std::vector<std::pair<llvm::Instruction*, llvm::SmallVector<llvm::Use*>>> kept;
-        for (llvm::BasicBlock& block : function_) {
-            for (llvm::Instruction& instruction : block) {
-                llvm::SmallVector<llvm::Use*> late;
-                for (llvm::Use& use : instruction.uses()) {
-                    if (!dominators.dominates(&instruction, use)) late.push_back(&use);
-                }
-                if (!late.empty()) kept.emplace_back(&instruction, std::move(late));
+    /// LLVM is quadratic in the cases of one switch. A group of cases also has one way in, so it can be outlined.
+    void dispatch_in_groups() {
+        constexpr unsigned group_size = 64;
+        llvm::Value* stop = dispatch_->getCondition();
+        code_.SetInsertPoint(dispatch_);
+        llvm::SwitchInst* groups = code_.CreateSwitch(code_.CreateUDiv(stop, code_.getInt32(group_size)), next_packet_);
+        llvm::SwitchInst* group = nullptr;
+        for (const auto& way : dispatch_->cases()) {
+            if (way.getCaseIndex() % group_size == 0) {
+                code_.SetInsertPoint(packet_.new_block());
+                groups->addCase(code_.getInt32(way.getCaseIndex() / group_size), code_.GetInsertBlock());
+                group = code_.CreateSwitch(stop, way.getCaseSuccessor());
+            } else {
+                group->addCase(way.getCaseValue(), way.getCaseSuccessor());
             }
         }
-        for (std::size_t number = 0; number < kept.size(); ++number) {
-            const auto& [value, uses] = kept[number];
-            const auto bytes = static_cast<std::int64_t>(function_.getDataLayout().getTypeAllocSize(value->getType()));
-            const llvm::Align alignment(std::min(bytes, cache_line));
-            const std::int64_t offset = plan_.reserve(bytes * plan_.block_packets);
-            llvm::MDNode* tag = new_alias_tag("kept " + std::to_string(number));
-            const auto place = [&, offset, bytes] {
-                return code_.CreatePtrAdd(own_copy(function_.getArg(scratch), bytes), code_.getInt64(offset));
-            };
-
-            code_.SetInsertPoint(*value->getInsertionPointAfterDef());
-            code_.CreateAlignedStore(value, place(), alignment)->setMetadata(llvm::LLVMContext::MD_tbaa, tag);
-            for (llvm::Use* use : uses) {
-                auto* user = llvm::cast<llvm::Instruction>(use->getUser());
-                auto* phi = llvm::dyn_cast<llvm::PHINode>(user);
-                if (use->get() != value) continue;
-                code_.SetInsertPoint(phi == nullptr ? user : phi->getIncomingBlock(*use)->getTerminator());
-                llvm::LoadInst* load = code_.CreateAlignedLoad(value->getType(), place(), alignment);
-                load->setMetadata(llvm::LLVMContext::MD_tbaa, tag);
-                if (phi == nullptr) {
-                    use->set(load);
-                } else {
-                    phi->setIncomingValueForBlock(load->getParent(), load);
-                }
-            }
-        }
+        std::exchange(dispatch_, groups)->eraseFromParent();
     }
 
     llvm::Function& function_;

@@ -24,6 +24,7 @@ constexpr std::size_t longest_doubled_kernel = 400;
 constexpr std::size_t longest_assuming_kernel = 1500;
 
 constexpr int most_tallies = 4;
+constexpr std::ptrdiff_t many_barriers = 64;
 
 constexpr std::int64_t round_up(std::int64_t size, std::int64_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -259,8 +260,9 @@ void place_outputs(const Kernel& kernel, const Target& target, Plan& plan) {
 } // namespace
 
 Plan::Plan(const Kernel& kernel, const Target& target)
-    : has_barriers(uses(kernel, Op::barrier)), ranges(find_ranges(kernel)), used(kernel.code.size()),
-      failing(find_failure_arms(kernel)) {
+    : has_barriers(uses(kernel, Op::barrier)),
+      has_many_barriers(std::ranges::count(kernel.code, Op::barrier, &Instruction::op) > many_barriers),
+      ranges(find_ranges(kernel)), used(kernel.code.size()), failing(find_failure_arms(kernel)) {
     for (const Instruction& instruction : kernel.code) {
         for (const Value operand : instruction.inputs()) used[operand] = true;
     }

@@ -55,6 +55,8 @@ struct Plan {
     int row_packets = 1;   ///< In each row along `lane_axis`, or in the block if there is none.
     int block_packets = 1; ///< In a block.
     bool has_barriers = false;
+    /// Nothing is hoisted out of the sweeps, because it would be alive in the code between every two barriers.
+    bool has_many_barriers = false;
 
     std::vector<jit::Range> ranges;
     Path general;                      ///< For any packet.

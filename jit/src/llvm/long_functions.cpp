@@ -8,6 +8,8 @@
 #include <llvm/Transforms/Utils/CodeExtractor.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
+#include <algorithm>
+
 namespace lambent::jit {
 namespace {
 
@@ -16,6 +18,10 @@ constexpr int longest_block = 400;
 constexpr std::size_t longest_function = 6000;
 constexpr std::size_t longest_piece = 1000;
 constexpr std::size_t shortest_piece = 200;
+constexpr std::ptrdiff_t long_way = 1000;
+
+/// More values than this, all alive over a long way, are a crowd.
+constexpr std::ptrdiff_t crowd = 256;
 
 /// Gives the new blocks.
 std::vector<llvm::BasicBlock*> split_blocks(llvm::Function& function) {
@@ -53,7 +59,115 @@ Blocks find_piece(Blocks order, const Positions& positions, std::size_t first) {
     return piece;
 }
 
+/// The extractor looks at every use of each of a piece's inputs, so an input with many gets a stand-in meanwhile.
+void extract(Blocks piece, const llvm::CodeExtractorAnalysisCache& analysis) {
+    const llvm::SmallPtrSet<llvm::BasicBlock*, 32> inside(piece.begin(), piece.end());
+    const auto needs_stand_in = [&](llvm::Value* value) {
+        const auto* made = llvm::dyn_cast<llvm::Instruction>(value);
+        const bool is_input = made != nullptr ? !inside.contains(made->getParent()) : llvm::isa<llvm::Argument>(value);
+        return is_input && value->hasNUsesOrMore(longest_piece);
+    };
+    llvm::BasicBlock& entry = piece.front()->getParent()->getEntryBlock();
+    llvm::SmallDenseMap<llvm::Value*, llvm::Instruction*> stand_ins;
+    for (llvm::BasicBlock* block : piece) {
+        for (llvm::Instruction& instruction : llvm::make_range(block->getFirstNonPHIIt(), block->end())) {
+            for (llvm::Use& use : instruction.operands()) {
+                const auto [known, is_new] = stand_ins.try_emplace(use.get(), nullptr);
+                if (is_new && needs_stand_in(use)) {
+                    known->second = new llvm::FreezeInst(use, "", entry.getTerminator()->getIterator());
+                }
+                if (known->second != nullptr) use.set(known->second);
+            }
+        }
+    }
+    llvm::CodeExtractor(piece).extractCodeRegion(analysis);
+    for (const auto& [input, stand_in] : stand_ins) {
+        if (stand_in == nullptr) continue;
+        stand_in->replaceAllUsesWith(stand_in->getOperand(0));
+        stand_in->eraseFromParent();
+    }
+}
+
+/// Numbers the instructions of a function, so that each comes after those that it can be reached from without a loop.
+class Numbering {
+public:
+    explicit Numbering(llvm::Function& function) {
+        for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
+            for (const llvm::Instruction& instruction : *block) numbers_.try_emplace(&instruction, numbers_.size());
+        }
+    }
+
+    std::ptrdiff_t of(const llvm::Value* instruction) const { return numbers_.lookup(instruction); }
+    std::ptrdiff_t of(const llvm::Use& use) const {
+        const auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
+        return of(phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : use.getUser());
+    }
+
+private:
+    llvm::DenseMap<const llvm::Value*, std::ptrdiff_t> numbers_;
+};
+
+/// The stretches of a function over which some values are alive.
+class Lives {
+public:
+    void add(std::ptrdiff_t first, std::ptrdiff_t last) { changes_.insert(changes_.end(), {{first, 1}, {last, -1}}); }
+
+    bool is_crowded() {
+        std::ranges::sort(changes_);
+        std::ptrdiff_t alive = 0;
+        return std::ranges::any_of(changes_, [&](const auto& change) { return (alive += change.second) > crowd; });
+    }
+
+private:
+    std::vector<std::pair<std::ptrdiff_t, int>> changes_;
+};
+
 } // namespace
+
+std::vector<llvm::AllocaInst*> take_crowded_variables(llvm::Function& function,
+                                                      std::vector<llvm::AllocaInst*>& variables) {
+    if (std::ssize(variables) <= crowd) return {};
+    const Numbering numbering(function);
+    Lives lives;
+    std::vector<llvm::AllocaInst*> lasting, brief;
+    for (llvm::AllocaInst* variable : variables) {
+        std::ptrdiff_t first = PTRDIFF_MAX, last = 0;
+        for (const llvm::Use& use : variable->uses()) {
+            first = std::min(first, numbering.of(use));
+            last = std::max(last, numbering.of(use));
+        }
+        const bool lasts = last - first > long_way;
+        if (lasts) lives.add(first, last);
+        (lasts ? lasting : brief).push_back(variable);
+    }
+    if (!lives.is_crowded()) return {};
+    variables = std::move(brief);
+    return lasting;
+}
+
+std::vector<LateUses> crowded_values(llvm::Function& function) {
+    if (function.getInstructionCount() <= long_way) return {};
+    const Numbering numbering(function);
+    Lives lives;
+    std::vector<LateUses> lasting;
+    for (llvm::BasicBlock& block : function) {
+        for (llvm::Instruction& instruction : block) {
+            if (llvm::isa<llvm::AllocaInst>(instruction)) continue;
+            const std::ptrdiff_t first = numbering.of(&instruction);
+            std::ptrdiff_t last = first;
+            LateUses late{&instruction, {}};
+            for (llvm::Use& use : instruction.uses()) {
+                last = std::max(last, numbering.of(use));
+                if (numbering.of(use) - first > long_way) late.uses.push_back(&use);
+            }
+            if (late.uses.empty()) continue;
+            lives.add(first, last);
+            lasting.push_back(std::move(late));
+        }
+    }
+    if (!lives.is_crowded()) lasting.clear();
+    return lasting;
+}
 
 void promote_variables(llvm::Function& function, std::span<llvm::AllocaInst* const> variables) {
     struct Uses {
@@ -110,7 +224,7 @@ void outline_pieces(llvm::Function& function) {
         first += std::max<std::size_t>(piece.size(), 1);
     }
     const llvm::CodeExtractorAnalysisCache analysis(function);
-    for (const Blocks piece : pieces) llvm::CodeExtractor(piece).extractCodeRegion(analysis);
+    for (const Blocks piece : pieces) extract(piece, analysis);
 }
 
 void split_long_blocks(llvm::Function& function) {
