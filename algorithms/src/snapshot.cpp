@@ -17,14 +17,14 @@ using dsl::StepId;
 
 StepId step_of(Operand number) { return std::bit_cast<Place>(number.bits).step; }
 
-/// A kernel that repeats a snapshot runs none of the function's host code, so it cannot probe that itself.
-void probe_once(const dsl::Tape& tape, Body body) {
+/// A kernel that repeats a snapshot runs none of the function's host code, so it cannot inspect that itself.
+void inspect_once(const dsl::Tape& tape, Body body) {
     if (!tape.has_blocks) return;
     static std::array<std::atomic<std::uint64_t>, 1024> passed;
     const dsl::Hash shape = dsl::shape_of(tape, {}, 0);
     std::atomic<std::uint64_t>& known = passed[shape[0] % passed.size()];
     if (known == shape[1]) return;
-    dsl::probe_host_variables(tape, Recorder::Captures::allowed, body.run, body.closure);
+    dsl::inspect_blocks(tape, Recorder::Captures::allowed, body.run, body.closure);
     known = shape[1];
 }
 
@@ -119,7 +119,7 @@ Snapshot::Snapshot(const Function& function, const Value& arguments, std::size_t
     Recorder recorder;
     recorder.trace(1, Recorder::Captures::allowed, nowhere(), body.run, body.closure);
     const Value results = results_; // which a probe's traces overwrite
-    probe_once(recorder.tape, body);
+    inspect_once(recorder.tape, body);
     results_ = results;
     tape_ = std::move(recorder.tape);
     arrays_ = std::move(recorder.arrays);

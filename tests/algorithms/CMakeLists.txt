@@ -12,3 +12,15 @@ set_tests_properties(algorithms.portable PROPERTIES ENVIRONMENT "LAMBENT_DEVICE=
 foreach(device cpu check cuda opencl)
     set_tests_properties(algorithms.${device} PROPERTIES ENVIRONMENT LAMBENT_DEVICE=${device} SKIP_RETURN_CODE 77)
 endforeach()
+
+# The oldest compiler that users have, which is Debian 12's clang++.
+find_program(LAMBENT_TEST_OLD_CLANG clang++-14)
+if(LAMBENT_TEST_OLD_CLANG)
+    add_test(NAME algorithms.clang14 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_EXPAND_LISTS
+             COMMAND ${LAMBENT_TEST_OLD_CLANG} -std=c++20 -fsyntax-only
+                     "-I$<JOIN:$<TARGET_PROPERTY:test_algorithms,INCLUDE_DIRECTORIES>,;-I>"
+                     "$<TARGET_PROPERTY:test_algorithms,SOURCES>")
+else()
+    add_test(NAME algorithms.clang14 COMMAND sh -c "echo 'skipped: it takes the package clang-14'; exit 77")
+    set_tests_properties(algorithms.clang14 PROPERTIES SKIP_RETURN_CODE 77)
+endif()

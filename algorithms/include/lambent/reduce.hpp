@@ -65,8 +65,9 @@ template <class E, class Initial>
 using FoldedOf = typename Folded<ValueOf<E>, Initial>::type;
 
 /// The default type of an operator, which lets the name of an overloaded function such as `max` be one.
+/// Only one overload takes these parameters; clang 14 cannot choose between two.
 template <class T>
-using OperatorOn = Var<T> (*)(const Var<T>&, const Var<T>&);
+using OperatorOn = Var<T> (*)(Var<T>&, Var<T>&);
 
 /// The types of combining values of type T by the operator F.
 template <class T, class F>
@@ -120,7 +121,7 @@ Strided extreme_of(const Destination& out, const E& source, Axes axes, HostCall 
 
 /// The type of the result of `reduce` or a scan with an operator.
 template <class E, class Initial, class F>
-using CombinedOf = typename Combined<FoldedOf<E, Initial>, F>::Result;
+using ResultOf = typename Combined<FoldedOf<E, Initial>, F>::Result;
 
 template <class T, class Initial>
 Tree initial_tree(const Initial& initial) {
@@ -175,7 +176,7 @@ void sum_into(const Array<T, Rank>& out, E&& source, detail::Axes axes = {},
 template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
           class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
 auto reduce(const E& source, const Initial& initial, F op, detail::Location location = detail::here()) {
-    using T = detail::CombinedOf<E, Initial, F>;
+    using T = detail::ResultOf<E, Initial, F>;
     return detail::only_element<T>(
         detail::reduce_of(detail::fresh<T>(), source, initial, std::move(op), {}, {"reduce()", location}), location);
 }
@@ -183,7 +184,7 @@ auto reduce(const E& source, const Initial& initial, F op, detail::Location loca
 template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
           class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>, std::convertible_to<detail::Size> Axis>
 auto reduce(const E& source, const Initial& initial, F op, Axis axis, detail::Location location = detail::here()) {
-    using T = detail::CombinedOf<E, Initial, F>;
+    using T = detail::ResultOf<E, Initial, F>;
     return detail::Reduced<T, E>(
         detail::reduce_of(detail::fresh<T>(), source, initial, std::move(op), axis, {"reduce()", location}));
 }
@@ -193,7 +194,7 @@ template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
           std::size_t Count>
 auto reduce(const E& source, const Initial& initial, F op, const Axis (&axes)[Count],
             detail::Location location = detail::here()) {
-    using T = detail::CombinedOf<E, Initial, F>;
+    using T = detail::ResultOf<E, Initial, F>;
     return detail::Reduced<T, E, Count>(detail::reduce_of(detail::fresh<T>(), source, initial, std::move(op),
                                                           detail::Axes(axes), {"reduce()", location}));
 }
@@ -202,7 +203,7 @@ template <class T, int Rank, detail::ArrayLike E, class Initial = detail::ValueO
           class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
 void reduce_into(const Array<T, Rank>& out, const E& source, const Initial& initial, F op, detail::Axes axes = {},
                  detail::Location location = detail::here()) {
-    detail::reduce_of(detail::destination_of<detail::CombinedOf<E, Initial, F>>(out), source, initial, std::move(op),
+    detail::reduce_of(detail::destination_of<detail::ResultOf<E, Initial, F>>(out), source, initial, std::move(op),
                       axes, {"reduce_into()", location});
 }
 

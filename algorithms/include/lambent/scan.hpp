@@ -81,7 +81,7 @@ void exclusive_scan_into(const Array<T>& out, const E& source, detail::Location 
 /// With `op(a, b)` in place of the sum, as for `reduce`. The elements have the type that it returns.
 template <detail::ArrayLike E, class F = detail::OperatorOn<detail::ValueOf<E>>>
 auto inclusive_scan(const E& source, F op, detail::Location location = detail::here()) {
-    using T = detail::CombinedOf<E, detail::ValueOf<E>, F>;
+    using T = detail::ResultOf<E, detail::ValueOf<E>, F>;
     return Array<T>(detail::operator_scan<detail::ValueOf<E>>(detail::fresh<T>(), source, std::move(op),
                                                               {"inclusive_scan()", location}));
 }
@@ -96,7 +96,7 @@ void inclusive_scan_into(const Array<T>& out, const E& source, F op, detail::Loc
 template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
           class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
 auto exclusive_scan(const E& source, const Initial& initial, F op, detail::Location location = detail::here()) {
-    using T = detail::CombinedOf<E, Initial, F>;
+    using T = detail::ResultOf<E, Initial, F>;
     return Array<T>(detail::operator_scan<detail::FoldedOf<E, Initial>>(detail::fresh<T>(), source, std::move(op),
                                                                         {"exclusive_scan()", location}, initial));
 }
