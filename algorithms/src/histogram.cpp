@@ -20,12 +20,13 @@ Index integer_bin(Operand number, int64_t bins) {
 /// The bin of a number, or -1. The quotient can be one off beside an edge, so the edges themselves decide.
 template <class Real, class Edge>
 Index bin_between(const Var<Real>& x, const Var<Real>& high, int64_t bins, Interval interval, Edge edge) {
-    const Var<Real> low = edge(Var<Real>());
-    const Var<Real> last = parameter(static_cast<Real>(bins - 1));
+    // Rounding may have made a bound infinite.
+    const Var<bool> inside = x >= fmax(edge(Var<Real>()), std::numeric_limits<Real>::lowest()) &&
+                             x <= fmin(high, std::numeric_limits<Real>::max());
     const Var<Real> scale = parameter(static_cast<Real>(static_cast<double>(bins) / (interval.high - interval.low)));
-    const Var<Real> guess = fmin(fmax(floor((x - parameter(static_cast<Real>(interval.low))) * scale), Real{0}), last);
+    const Var<Real> guess = floor((x - parameter(static_cast<Real>(interval.low))) * scale);
     const Var<Real> bin = guess + cast<Real>(x >= edge(guess + 1)) - cast<Real>(x < edge(guess));
-    return select(x >= low && x <= high && isfinite(x), cast<int64_t>(fmin(bin, last)), -1);
+    return select(inside, clamp(cast<int64_t>(bin), 0, parameter(bins - 1)), -1);
 }
 
 /// As in NumPy, an edge is computed in `double` with no fused operation, and rounded to the type of real elements.
@@ -61,7 +62,7 @@ Index table_bin(Operand number, int64_t bins, Interval interval, const Typed& ta
     const Memory edges(table);
     const Index count = parameter(bins);
     const auto edge = [&](const Var<float>& bin) {
-        return rounded_edge(as<float>(edges(min(cast<int64_t>(bin), count))[0]), number.type);
+        return rounded_edge(as<float>(edges(clamp(cast<int64_t>(bin), 0, count))[0]), number.type);
     };
     return bin_between(as<float>(number), rounded_edge(as<float>(edges(count)[0]), number.type), bins, interval, edge);
 }

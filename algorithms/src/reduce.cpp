@@ -193,19 +193,24 @@ void run_passes(const Typed& out, Formula source, std::size_t split, const Reduc
 
 Var<bool> holds_nan(Operand number) { return as<bool>(apply(Op::not_equal, number, number)); }
 
+/// Whether `b` lies further out than `a`.
+Var<bool> exceeds(Operand b, Operand a, Extreme kind) {
+    return as<bool>(kind.is_least ? apply(Op::less, b, a) : apply(Op::less, a, b));
+}
+
 Value extreme_numbers(const Value& a, const Value& b, Extreme kind) {
-    Value result = numberwise(kind.is_least ? Op::min : Op::max)(a, b);
-    if (kind.skips_nan) return result;
-    for (std::size_t k = 0; k < result.size(); ++k) {
-        if (!is_real(a[k].type)) continue;
-        result[k] = chosen(holds_nan(a[k]) || holds_nan(b[k]), {apply(Op::add, a[k], b[k])}, {result[k]})[0];
+    Value result;
+    for (std::size_t k = 0; k < a.size(); ++k) {
+        const bool shows_nan = is_real(a[k].type) && !kind.skips_nan;
+        result.push_back(shows_nan ? chosen(exceeds(b[k], a[k], kind) || holds_nan(b[k]), {b[k]}, {a[k]})[0]
+                                   : apply(kind.is_least ? Op::min : Op::max, a[k], b[k]));
     }
     return result;
 }
 
 /// Of two (position, number) pairs, the one whose number is the more extreme. A tie goes to the lower position.
 Value first_extreme(const Value& a, const Value& b, Extreme kind) {
-    Var<bool> second = as<bool>(kind.is_least ? apply(Op::less, b[1], a[1]) : apply(Op::less, a[1], b[1]));
+    Var<bool> second = exceeds(b[1], a[1], kind);
     Var<bool> tie = as<bool>(apply(Op::equal, a[1], b[1]));
     if (is_real(a[1].type)) {
         const Var<bool> first_is_nan = holds_nan(a[1]);

@@ -265,6 +265,7 @@ TEST_CASE("the edges of a histogram have the type of its elements, and equal bou
         CHECK_ELEMENTS(histogram(Array(values), bins, -0.7, 2.9), expected);
         const Array<Half> halves = Array(std::vector{0.1F, 0.2F, 0.3F}) + 0;
         CHECK_ELEMENTS(histogram(halves, 2, 0.1, 0.3), Longs{1, 2});
+        CHECK_ELEMENTS(histogram(halves * Half(4e5F), 1, 0, 1e5), Longs{0}); // infinities, like the rounded bound
     });
 }
 
