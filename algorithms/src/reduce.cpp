@@ -201,9 +201,14 @@ Var<bool> exceeds(Operand b, Operand a, Extreme kind) {
 Value extreme_numbers(const Value& a, const Value& b, Extreme kind) {
     Value result;
     for (std::size_t k = 0; k < a.size(); ++k) {
-        const bool shows_nan = is_real(a[k].type) && !kind.skips_nan;
-        result.push_back(shows_nan ? chosen(exceeds(b[k], a[k], kind) || holds_nan(b[k]), {b[k]}, {a[k]})[0]
-                                   : apply(kind.is_least ? Op::min : Op::max, a[k], b[k]));
+        if (kind.skips_nan || !is_real(a[k].type)) {
+            result.push_back(apply(kind.is_least ? Op::min : Op::max, a[k], b[k]));
+            continue;
+        }
+        // The first choice keeps a NaN in `a`, and is one instruction on x86. Both arms of the second use it, or else
+        // the load of `a` would be put under a branch.
+        const Value further = chosen(exceeds(b[k], a[k], kind), {b[k]}, {a[k]});
+        result.push_back(chosen(holds_nan(b[k]), {apply(Op::add, further[0], b[k])}, further)[0]);
     }
     return result;
 }
