@@ -4,6 +4,7 @@
 #include "dsl/src/recorder.hpp"
 #include "dsl/src/tracing.hpp"
 
+#include <lambent/error.hpp>
 #include <lambent/launch.hpp>
 
 #include <atomic>
@@ -26,6 +27,16 @@ void inspect_once(const dsl::Tape& tape, Body body) {
     if (known == shape[1]) return;
     dsl::inspect_blocks(tape, Recorder::Captures::allowed, body.run, body.closure);
     known = shape[1];
+}
+
+void refuse_writes(const dsl::Tape& tape) {
+    const std::vector<bool> written = dsl::written_arrays(tape);
+    for (const dsl::Step& step : tape.steps) {
+        if (step.kind != Kind::array || !written[step.immediate]) continue;
+        throw TraceError("at " + dsl::describe(tape.sites[step.site]) +
+                         ": the function of a transform writes to this array, but it may run any number of times for "
+                         "an element; use launch()");
+    }
 }
 
 /// Appends the steps of one tape to the trace in progress.
@@ -118,7 +129,8 @@ Snapshot::Snapshot(const Function& function, const Value& arguments, std::size_t
     dsl::require_host("transform()");
     Recorder recorder;
     recorder.trace(1, Recorder::Captures::allowed, nowhere(), body.run, body.closure);
-    const Value results = results_; // which a probe's traces overwrite
+    refuse_writes(recorder.tape);
+    const Value results = results_; // which the inspection's traces overwrite
     inspect_once(recorder.tape, body);
     results_ = results;
     tape_ = std::move(recorder.tape);

@@ -236,6 +236,8 @@ TEST_CASE("the function of a transform may use all of the language") {
         return x + count;
     };
     CHECK_THROWS_AS(transform(counting, other).to_vector(), TraceError);
+    CHECK_THROWS_WITH_AS(transform([&](auto x) { return atomic_add(other[0], x); }, m),
+                         doctest::Contains("use launch()"), TraceError);
 }
 
 TEST_CASE("an operator that writes or prints names its line") {

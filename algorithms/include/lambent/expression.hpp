@@ -170,7 +170,7 @@ auto draw_elements(const Shape<Rank>& shape, std::uint64_t seed, HostCall call, 
 } // namespace detail
 
 /// `function(elements...)` at each position of the operands, which are arrays, expressions and host values. It takes a
-/// Var for each. It may read other arrays, but it may be run more than once for a position, so it should write nothing.
+/// Var for each. It may read other arrays, but it may be run more than once for a position, so it may not write.
 /// It is traced here and now, so what it captures has the value of this moment.
 template <class F, class... A>
     requires detail::ArrayOperands<A...>
