@@ -2,6 +2,7 @@
 
 #include "jit/src/cache/disk_cache.hpp"
 #include "jit/src/text.hpp"
+#include "jit/src/waits.hpp"
 #include "runtime/src/counters.hpp"
 #include "runtime/src/reasons.hpp"
 #include "runtime/src/recipe.hpp"
@@ -66,6 +67,14 @@ cache::Key origin_of(const Ingredients& ingredients, const jit::Source& source) 
         {lines, std::to_string(reinterpret_cast<std::uintptr_t>(ingredients.body)), name_of(ingredients.device)});
 }
 
+backends::Binary binary_of(const backends::Compiler& compiler, const dsl::Built& built) {
+    try {
+        return compiler.compile(built.kernel);
+    } catch (const jit::EndlessWait& wait) {
+        throw wait.with_line(built.source);
+    }
+}
+
 LoadedProgram compile(const Ingredients& ingredients, const dsl::Built& built, const cache::Key& key,
                       const std::string& trouble) {
     backends::Driver& driver = driver_of(ingredients.device);
@@ -73,7 +82,7 @@ LoadedProgram compile(const Ingredients& ingredients, const dsl::Built& built, c
     const bool stores = makes_code(driver) && disk.stores();
 
     const auto start = std::chrono::steady_clock::now();
-    backends::Binary binary = driver.compiler().compile(built.kernel);
+    backends::Binary binary = binary_of(driver.compiler(), built);
     if (stores) binary = driver.assemble(std::move(binary), built.kernel);
     LoadedProgram program = driver.load(binary, built.kernel);
     const auto time = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);

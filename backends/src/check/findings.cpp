@@ -51,8 +51,8 @@ KernelError Findings::overflow(const jit::Instruction& instruction, std::uint64_
 
 KernelError Findings::endless_loop(const Stamp& where) const {
     return KernelError(
-        fmt::format("endless loop {}\n  {} goes round it and nothing changes\n  a thread can wait for its "
-                    "own block only at a barrier, and for another block only if that has started",
+        fmt::format("endless loop {}\n  {} goes round it and nothing changes\n  a thread can wait only for "
+                    "a write by an earlier one, with no barrier or warp operation in the way",
                     place(where.site), who(where)));
 }
 

@@ -83,7 +83,9 @@ private:
         case Op::exit: jump(waiting()); break;
         case Op::fence: code_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent); break;
         case Op::barrier: continue_in(resumptions_.emplace_back(packet_.new_block())); break;
-        case Op::warp_barrier: // the lanes of a warp run in step
+        case Op::warp_barrier: // Otherwise the lanes of a warp run in step.
+            if (packet_.plan.sweeps_warps) stop_for_warp();
+            break;
         case Op::forget: break;
         default:
             if (jit::info(instruction.op).typing == jit::Typing::memory) {
@@ -122,6 +124,11 @@ private:
             }
         }
         code_.CreateStore(value, variable(slot));
+    }
+
+    void stop_for_warp() {
+        code_.CreateStore(code_.getInt8(1), surroundings_.warp_is_waiting);
+        continue_in(resumptions_.emplace_back(packet_.new_block()));
     }
 
     llvm::BasicBlock* waiting() const { return open_.empty() ? finish_ : open_.back().waiting; }

@@ -12,6 +12,7 @@ struct Surroundings {
     std::array<llvm::Value*, jit::max_rank> position{};
     std::array<llvm::Value*, 3> block_index{};
     std::array<llvm::Value*, 3> grid_size{};
+    llvm::Value* warp_is_waiting = nullptr; ///< With Plan::sweeps_warps: a byte that a lane sets at a warp barrier.
 };
 
 /// Emits the tests of the assumptions of `packet.path`, which go to `otherwise` if one fails.

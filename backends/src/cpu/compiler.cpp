@@ -7,6 +7,8 @@
 #include "jit/src/evaluate.hpp"
 #include "jit/src/llvm/codegen.hpp"
 #include "jit/src/llvm/long_functions.hpp"
+#include "jit/src/passes/expand.hpp"
+#include "jit/src/waits.hpp"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
@@ -21,9 +23,19 @@ constexpr std::string_view passes_without_hoisting = "function(early-cse,simplif
 /// Past this many instructions, optimising would take LLVM many seconds.
 constexpr std::size_t huge_kernel = 20'000;
 
+/// The kernel for one item or thread at a time, if a lane could wait for another of its packet.
+std::optional<jit::Kernel> without_lanes(const jit::Kernel& kernel) {
+    if (jit::find_wait_for_neighbour(kernel) == jit::no_value) return std::nullopt;
+    jit::Kernel single = kernel;
+    jit::separate_lanes(single);
+    return single;
+}
+
 /// A kernel as an LLVM module that is ready for the code generator.
 struct Translation {
-    Translation(const jit::Kernel& kernel, const Target& target) : plan(kernel, target), module("kernel", context) {
+    Translation(const jit::Kernel& source, const Target& target)
+        : single(without_lanes(source)), kernel(single ? *single : source), plan(kernel, target, single.has_value()),
+          module("kernel", context) {
         const jit::StandardFloatMode mode;
         const bool huge = kernel.code.size() > huge_kernel;
         const bool is_x86 = target.triple.starts_with("x86_64");
@@ -47,6 +59,9 @@ struct Translation {
         return jit::emit_code(module, *machine, kind, skipped);
     }
 
+
+    std::optional<jit::Kernel> single;
+    const jit::Kernel& kernel;
     Plan plan;
     llvm::LLVMContext context;
     llvm::Module module;
@@ -58,7 +73,7 @@ struct Translation {
 Binary CpuCompiler::compile(const jit::Kernel& kernel) const {
     Translation translation(kernel, target_);
     const Plan& plan = translation.plan;
-    const Estimate estimate(kernel, plan);
+    const Estimate estimate(translation.kernel, plan);
     return {.code = translation.emit(llvm::CodeGenFileType::ObjectFile),
             .figures = {{figure::lanes, plan.width},
                         {figure::scratch_bytes, plan.scratch_bytes},

@@ -2,7 +2,7 @@
 //
 // A block with barriers runs in sweeps. In each, every packet goes from where it last stopped to its next barrier or to
 // its end, and the sweeps repeat until no packet is waiting. Packets that disagree about their barriers therefore
-// neither hang nor crash.
+// neither hang nor crash. Where each lane is a packet, a warp is swept on its own until none is at a warp barrier.
 
 #include "backends/src/cpu/function.hpp"
 
@@ -253,6 +253,10 @@ private:
     void emit_grid() {
         for (int axis = 0; axis < 3; ++axis) around_.grid_size[axis] = word(code_.getInt32Ty(), size, axis);
         if (plan_.has_barriers) stops_ = in_scratch(plan_.reserve(std::int64_t{4} * (plan_.block_packets + 1)));
+        if (plan_.sweeps_warps) {
+            around_.warp_is_waiting = in_scratch(plan_.reserve(1));
+            code_.CreateStore(code_.getInt8(0), around_.warp_is_waiting);
+        }
         for_each_position(code_.getInt32Ty(), 0, 3, [&](const Position& position) {
             std::copy_n(position.begin(), 3, around_.block_index.begin());
             emit_block();
@@ -332,11 +336,22 @@ private:
         continue_in(next_packet_);
 
         llvm::Value* next = code_.CreateAdd(packet_number_, code_.getInt32(1), "", true, true);
+        if (plan_.sweeps_warps) next = repeat_waiting_warp(next);
         packet_number_->addIncoming(code_.getInt32(0), sweep);
         packet_number_->addIncoming(next, next_packet_);
         go_if(code_.CreateICmpNE(next, code_.getInt32(plan_.block_packets)), header);
         if (plan_.has_barriers)
             go_if(code_.CreateIsNotNull(code_.CreateLoad(code_.getInt32Ty(), any_waiting())), sweep);
+    }
+
+    /// `next`, or after the last lane of a warp that is at a warp barrier, its first lane again.
+    llvm::Value* repeat_waiting_warp(llvm::Value* next) {
+        llvm::Value* first = code_.CreateAnd(packet_number_, -jit::warp_size);
+        llvm::Value* is_last = code_.CreateOr(code_.CreateICmpEQ(next, code_.getInt32(plan_.block_packets)),
+                                              code_.CreateIsNull(code_.CreateAnd(next, jit::warp_size - 1)));
+        llvm::Value* waits = code_.CreateLoad(code_.getInt8Ty(), around_.warp_is_waiting);
+        code_.CreateStore(code_.CreateSelect(is_last, code_.getInt8(0), waits), around_.warp_is_waiting);
+        return code_.CreateSelect(code_.CreateAnd(is_last, code_.CreateIsNotNull(waits)), first, next);
     }
 
     /// What is the same for the whole block is computed before its sweeps, so that no packet has to keep it.

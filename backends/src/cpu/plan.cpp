@@ -40,9 +40,11 @@ Packing pack_block(const Kernel& kernel, Plan& plan) {
     const int axis = kernel.block[0] > 1 ? 0 : kernel.block[1] > 1 ? 1 : 2;
     const int row = kernel.block[axis];
     const bool warps = uses_warps(kernel);
-    const bool by_rows = row == threads || (warps ? row % warp_size == 0 : row >= narrowest);
+    const bool by_rows = plan.runs_singly || row == threads || (warps ? row % warp_size == 0 : row >= narrowest);
     const int run = by_rows ? row : threads;
-    if (warps || (row == threads && threads < warp_size)) {
+    if (plan.runs_singly) {
+        plan.width = 1;
+    } else if (warps || (row == threads && threads < warp_size)) {
         plan.width = std::min(static_cast<int>(std::bit_ceil(static_cast<unsigned>(threads))), warp_size);
     } else {
         while (plan.width > narrowest && 4 * round_up(run, plan.width) > 5 * round_up(run, plan.width / 2)) {
@@ -70,7 +72,7 @@ void pack(const Kernel& kernel, int width, Plan& plan) {
     Packing packing = kernel.is_grid() ? pack_block(kernel, plan) : Packing::along(kernel.rank - 1, width);
     plan.general.lanes = find_lanes(kernel, plan.ranges, packing);
     plan.usual.reset();
-    if (plan.has_barriers || kernel.code.size() > longest_assuming_kernel) return;
+    if (plan.has_barriers || plan.runs_singly || kernel.code.size() > longest_assuming_kernel) return;
 
     packing.may_assume = true;
     Lanes lanes = find_lanes(kernel, plan.ranges, packing);
@@ -259,20 +261,21 @@ void place_outputs(const Kernel& kernel, const Target& target, Plan& plan) {
 
 } // namespace
 
-Plan::Plan(const Kernel& kernel, const Target& target)
-    : has_barriers(uses(kernel, Op::barrier)),
+Plan::Plan(const Kernel& kernel, const Target& target, bool singly)
+    : runs_singly(singly), sweeps_warps(singly && uses(kernel, Op::warp_barrier)),
+      has_barriers(sweeps_warps || uses(kernel, Op::barrier)),
       has_many_barriers(std::ranges::count(kernel.code, Op::barrier, &Instruction::op) > many_barriers),
       ranges(find_ranges(kernel)), used(kernel.code.size()), failing(find_failure_arms(kernel)) {
     for (const Instruction& instruction : kernel.code) {
         for (const Value operand : instruction.inputs()) used[operand] = true;
     }
 
-    const int word_lanes = target.vector_bytes() / 4;
+    const int word_lanes = singly ? 1 : target.vector_bytes() / 4;
     pack(kernel, word_lanes, *this);
     const bool wide = is_mostly_wide(kernel, *this);
     const int vectors = choose_vectors(kernel, target, *this);
     const int best = std::clamp(vectors * word_lanes / (wide ? 2 : 1), narrowest, warp_size);
-    if (best != word_lanes) pack(kernel, best, *this);
+    if (!singly && best != word_lanes) pack(kernel, best, *this);
 
     if (!target.has_mask_registers()) mask_bits = wide ? 64 : 32;
     complete(kernel, width, general);

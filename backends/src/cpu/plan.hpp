@@ -40,7 +40,8 @@ struct Path {
 
 /// What is decided about a kernel before any code is emitted.
 struct Plan {
-    Plan(const jit::Kernel& kernel, const Target& target);
+    /// With `singly`, the kernel has no warp operation but `warp_barrier`.
+    Plan(const jit::Kernel& kernel, const Target& target, bool singly = false);
 
     /// Takes more scratch memory, and gives its offset. A vector that starts or ends inside it is inside the scratch.
     std::int64_t reserve(std::int64_t bytes);
@@ -52,8 +53,10 @@ struct Plan {
 
     /// For a Grid: the axis along which a packet's threads lie, or -1 if a packet may span rows.
     int lane_axis = -1;
-    int row_packets = 1;   ///< In each row along `lane_axis`, or in the block if there is none.
-    int block_packets = 1; ///< In a block.
+    int row_packets = 1;       ///< In each row along `lane_axis`, or in the block if there is none.
+    int block_packets = 1;     ///< In a block.
+    bool runs_singly = false;  ///< A packet is one item or thread, because one may wait for its neighbour.
+    bool sweeps_warps = false; ///< The lanes of a warp are then separate packets, which meet at warp barriers.
     bool has_barriers = false;
     /// Nothing is hoisted out of the sweeps, because it would be alive in the code between every two barriers.
     bool has_many_barriers = false;

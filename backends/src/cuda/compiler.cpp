@@ -6,6 +6,7 @@
 #include "backends/src/ptx/repairs.hpp"
 #include "jit/src/llvm/codegen.hpp"
 #include "jit/src/regions.hpp"
+#include "jit/src/waits.hpp"
 
 #include <lambent/error.hpp>
 
@@ -145,6 +146,10 @@ public:
     std::string target() const override { return target_; }
 
     Binary compile(const jit::Kernel& kernel) const override {
+        if (const jit::Value loop = capability_ < 70 ? jit::find_wait_for_neighbour(kernel) : jit::no_value;
+            loop != jit::no_value) {
+            throw jit::EndlessWait(kernel, loop, "before compute capability 7.0 the lanes of a warp run in step");
+        }
         const Plan plan = make_plan(kernel);
         Binary binary{.code = translate(plan, Listing::assembly),
                       .figures = {{"shared_bytes", jit::bytes_in(kernel, jit::Space::shared)}}};

@@ -7,6 +7,7 @@
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/regions.hpp"
+#include "jit/src/waits.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -152,6 +153,7 @@ std::optional<Packet> choose_second_packet(const Kernel& kernel) {
 /// Long rows suit memory that is read in order. Elsewhere a patch reads more alike places, and takes more alike paths.
 std::array<std::int64_t, 3> choose_block(const Kernel& kernel) {
     if (kernel.rank == 1) return {uses(kernel, Op::begin_loop) ? 128 : 256, 1, 1};
+    if (may_wait(kernel)) return {128, 1, 1}; // so that no earlier item is in a later block
     const Survey row(kernel, {.axis = fastest_axis(kernel), .width = 2});
     if (row.loops_apart && row.own_loads == 0) return {8, 32, 1};
     if (row.has_loop) return {32, 4, 1};

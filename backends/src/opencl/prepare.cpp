@@ -1,6 +1,7 @@
 #include "backends/src/opencl/prepare.hpp"
 
 #include "backends/src/opencl/repairs.hpp"
+#include "backends/src/opencl/waits.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/verify.hpp"
 
@@ -156,6 +157,7 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
         if (!code.small_extent) offset_items(code); // NVIDIA's driver loses a global offset of 2^31 or more
         name_new_parameters(Kind::first);
     }
+    admit_waits(kernel, code, target);
     if (target.pocl && target.cpu) hide_bit_merges(code);
     if (target.is_like_intel() && has_meetings(code)) hide_negations(code);
     if (target.pocl) vary_turns(code); // PoCL 3.1 drops every way that could lead to an endless loop

@@ -47,6 +47,9 @@ void expand_relative_shuffles(Kernel& kernel);
 /// Replaces every warp operation with shared memory and barriers. It runs unify_control_flow itself.
 void expand_warp_operations(Kernel& kernel);
 
+/// Replaces votes and shuffles with shared memory and `warp_barrier`, for lanes that run one after another.
+void separate_lanes(Kernel& kernel);
+
 /// Leaves atomic operations only on integers, and only in global and shared memory.
 void expand_atomics(Kernel& kernel);
 
@@ -73,6 +76,10 @@ void vary_merges(Kernel& kernel);
 /// In a kernel with a barrier, does the same, and also to what only some threads store in their local memory. This is
 /// for a compiler that would keep one copy of such a value for the whole block.
 void vary_across_barriers(Kernel& kernel);
+
+/// Does the same to the tests in each loop that holds no barrier. This is for a compiler that adds barriers to a loop
+/// which all threads go round alike.
+void vary_loop_tests(Kernel& kernel);
 
 /// Adds such a parameter too, and with it makes each turn of a loop seem to depend on the one before. A compiler then
 /// cannot make a copy that never ends, for the case that the second turn is not the last.

@@ -95,7 +95,7 @@ std::vector<bool> find_fixed_feeds(const Kernel& kernel, const Slots& slots) {
 }
 
 /// Copies the code, with `zero_for(instruction)` mixed into what each marked feed gives or store writes, or each marked
-/// select's first choice.
+/// select's first choice or `if`'s condition.
 template <class ZeroFor>
 void mix_zeros(Rewriter& out, const std::vector<bool>& marked, ZeroFor zero_for) {
     // Nothing may come between the feeds of one edge, so their values are all mixed first.
@@ -103,7 +103,7 @@ void mix_zeros(Rewriter& out, const std::vector<bool>& marked, ZeroFor zero_for)
     for (Value value = 0; value < out.old().size(); ++value) {
         Instruction instruction = out.translate(value);
         if (marked[value]) {
-            Value& operand = instruction.operands[instruction.op == Op::feed ? 0 : 1];
+            Value& operand = instruction.operands[info(instruction.op).effect == Effect::control ? 0 : 1];
             operand = mix_bits(out, operand, zero_for(instruction));
         }
         if (instruction.op == Op::feed) {
@@ -130,6 +130,21 @@ void vary_across_barriers(Kernel& kernel) {
     if (std::ranges::count(kernel.code, Op::barrier, &Instruction::op) == 0) return;
     vary_merges(kernel);
     vary_by_thread(kernel, find_bare_stores(kernel));
+}
+
+void vary_loop_tests(Kernel& kernel) {
+    const Regions regions(kernel.code);
+    std::vector<bool> tests(kernel.code.size());
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        if (kernel[value].op != Op::begin_loop) continue;
+        const Value end = regions.end(value);
+        const auto inside = std::span(kernel.code).subspan(value, end - value);
+        if (std::ranges::count(inside, Op::barrier, &Instruction::op) != 0) continue;
+        for (; value < end; ++value) {
+            tests[value] = kernel[value].op == Op::begin_if;
+        }
+    }
+    vary_by_thread(kernel, tests);
 }
 
 void vary_turns(Kernel& kernel) {

@@ -383,7 +383,7 @@ TEST_CASE("a wait for a later block is reported, and a long loop is not") {
     CHECK(checker(grid(2, 1), wait) ==
           "lambent: endless loop in kernel \"k\" at +2\n"
           "  thread 0 of block 0 goes round it and nothing changes\n"
-          "  a thread can wait for its own block only at a barrier, and for another block only if that has started");
+          "  a thread can wait only for a write by an earlier one, with no barrier or warp operation in the way");
 
     const auto count_in_memory = [&](Index) {
         $while (ready[0] < 20'000) {
