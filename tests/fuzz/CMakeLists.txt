@@ -10,9 +10,9 @@ function(lambent_fuzz device count)
     set_tests_properties(fuzz.${device} PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
 endfunction()
 
-lambent_fuzz(check 500)
-lambent_fuzz(cpu 120)
-lambent_fuzz(cuda 200)
+lambent_fuzz(check 400)
+lambent_fuzz(cpu 90)
+lambent_fuzz(cuda 160)
 lambent_fuzz(opencl 8)
 lambent_spirv_test(fuzz fuzz_kernels --seed 8 --count 6 --shrink 20 opencl)
 

@@ -35,6 +35,8 @@ plant() {
 
 plant 'c - a * b fuses as c + a * b' dsl/src/arithmetic.cpp \
     '{negated(product.operands[0]), ' '{product.operands[0], '
+plant 'a product that a variable holds fuses' dsl/src/build.cpp \
+    'if (step.mark != Mark::temporary) return false;' ''
 plant 'a signed division by a power of two becomes a shift' jit/src/passes/identities.cpp \
     'is_power = !is_signed(type_) && ' 'is_power = '
 plant 'a <= b is taken to prove a < b' jit/src/ranges.cpp \

@@ -29,4 +29,16 @@ Number Dice::number(Type type) {
     return from_bits(bits + pick({0, 0, 1, -1}));
 }
 
+std::vector<std::uint8_t> Dice::values(Type type, std::int64_t count, bool any_truth) {
+    std::vector<std::uint8_t> bytes(count * size_of(type));
+    for (std::size_t start = 0; start < bytes.size(); start += size_of(type)) {
+        for (const Member& member : members_of(type)) {
+            Number value = number(member.type);
+            if (member.type == Type::boolean && any_truth) value.bits *= pick({1, 1, 2, 128});
+            write_number(value, &bytes[start + member.offset]);
+        }
+    }
+    return bytes;
+}
+
 } // namespace fuzz

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "numbers.hpp"
+#include "record.hpp"
 
 #include <initializer_list>
 #include <random>
+#include <vector>
 
 namespace fuzz {
 
@@ -25,6 +26,9 @@ public:
 
     /// Mostly small, and often at an edge of the type or of a narrower one.
     Number number(Type type);
+
+    /// The bytes of `count` values. With `any_truth`, a true `bool` need not be 1.
+    std::vector<std::uint8_t> values(Type type, std::int64_t count, bool any_truth = false);
 
 private:
     std::mt19937_64 engine_;

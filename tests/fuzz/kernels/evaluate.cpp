@@ -4,6 +4,7 @@
 #include "program.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <optional>
 
@@ -13,21 +14,26 @@ namespace {
 constexpr int warp_size = 32;
 constexpr int turn_limit = 64;
 
-/// A number, with what a sum needs to know in order to fuse with it.
-struct Value : Number {
-    enum class Product : std::uint8_t { no, yes, perhaps };
+/// Up to here every whole number is exact in every real type, and a few of them combine exactly in a `float`.
+constexpr double largest_small_whole = 256;
 
+/// A number, or the bytes of a record.
+struct Value : Number {
     Value(Number number = {}) : Number(number) {}
 
-    /// After it has passed through a variable that may be assigned to.
-    Value merged() const {
-        Value result = *this;
-        if (product == Product::yes) result.product = Product::perhaps;
+    static Value read(Type of_type, const std::uint8_t* bytes) {
+        if (of_type != Type::record) return read_number(of_type, bytes);
+        Value result(Number(of_type, 0));
+        std::memcpy(result.record.data(), bytes, sizeof(Record));
         return result;
     }
 
-    Product product = Product::no;
-    Number left, right;
+    void write(std::uint8_t* bytes) const {
+        if (type != Type::record) return write_number(*this, bytes);
+        std::memcpy(bytes, record.data(), sizeof(Record));
+    }
+
+    std::array<std::uint8_t, sizeof(Record)> record{};
 };
 
 struct Thread {
@@ -50,6 +56,7 @@ std::int64_t component(std::int64_t number, const std::array<std::int64_t, 3>& s
 
 Number updated(Intrinsic atomic, Number old, Number value, Number second) {
     switch (atomic) {
+    case Intrinsic::locked_add:
     case Intrinsic::atomic_add: return apply(Operation::add, old, value);
     case Intrinsic::atomic_min: return apply(Operation::min, old, value);
     case Intrinsic::atomic_max: return apply(Operation::max, old, value);
@@ -117,6 +124,18 @@ public:
     }
 
     Evaluation run() {
+        for (int replay = 0; replay < std::max(program_.replays, 1); ++replay) {
+            for (call_ = 0; call_ < program_.calls; ++call_) launch();
+        }
+        const std::vector<bool> used = used_arrays(program_);
+        for (std::size_t storage = 0; storage < used.size(); ++storage) {
+            if (!used[storage]) memory_[storage].clear();
+        }
+        return {std::move(memory_), is_the_only_one_};
+    }
+
+private:
+    void launch() {
         std::vector<Thread> threads(program_.block_threads());
         for (block_ = 0; block_ < program_.items() / program_.block_threads(); ++block_) {
             Threads all;
@@ -129,14 +148,8 @@ public:
             }
             run(program_.body, all);
         }
-        const std::vector<bool> used = used_arrays(program_);
-        for (std::size_t storage = 0; storage < used.size(); ++storage) {
-            if (!used[storage]) memory_[storage].clear();
-        }
-        return {std::move(memory_), is_certain_};
     }
 
-private:
     Number coordinate(Coordinate which, int axis, const Thread& thread) const {
         const std::int64_t in_block = component(thread.number, program_.threads, axis);
         const std::int64_t block = component(block_, program_.size, axis);
@@ -152,13 +165,25 @@ private:
         }
     }
 
+    std::size_t offset_of(const Expression& member, Thread& thread) {
+        const int index = member.operands.size() > 1 ? value(member.operands[1], thread).as<int>() : 0;
+        if (index < 0 || index > 1) throw Invalid("an index out of bounds");
+        return members_of(Type::record)[member.number + index].offset;
+    }
+
+    /// Of an element, or of a member of an element or a variable.
     std::uint8_t* locate(const Expression& element, Thread& thread) {
+        if (element.kind == Expression::Kind::variable) return thread.variables[element.number].record.data();
+        if (element.kind == Expression::Kind::member) {
+            return locate(element.operands[0], thread) + offset_of(element, thread);
+        }
         const bool first = element.alternative < 0 || holds(element.operands.back(), thread);
         const Window& window = program_.windows[first ? element.number : element.alternative];
         std::int64_t position = 0;
         for (int axis = 0; axis < window.rank(); ++axis) {
-            const auto index = value_of<std::int64_t>(value(element.operands[window.cut_of(axis)], thread));
+            auto index = value_of<std::int64_t>(value(element.operands[window.cut_of(axis)], thread));
             const Cut& cut = window.cuts[axis];
+            if (index < 0 && window.is_by_row(static_cast<int>(window.cut_of(axis)))) index += cut.count;
             if (index < 0 || index >= cut.count) throw Invalid("an index out of bounds");
             position = (position * cut.length) + cut.first + (index * cut.step);
         }
@@ -168,33 +193,63 @@ private:
 
     bool holds(const Expression& condition, Thread& thread) { return value_of<bool>(value(condition, thread)); }
 
-    Value operate(const Expression& expression, Thread& thread) {
-        std::array<Value, 3> operands;
+    /// Math::fast keeps a program's meaning only while its reals are small whole numbers.
+    void note(Number number) {
+        if (program_.math != Math::fast || !is_real(number.type)) return;
+        const auto real = value_of<double>(number);
+        if (!(std::abs(real) <= largest_small_whole) || real != std::trunc(real)) is_the_only_one_ = false;
+    }
+
+    /// A sum or difference fuses with an operand that is written as a product of its type; with the left one first.
+    std::optional<Number> fused(const Expression& sum, Thread& thread) {
+        if (program_.math == Math::strict || sum.type < Type::f32 || sum.operation > Operation::subtract) return {};
+        for (const int side : {0, 1}) {
+            const Expression& product = sum.operands[side];
+            if (product.kind != Expression::Kind::operation || product.operation != Operation::multiply ||
+                product.type != sum.type) {
+                continue;
+            }
+            const auto term = [&](const Expression& part, bool is_right) {
+                const Number number = convert(value(part, thread), sum.type);
+                note(number);
+                return is_right && sum.operation == Operation::subtract ? apply(Operation::negate, number) : number;
+            };
+            return apply(Operation::fma, term(product.operands[0], side == 1), term(product.operands[1], false),
+                         term(sum.operands[1 - side], side == 0));
+        }
+        return {};
+    }
+
+    Number operate(const Expression& expression, Thread& thread) {
+        if (const std::optional<Number> result = fused(expression, thread)) return *result;
+        std::array<Number, 3> operands;
         for (std::size_t k = 0; k < expression.operands.size(); ++k)
             operands[k] = value(expression.operands[k], thread);
         const auto& [a, b, c] = operands;
         const Operation operation = expression.operation;
-        const Type type = expression.type;
-        Value result = apply(operation, a, b, c);
-        if (!program_.fuses || type < Type::f32) return result;
-
-        if (operation == Operation::multiply) {
-            result.product = Value::Product::yes;
-            result.left = convert(a, type);
-            result.right = convert(b, type);
+        if (program_.math == Math::fast && (is_real(a.type) || is_real(b.type)) && !is_inexact(info(operation).family)) {
+            is_the_only_one_ = is_the_only_one_ && is_exact_on_whole_numbers(operation);
+            for (const Number operand : operands) note(convert(operand, Type::f64));
         }
-        if (operation != Operation::add && operation != Operation::subtract) return result;
-        const auto is_product = [&](const Value& operand) {
-            if (operand.type == type && operand.product == Value::Product::perhaps) is_certain_ = false;
-            return operand.type == type && operand.product == Value::Product::yes;
-        };
-        const auto with_sign = [&](Number x) { return operation == Operation::add ? x : apply(Operation::negate, x); };
-        if (is_product(a)) return apply(Operation::fma, a.left, a.right, with_sign(convert(b, type)));
-        if (is_product(b)) return apply(Operation::fma, with_sign(b.left), b.right, convert(a, type));
+        return apply(operation, a, b, c);
+    }
+
+    Value braces(const Expression& expression, Thread& thread) {
+        Value result(Number(Type::record, 0));
+        for (std::size_t k = 0; k < expression.operands.size(); ++k) {
+            value(expression.operands[k], thread).write(&result.record[members_of(Type::record)[k].offset]);
+        }
         return result;
     }
 
     Value value(const Expression& expression, Thread& thread) {
+        const Value result = compute(expression, thread);
+        // Nothing reads what a transcendental function gives.
+        if (!is_inexact(info(expression.operation).family)) note(result);
+        return result;
+    }
+
+    Value compute(const Expression& expression, Thread& thread) {
         using Kind = Expression::Kind;
         const auto operand = [&](int k) { return value(expression.operands[k], thread); };
         const auto test = [&](int k) { return holds(expression.operands[k], thread); };
@@ -203,18 +258,20 @@ private:
         case Kind::variable: return thread.variables[expression.number];
         case Kind::coordinate: return coordinate(Coordinate(expression.number), expression.axis, thread);
         case Kind::extent: return Number(program_.windows[expression.number].extent(expression.axis));
-        case Kind::element: return read_number(expression.type, locate(expression, thread));
+        case Kind::element: return Value::read(expression.type, locate(expression, thread));
+        case Kind::argument: return Value::read(expression.type, program_.argument(call_, expression.type).data());
+        case Kind::member: return read_number(expression.type, &operand(0).record[offset_of(expression, thread)]);
+        case Kind::braces: return braces(expression, thread);
         case Kind::operation: return operate(expression, thread);
-        case Kind::cast:
-            if (expression.operands[0].type == expression.type) return operand(0);
-            return convert(operand(0), expression.type);
+        case Kind::cast: return convert(operand(0), expression.type);
         case Kind::bit_cast: {
             const Value source = operand(0);
             if (is_nan(source)) throw Invalid("the bits of a NaN");
+            if (program_.math == Math::fast && is_real(source.type)) is_the_only_one_ = false;
             return Number(expression.type, source.bits);
         }
-        case Kind::select: return Number(expression.type, operand(test(0) ? 1 : 2).bits);
-        case Kind::lazy_select: return operand(test(0) ? 1 : 2).merged();
+        case Kind::select:
+        case Kind::lazy_select: return operand(test(0) ? 1 : 2);
         case Kind::both: return Number(test(0) && test(1));
         case Kind::either: return Number(test(0) || test(1));
         case Kind::logical_not: return Number(!test(0));
@@ -252,7 +309,7 @@ private:
             run(statement.body, threads);
             for (Thread* thread : threads) {
                 if (thread->state == State::running) thread->returned = value(statement.values[0], *thread);
-                thread->variables[statement.number] = thread->returned.merged();
+                thread->variables[statement.number] = thread->returned;
             }
             return wake(threads, State::returned);
         default:
@@ -265,12 +322,10 @@ private:
         const auto operand = [&](std::size_t k) -> Value {
             return k < statement.values.size() ? value(statement.values[k], thread) : Value(Number(statement.type, 0));
         };
-        const auto store = [&](Number number) {
-            std::memcpy(locate(statement.values[0], thread), &number.bits, size_of(number.type));
-        };
+        const auto store = [&](const Value& stored) { stored.write(locate(statement.values[0], thread)); };
         switch (statement.kind) {
-        case Kind::let: thread.variables[statement.number] = operand(0); break;
-        case Kind::declare: thread.variables[statement.number] = operand(0).merged(); break;
+        case Kind::let:
+        case Kind::declare: thread.variables[statement.number] = operand(0); break;
         case Kind::atomic:
             thread.variables[statement.number] = operand(0);
             store(updated(statement.intrinsic, operand(0), operand(1), operand(2)));
@@ -281,8 +336,8 @@ private:
             break;
         }
         case Kind::assign:
-            if (statement.values[0].kind == Expression::Kind::element) return store(operand(1));
-            thread.variables[statement.values[0].number] = operand(1).merged();
+            if (statement.values[0].kind != Expression::Kind::variable) return store(operand(1));
+            thread.variables[statement.values[0].number] = operand(1);
             break;
         case Kind::break_loop: thread.state = State::broke; break;
         case Kind::continue_loop: thread.state = State::continued; break;
@@ -297,10 +352,17 @@ private:
 
     void run_collective(const Statement& statement, const Threads& threads) {
         Offers offers((program_.block_threads() + warp_size - 1) / warp_size * warp_size);
-        for (Thread* thread : threads) offers[thread->number] = value(statement.values[0], *thread);
+        std::vector<Value> values(offers.size());
+        // For a record, a shuffle moves the number of the thread that has it.
+        const bool by_number = statement.type == Type::record;
+        for (Thread* thread : threads) {
+            values[thread->number] = value(statement.values[0], *thread);
+            offers[thread->number] = by_number ? Number(thread->number) : static_cast<const Number&>(values[thread->number]);
+        }
         for (Thread* thread : threads) {
             const int amount = statement.values.size() > 1 ? value(statement.values[1], *thread).as<int>() : 0;
-            thread->variables[statement.number] = collect(statement.intrinsic, offers, thread->number, amount);
+            const Number result = collect(statement.intrinsic, offers, thread->number, amount);
+            thread->variables[statement.number] = by_number ? values[result.bits] : Value(result);
         }
     }
 
@@ -313,10 +375,7 @@ private:
         std::vector<Progression> progressions(program_.block_threads());
         const bool is_range = loop.kind == Statement::Kind::range;
         for (Thread* thread : is_range ? threads : Threads{}) {
-            const auto bound = [&](int k) -> __int128_t {
-                const Number number = value(loop.values[k], *thread);
-                return is_signed(number.type) ? __int128_t{value_of<std::int64_t>(number)} : number.bits;
-            };
+            const auto bound = [&](int k) { return whole_value(value(loop.values[k], *thread)); };
             progressions[thread->number] = {bound(0), bound(1), bound(2)};
             if (bound(2) == 0) throw Invalid("a step of zero");
         }
@@ -340,7 +399,8 @@ private:
     const Program& program_;
     Contents memory_;
     std::int64_t block_ = 0; ///< An item of an extent is a block of one thread.
-    bool is_certain_ = true;
+    int call_ = 0;
+    bool is_the_only_one_ = true;
 };
 
 } // namespace

@@ -13,6 +13,11 @@ Expression without_nan(Expression value) {
     return is_real(value.type) ? operation(Operation::without_nan, {std::move(value)}) : value;
 }
 
+bool is_readable(const Memory& memory, Spread spread) {
+    if (memory.use == Memory::Use::input && !memory.open_to) return true;
+    return memory.use != Memory::Use::counters && spread == Spread::thread;
+}
+
 } // namespace
 
 Expression fixed(Type type, std::int64_t value) {
@@ -50,13 +55,55 @@ Expression Scene::constant(Type type) {
     return result;
 }
 
+Expression Scene::record(Spread spread, int depth) {
+    constexpr Type type = Type::record;
+    const int kind = dice.below(100);
+    if (depth > 0 && kind < 25) {
+        return {kind < 19 ? Kind::select : Kind::lazy_select,
+                type,
+                {condition(spread, depth - 1), record(spread, depth - 1), record(spread, depth - 1)}};
+    }
+    for (int attempt = 0; kind < 60 && attempt < 6 && !variables.empty(); ++attempt) {
+        const Variable& candidate = dice.pick(variables);
+        if (candidate.name.type == type && candidate.spread <= spread) return candidate.name;
+    }
+    const Memory* memory = find_memory(
+        [&](const Memory& candidate) { return window_of(candidate).type == type && is_readable(candidate, spread); });
+    if (memory != nullptr && kind < 80) return element(*memory, spread, depth);
+    if (program.is_kernel && kind % 2 == 0) return {.kind = Kind::argument, .type = type};
+    Expression result{.type = type};
+    if (depth == 0) return result;
+    result.kind = Kind::braces;
+    for (const Member& member : members_of(type).first(dice.pick({2, 8, 8}))) {
+        result.operands.push_back(leaf(member.type, spread));
+    }
+    return result;
+}
+
+Expression Scene::number_in(Expression value, Spread spread) {
+    if (value.type != Type::record) return value;
+    const int number = dice.below(std::ssize(members_of(Type::record)));
+    Expression result{
+        .kind = Kind::member, .type = members_of(Type::record)[number].type, .operands = {value}, .number = number};
+    if ((number == first_count || number == first_component) && dice.chance(60)) {
+        result.operands.push_back(operation(Operation::bit_and, below(program.items(), Type::i32, spread, 0), 1));
+    }
+    return result;
+}
+
+Expression Scene::small_whole(Type type, Spread spread) {
+    const Expression bits = operation(Operation::bit_and, expression(Type::i32, spread, dice.between(1, 2)), 3);
+    return cast(type, operation(Operation::subtract, bits, 1));
+}
+
 Expression Scene::leaf(Type type, Spread spread) {
+    if (program.is_kernel && dice.chance(15)) return {.kind = Kind::argument, .type = type};
     const int kind = dice.below(100);
     for (int attempt = 0; kind < 45 && attempt < 6 && !variables.empty(); ++attempt) {
         // Mostly recent ones, so that few values go unused.
         const auto& candidate = variables.rbegin()[dice.below(dice.below(std::ssize(variables)) + 1)];
         if (candidate.spread <= spread && (candidate.name.type == type || attempt > 1))
-            return cast(type, candidate.name);
+            return cast(type, number_in(candidate.name, spread));
     }
     if (kind < 58) return load(type, spread, 0);
     if (const Bounded& index = dice.pick(indices); kind < 74 && index.spread <= spread) return cast(type, index.value);
@@ -67,13 +114,10 @@ Expression Scene::leaf(Type type, Spread spread) {
 }
 
 Expression Scene::load(Type type, Spread spread, int depth) {
-    const auto is_readable = [&](const Memory& memory) {
-        if (memory.use == Memory::Use::input && !memory.open_to) return true;
-        return memory.use != Memory::Use::counters && spread == Spread::thread;
-    };
-    const Memory* memory = find_memory(is_readable);
-    if (window_of(*memory).type != type && !memory->open_to) memory = find_memory(is_readable);
-    return cast(type, element(*memory, spread, depth));
+    const auto may_read = [&](const Memory& memory) { return is_readable(memory, spread); };
+    const Memory* memory = find_memory(may_read);
+    if (window_of(*memory).type != type && !memory->open_to) memory = find_memory(may_read);
+    return cast(type, number_in(element(*memory, spread, depth), spread));
 }
 
 /// A load whose index is out of bounds wherever its value is not needed.
@@ -83,13 +127,16 @@ Expression Scene::guarded_load(Spread spread) {
     });
     if (memory == nullptr) return leaf(any_type(), spread);
     const int window = memory->windows.front();
-    const Type type = window_of(*memory).type;
+    const auto load_at = [&](const Expression& index) {
+        return number_in({.kind = Kind::element, .type = window_of(*memory).type, .operands = {index}, .number = window}, spread);
+    };
     if (const std::int64_t limit = window_of(*memory).extent(0) / 3; limit > 0 && dice.chance(40)) {
         // The same arithmetic may wrap where it is no index.
         const Expression wild = indirect(leaf(index_type(), spread));
         const Expression scaled = operation(Operation::multiply, wild, dice.between(1, 3));
         const Expression index = operation(Operation::add, scaled, dice.between(0, 2));
-        const Expression loaded{.kind = Kind::element, .type = type, .operands = {index}, .number = window};
+        const Expression loaded = load_at(index);
+const Type type = loaded.type;
         const Expression other = dice.chance(50) ? index : operation(Operation::greater_equal, {index, wild});
         return {Kind::select, type, {is_below(wild, limit), loaded, cast(type, other)}};
     }
@@ -102,7 +149,8 @@ Expression Scene::guarded_load(Spread spread) {
         Kind::both,
         Type::boolean,
         {operation(Operation::greater_equal, index, 0), operation(Operation::less, {index, extent})}};
-    const Expression loaded{.kind = Kind::element, .type = type, .operands = {index}, .number = window};
+    const Expression loaded = load_at(index);
+const Type type = loaded.type;
     if (dice.chance(60)) return {Kind::select, type, {inside, loaded, constant(type)}};
     return {Kind::both, Type::boolean, {inside, operation(Operation::greater, {loaded, constant(type)})}};
 }
@@ -158,6 +206,9 @@ Expression Scene::element(const Memory& memory, Spread spread, int depth) {
             result.operands.push_back(below(window.extent(axis), type, spread, depth));
         }
     }
+    if (window.is_by_row(0) && is_signed(type) && dice.chance(40)) {
+        result.operands[0] = operation(Operation::subtract, result.operands[0], window.extent(0));
+    }
     const int other = memory.windows.front() + memory.windows.back() - number;
     if (other != number && program.windows[other].type == window.type && dice.chance(25)) {
         result.alternative = other;
@@ -181,7 +232,7 @@ Expression Scene::compute(Operation which, Type type, Spread spread, int depth) 
     while (!accepts(family, type)) type = Type(dice.below(type_count));
 
     Type second = family == Family::rotation || family == Family::scaling ? Type::i32 : type;
-    if (is_operator(which) && accepts(family, partner_of(type)) && dice.chance(15)) second = partner_of(type);
+    if (mixes(which, type) && dice.chance(chooses(family) ? 40 : 15)) second = partner_of(type);
     std::vector<Expression> operands{expression(type, spread, depth - 1)};
     while (std::ssize(operands) < operand_count(family)) {
         const int kind = dice.below(100);
@@ -241,6 +292,8 @@ Expression Scene::condition(Spread spread, int depth) {
 
 Expression Scene::expression(Type type, Spread spread, int depth) {
     if (spread == Spread::thread && dice.chance(8)) spread = Spread::block;
+    if (type == Type::record) return record(spread, depth);
+    if (has_records_ && depth > 0 && dice.chance(8)) return cast(type, number_in(record(spread, depth - 1), spread));
     const int kind = dice.below(100);
     if (depth <= 0 || kind < 10) return leaf(type, spread);
     if (type == Type::boolean && kind < 70) return condition(spread, depth - 1);

@@ -37,6 +37,7 @@ public:
             show(program.body, element(memory, Spread::thread, 0));
         }
         for (const Variable& known : variables) show(program.body, known.name);
+        if (program.math == Math::fast && dice.chance(75)) tame(program);
         return std::move(program);
     }
 
@@ -71,7 +72,8 @@ private:
         int roll = dice.below(100 + (2 * cooperation_));
         const auto takes = [&](int share) { return (roll -= share) < 0; };
         if (takes(8)) return declare(block, dice.chance(50));
-        if (takes(20)) return assign(block, context);
+        if (takes(18)) return assign(block, context);
+        if (takes(2)) return name_product(block);
         if (takes(14)) return store(block);
         if (takes(15)) return may_nest && branch(block, context);
         if (takes(3)) return may_nest && confine(block, context);
@@ -103,7 +105,7 @@ private:
 
     bool declare(Block& block, bool is_mutable) {
         const Spread spread = dice.chance(50) ? Spread::thread : any_spread();
-        Statement declaration{.kind = is_mutable ? Kind::declare : Kind::let, .type = any_type()};
+        Statement declaration{.kind = is_mutable ? Kind::declare : Kind::let, .type = number_or_record()};
         // A variable that starts out the same in every thread need not stay so.
         const Spread initial = is_mutable && dice.chance(40) ? Spread::block : spread;
         if (!is_mutable || dice.chance(80)) declaration.values = {value(declaration.type, initial)};
@@ -111,14 +113,29 @@ private:
         return true;
     }
 
+    /// A product that a variable holds is rounded before a sum gets it.
+    bool name_product(Block& block) {
+        const Type type = dice.pick({Type::f32, Type::f64});
+        const Expression product = operation(Operation::multiply, {value(type), value(type)});
+        const Expression named = add(block, {.kind = Kind::let, .values = {product}, .type = type});
+        std::vector terms{named, dice.chance(25) ? named : dice.chance(40) ? product : value(type)};
+        if (dice.chance(50)) std::ranges::reverse(terms);
+        show(block, operation(dice.pick({Operation::add, Operation::subtract}), std::move(terms)));
+        variables.push_back({named});
+        return true;
+    }
+
     bool assign(Block& block, const Context& context, const std::optional<Expression>& term = {}) {
         const Variable target = dice.pick(variables);
         if (!target.is_mutable || target.spread < (term ? Spread::thread : context.spread)) return false;
         if (term && term->number == target.name.number) return false;
-        const Type type = target.name.type;
-        Expression source = term ? cast(type, *term) : value(type, dice.chance(20) ? Spread::block : target.spread);
-        if (term || dice.chance(50)) source = cast(type, operation(Operation::add, {target.name, source}));
-        block.push_back({.kind = Kind::assign, .values = {target.name, source}});
+        const Expression place = term || dice.chance(50) ? number_in(target.name, target.spread) : target.name;
+        const Type type = place.type;
+        Expression source = term ? cast(type, number_in(*term, Spread::thread))
+                                 : value(type, dice.chance(20) ? Spread::block : target.spread);
+        if (type != Type::record && (term || dice.chance(50)))
+            source = cast(type, operation(Operation::add, {place, source}));
+        block.push_back({.kind = Kind::assign, .values = {place, source}});
         return true;
     }
 
@@ -133,9 +150,11 @@ private:
             }
             return true;
         }
-        const Expression target = element(*memory, Spread::thread, 2);
+        Expression target = element(*memory, Spread::thread, 2);
+        if (dice.chance(50)) target = number_in(target, Spread::thread);
         Expression source = value(target.type);
-        if (dice.chance(35)) source = cast(target.type, operation(Operation::add, {target, source}));
+        if (target.type != Type::record && dice.chance(35))
+            source = cast(target.type, operation(Operation::add, {target, source}));
         block.push_back({.kind = Kind::assign, .values = {target, source}});
         return true;
     }
@@ -190,6 +209,12 @@ private:
         return {begin, cast(type, end), cast(type, step)};
     }
 
+    /// From an `int` that may be negative to an `unsigned`.
+    std::vector<Expression> mixed_bounds(Spread spread, int turns) {
+        return {operation(Operation::subtract, below(4, Type::i32, spread, 1), 2), below(turns, Type::u32, spread, 1),
+                fixed(Type::i32, dice.between(1, 2))};
+    }
+
     /// The bounds of a `range` that strides through an array with an element for each item.
     std::vector<Expression> across_items(Type type, Spread spread, int turns) {
         Expression step = fixed(type, (program.items() / turns) + 1);
@@ -216,6 +241,9 @@ private:
         if (result.kind == Kind::range)
             result.values =
                 strides ? across_items(result.type, spread, turns) : bounds(result.type, spread, is_index, turns);
+        if (result.kind == Kind::range && result.type == Type::i64 && !is_index && dice.chance(50)) {
+            result.values = mixed_bounds(spread, turns);
+        }
         variables.push_back({counter, context.spread});
         if (is_index) indices.push_back({counter, strides ? program.items() : turns, context.spread});
         if (result.kind == Kind::repeat) {
@@ -257,7 +285,7 @@ private:
         context.spread = std::max(context.spread, any_spread());
         context.loop.reset();
         context.call = context.spread;
-        context.result = any_type();
+        context.result = number_or_record();
         Statement helper{.kind = Kind::call, .type = context.result};
         helper.body = nested(context, [&](Block& body) {
             jump(body, context);
@@ -273,20 +301,23 @@ private:
     }
 
     bool has_real_atomics(const Memory& memory) const {
-        return window_of(memory).type >= Type::f32 && space_of(memory) != Space::local;
+        const Type type = window_of(memory).type;
+        return (type == Type::f32 || type == Type::f64) && space_of(memory) != Space::local;
     }
 
     bool atomic(Block& block) {
         const Memory* memory = find_memory([&](const Memory& candidate) {
+            const bool has_records = window_of(candidate).type == Type::record && space_of(candidate) != Space::local;
             return candidate.use == Use::counters ||
-                   (candidate.use == Use::owned && (has_atomics(candidate) || has_real_atomics(candidate)));
+                   (candidate.use == Use::owned &&
+                    (has_atomics(candidate) || has_real_atomics(candidate) || has_records));
         });
         if (memory == nullptr) return false;
-        has_real_atomics(*memory) ? update_real(block, *memory) : update(block, *memory);
+        memory->use == Use::owned&& has_real_atomics(*memory) ? update_real(block, *memory) : update(block, *memory);
         return true;
     }
 
-    /// Only an element's owner updates it, since sums depend on their order. Odd terms keep denormals out of them.
+    /// A sum of any terms, which only the element's owner may make. Odd terms keep denormals out of it.
     void update_real(Block& block, const Memory& memory) {
         const Expression target = element(memory, any_spread(), 2);
         Statement result{
@@ -298,8 +329,11 @@ private:
 
     void update(Block& block, const Memory& memory) {
         const bool is_owned = memory.use == Use::owned;
-        const Expression target = element(memory, any_spread(), 2);
+        const Expression whole = element(memory, any_spread(), 2);
+        Expression target = number_in(whole, Spread::thread);
+        while (whole.type == Type::record && target.type != Type::i32) target = number_in(whole, Spread::thread);
         Statement result{.kind = Kind::atomic, .values = {target}, .type = target.type, .intrinsic = memory.update};
+        if (is_real(target.type)) result.values.push_back(small_whole(target.type, any_spread()));
         if (is_owned) result.intrinsic = Intrinsic(dice.between(0, int(Intrinsic::atomic_store)));
         if (result.intrinsic == Intrinsic::atomic_compare_exchange && dice.chance(50)) result.values.push_back(target);
         const int count = result.intrinsic == Intrinsic::atomic_load               ? 1
@@ -321,10 +355,21 @@ private:
         add(block, {.kind = Kind::atomic, .values = {slot_of(total, 0), ticket}, .type = type});
     }
 
+    void add_under_lock(Block& block) {
+        const Memory lock = make_plain(Use::counters, Space::global, Type::i32, {1});
+        std::ranges::fill(program.storages.back().bytes, 0);
+        const Memory totals = make_plain(Use::counters, Space::global, Type::i32, {dice.between(1, 3)});
+        add(block, {.kind = Kind::atomic,
+                    .values = {element(totals, any_spread(), 1), value(Type::i32), slot_of(lock, 0)},
+                    .intrinsic = Intrinsic::locked_add});
+    }
+
     bool rarity(Block& block) {
-        const int kind = dice.below(10);
-        if (kind < 5) {
-            const Type type = any_type();
+        const int kind = dice.below(program.items() <= 256 ? 12 : 10);
+        if (kind >= 10) {
+            add_under_lock(block);
+        } else if (kind < 5) {
+            const Type type = number_or_record();
             memories.push_back(make_plain(Use::owned, Space::local, type, {dice.between(1, 9)}));
             block.push_back({.kind = Kind::local, .number = memories.back().windows.front()});
             block.push_back(
@@ -343,9 +388,10 @@ private:
         const auto last =
             context.spread == Spread::block && dice.chance(70) ? Intrinsic::block_first : Intrinsic::warp_sum;
         const auto intrinsic = Intrinsic(dice.between(int(Intrinsic::shuffle), int(last)));
-        Statement result{.kind = Kind::collective, .type = any_type(), .intrinsic = intrinsic};
+        Statement result{.kind = Kind::collective, .intrinsic = intrinsic};
         Spread spread = Spread::thread;
         if (intrinsic <= Intrinsic::shuffle_xor) {
+            result.type = number_or_record();
             result.values = {value(result.type), intrinsic == Intrinsic::shuffle && dice.chance(50)
                                                      ? value(Type::i32, any_spread())
                                                      : below(32, Type::i32, any_spread(), 1)};
@@ -374,8 +420,14 @@ private:
         const Memory closed = *found;
         Memory open = closed;
         open.open_to = context.spread == Spread::warp || dice.chance(25) ? Spread::warp : Spread::block;
-        open.use = has_atomics(open) && dice.chance(40) ? Use::counters : Use::input;
-        open.update = Intrinsic(dice.below(int(Intrinsic::atomic_exchange)));
+        // Reals must start as small whole numbers, which a thread that has exited could not see to.
+        const bool sums_reals = has_real_atomics(open) && !exits_;
+        open.use = (has_atomics(open) || sums_reals) && dice.chance(40) ? Use::counters : Use::input;
+        const Type type = window_of(open).type;
+        open.update = any_update(type);
+        for (std::int64_t slot = 0; sums_reals && open.use == Use::counters && slot < slot_count(open); ++slot) {
+            block.push_back({.kind = Kind::assign, .values = {slot_of(open, slot), small_whole(type, Spread::thread)}});
+        }
         const Statement barrier{.kind = open.open_to == Spread::warp ? Kind::sync_warp : Kind::sync_threads};
 
         block.push_back(barrier);

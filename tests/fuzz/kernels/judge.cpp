@@ -12,9 +12,12 @@ namespace {
 /// How far a transcendental function may be out. The test of accuracy has the real bounds.
 constexpr double tolerance = 1e-4;
 
-bool agree(Number a, Number b, bool roughly) {
+enum class Likeness : std::uint8_t { bits, value, rough };
+
+bool agree(Number a, Number b, Likeness likeness) {
     if (a.bits == b.bits || (is_nan(a) && is_nan(b))) return true;
-    if (!roughly) return false;
+    if (likeness == Likeness::bits || !is_real(a.type)) return false;
+    if (likeness == Likeness::value) return value_of<double>(a) == value_of<double>(b);
     // An infinity is only one step from the largest number.
     const double most = a.type == Type::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
     const double x = std::clamp(value_of<double>(a), -most, most);
@@ -22,21 +25,40 @@ bool agree(Number a, Number b, bool roughly) {
     return std::abs(x - y) <= tolerance * (1 + std::min(std::abs(x), std::abs(y)));
 }
 
+/// What may differ between two runs, besides the bits of a NaN.
+enum class Leeway : std::uint8_t { none, functions, fast_math };
+
 /// Throws a Failure at the first difference.
-void compare(const Program& program, const Contents& actual, const Contents& expected, bool one_device,
+void compare(const Program& program, const Contents& actual, const Contents& expected, Leeway leeway,
              const Failure& failure) {
     for (std::size_t number = 0; number < actual.size(); ++number) {
-        if (actual[number] == expected[number]) continue;
         const Storage& storage = program.storages[number];
+        if (actual[number] == expected[number] || (storage.approximate && leeway == Leeway::fast_math)) continue;
+        const Likeness likeness = leeway == Leeway::fast_math                          ? Likeness::value
+                                  : leeway == Leeway::functions && storage.approximate ? Likeness::rough
+                                                                                       : Likeness::bits;
         const auto size = static_cast<std::size_t>(size_of(storage.type));
         for (std::size_t byte = 0; byte < actual[number].size(); byte += size) {
-            const Number got = read_number(storage.type, &actual[number][byte]);
-            const Number wanted = read_number(storage.type, &expected[number][byte]);
-            if (agree(got, wanted, storage.approximate && !one_device)) continue;
-            throw Failure{failure.kind, fmt::format("a{}[{}] is {} and not {}, {}", number, byte / size, print(got),
-                                                    print(wanted), failure.details)};
+            for (const Member& member : members_of(storage.type)) {
+                const Number got = read_number(member.type, &actual[number][byte + member.offset]);
+                const Number wanted = read_number(member.type, &expected[number][byte + member.offset]);
+                if (agree(got, wanted, likeness)) continue;
+                throw Failure{failure.kind, fmt::format("a{}[{}]{}{} is {} and not {}, {}", number, byte / size,
+                                                        member.path.empty() ? "" : ".", member.path, print(got),
+                                                        print(wanted), failure.details)};
+            }
         }
     }
+}
+
+/// An OpenCL device may refuse a lock, as the language allows.
+struct Refused {};
+
+bool takes_lock(const Block& block) {
+    return std::ranges::any_of(block, [](const Statement& statement) {
+        return statement.intrinsic == Intrinsic::locked_add || takes_lock(statement.body) ||
+               takes_lock(statement.otherwise);
+    });
 }
 
 Contents run_or_fail(const std::string& device, const Program& program) {
@@ -44,6 +66,10 @@ Contents run_or_fail(const std::string& device, const Program& program) {
         return run_on(device, program);
     } catch (const std::exception& error) {
         const std::string message = error.what();
+        if (device.starts_with("opencl") && takes_lock(program.body) &&
+            message.find("may wait for another thread") != std::string::npos) {
+            throw Refused{};
+        }
         const std::size_t gist = std::min<std::size_t>(24, message.find_first_of("\n0123456789"));
         throw Failure{fmt::format("{} throws \"{}...\"", device, message.substr(0, gist)), message.substr(0, 600)};
     }
@@ -53,33 +79,39 @@ Contents run_or_fail(const std::string& device, const Program& program) {
 std::vector<Contents> run_everywhere(const Program& program, const Evaluation& plain,
                                      std::span<const std::string> devices, const std::string& when) {
     const Contents referee = run_or_fail("check", program);
-    if (plain.is_certain) compare(program, referee, plain.contents, false, {"check differs from plain C++", when});
+    compare(program, referee, plain.contents, Leeway::functions, {"check differs from plain C++", when});
     std::vector<Contents> results;
     for (const std::string& device : devices) {
         results.push_back(run_or_fail(device, program));
-        compare(program, results.back(), referee, false, {device + " differs from check", when});
+        if (!plain.is_the_only_one) continue;
+        compare(program, results.back(), referee, program.math == Math::fast ? Leeway::fast_math : Leeway::functions,
+                {device + " differs from check", when});
     }
     return results;
 }
 
 } // namespace
 
-std::optional<Failure> judge(const Program& program, std::span<const std::string> devices) {
+Verdict judge(const Program& program, std::span<const std::string> devices) {
     try {
         const Program changed = with_other_constants(program);
         const Evaluation plain = evaluate(program);
         const Evaluation plain_changed = evaluate(changed);
         const std::vector<Contents> compiled_in = run_everywhere(program, plain, devices, "with the first constants");
         run_everywhere(changed, plain_changed, devices, "with the second constants");
+        if (!plain.is_the_only_one) return {.extent = Verdict::Extent::ran};
         for (std::size_t k = 0; k < devices.size(); ++k) {
-            compare(program, run_or_fail(devices[k], program), compiled_in[k], true,
+            compare(program, run_or_fail(devices[k], program), compiled_in[k],
+                    program.math == Math::fast ? Leeway::fast_math : Leeway::none,
                     {devices[k] + " differs from itself", "once the first constants are parameters"});
         }
-        return std::nullopt;
+        return {};
+    } catch (const Refused&) {
+        return {.extent = Verdict::Extent::refused};
     } catch (const Invalid& invalid) {
-        return Failure{"the program is invalid", invalid.what()};
+        return {Failure{"the program is invalid", invalid.what()}};
     } catch (const Failure& failure) {
-        return failure;
+        return {failure};
     }
 }
 

@@ -11,8 +11,20 @@ struct Failure {
     std::string details{};
 };
 
+struct Verdict {
+    /// How far the devices were tested.
+    enum class Extent : std::uint8_t {
+        compared,
+        ran,     ///< Math::fast leaves the results open.
+        refused, ///< An OpenCL device would not take the program's lock.
+    };
+
+    std::optional<Failure> failure{};
+    Extent extent = Extent::compared;
+};
+
 /// Compares `check` with plain numbers, and each of the devices with `check`: with the constants compiled in, then
 /// changed so that they become parameters, and then changed back.
-std::optional<Failure> judge(const Program& program, std::span<const std::string> devices);
+Verdict judge(const Program& program, std::span<const std::string> devices);
 
 } // namespace fuzz

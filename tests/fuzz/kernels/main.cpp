@@ -89,14 +89,14 @@ struct Notes {
     std::array<char, 128> kind;
     std::array<char, 8192> details;
 
-    /// Called in the child. Says whether the program passed.
-    bool try_program(const Program& program, const Options& options) {
+    /// Called in the child. Gives nothing if the program failed.
+    std::optional<Verdict::Extent> try_program(const Program& program, const Options& options) {
         alarm(seconds_for_a_program);
-        const auto failure = judge(program, options.devices);
-        if (!failure) return true;
+        const auto [failure, extent] = judge(program, options.devices);
+        if (!failure) return extent;
         failure->kind.copy(kind.data(), kind.size() - 1);
         failure->details.copy(details.data(), details.size() - 1);
-        return false;
+        return std::nullopt;
     }
 
     /// Called in the parent, with the child's status.
@@ -165,7 +165,7 @@ void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
         if (Clock::now() >= deadline) return false;
         // Under one name, a constant that differs from an earlier attempt's would be a parameter from the start.
         candidate.name += fmt::format(", attempt {}", ++attempts);
-        const auto outcome = is_fatal ? judge_in_a_child(candidate, options) : judge(candidate, options.devices);
+        const auto outcome = is_fatal ? judge_in_a_child(candidate, options) : judge(candidate, options.devices).failure;
         if (!outcome || outcome->kind != failure.kind) return false;
         failure = *outcome;
         return true;
@@ -174,7 +174,7 @@ void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
 }
 
 struct Progress {
-    std::atomic<std::uint64_t> started, passed;
+    std::atomic<std::uint64_t> started, passed, only_ran, refused;
 };
 
 /// Gives the seeds that failed. The first few of each kind are shrunk as the search goes on.
@@ -184,8 +184,11 @@ std::vector<std::uint64_t> search(const Options& options, Progress& progress) {
         for (int done = 0; done < programs_for_a_process && Clock::now() < deadline; ++done) {
             const std::uint64_t number = progress.started++;
             notes.seed = options.seed + number;
-            if (number >= options.count || !notes.try_program(generate(notes.seed), options)) return;
+            const auto extent = number < options.count ? notes.try_program(generate(notes.seed), options) : std::nullopt;
+            if (!extent) return;
             ++progress.passed;
+            if (extent == Verdict::Extent::ran) ++progress.only_ran;
+            if (extent == Verdict::Extent::refused) ++progress.refused;
         }
     };
     std::map<pid_t, std::shared_ptr<Notes>> children; // One that shrinks has no notes.
@@ -240,6 +243,10 @@ int run(const Options& options) {
     fmt::print("{} programs from seed {} passed and {} failed, in {:.1f} s{}{}\n", progress->passed.load(),
                options.seed, failed.size(), std::chrono::duration<double>(Clock::now() - started).count(),
                failed.empty() ? "" : ": ", fmt::join(failed, ", "));
+    if (!options.devices.empty()) {
+        fmt::print("of those that passed, {} under Math::fast only had to run, and {} with a lock were refused\n",
+                   progress->only_ran.load(), progress->refused.load());
+    }
     return failed.empty() ? 0 : 1;
 }
 

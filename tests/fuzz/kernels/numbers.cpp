@@ -1,4 +1,4 @@
-#include "numbers.hpp"
+#include "record.hpp"
 
 #include <bit>
 #include <cmath>
@@ -55,8 +55,6 @@ Number compute(Operation operation, T first, T second, T /*third*/) {
     case Operation::bit_xor: return Number(T(a ^ b));
     case Operation::shift_left: return Number(T(a << count));
     case Operation::shift_right: return Number(T(a >> count));
-    case Operation::min: return Number(T(a < b ? a : b));
-    case Operation::max: return Number(T(a > b ? a : b));
     case Operation::abs: return Number(T(a < 0 ? -a : a));
     case Operation::negate: return Number(T(-a));
     case Operation::bit_not: return Number(T(~a));
@@ -124,8 +122,14 @@ Number apply_wide(Operation operation, Number a, Number b, Number c) {
         return with_one_of<float, double>(a.type,
                                           [&]<class T>() { return Number(std::ldexp(a.as<T>(), b.as<int>())); });
     }
-    const bool mixes = operand_count(family) > 1 && family != Family::shift;
-    const Type type = mixes ? type_of_sum(a.type, b.type) : promoted(a.type);
+    if (operation == Operation::clamp) {
+        return is_nan(a) ? a : apply(Operation::min, apply(Operation::max, a, b), c);
+    }
+    if (family == Family::extremum && !is_real(a.type)) {
+        return (whole_value(a) < whole_value(b)) == (operation == Operation::min) ? a : b;
+    }
+    const bool has_common_type = operand_count(family) > 1 && family != Family::shift;
+    const Type type = has_common_type ? type_of_sum(a.type, b.type) : promoted(a.type);
     return with_one_of<int32_t, uint32_t, int64_t, uint64_t, float, double>(
         is_short(type) ? Type::f32 : type,
         [&]<class T>() { return compute(operation, value_of<T>(a), value_of<T>(b), value_of<T>(c)); });
@@ -134,12 +138,13 @@ Number apply_wide(Operation operation, Number a, Number b, Number c) {
 } // namespace
 
 int size_of(Type type) {
+    if (type == Type::record) return sizeof(Record);
     return with_type(type, []<class T>() { return int{sizeof(T)}; });
 }
 
 std::string_view name_of(Type type) {
 #define FUZZ_SPELLING(name, T) #T,
-    constexpr std::array names{FUZZ_TYPES(FUZZ_SPELLING)};
+    constexpr std::array names{FUZZ_TYPES(FUZZ_SPELLING) "Record"};
 #undef FUZZ_SPELLING
     return names[std::size_t(type)];
 }
@@ -154,6 +159,13 @@ Type result_of(Operation operation, Type first, Type second) {
     case Family::comparison:
     case Family::real_test: return Type::boolean;
     case Family::count: return Type::i32;
+    case Family::bounds: return result_of(Operation::min, result_of(Operation::max, first, second), second);
+    case Family::extremum: {
+        if (first == second) return first;
+        const Type common = type_of_sum(first, second);
+        const bool may_be_negative = operation == Operation::min && (is_signed(first) || is_signed(second));
+        return may_be_negative && !is_signed(common) ? Type(int(common) - 1) : common;
+    }
     default: return first;
     }
 }
@@ -163,6 +175,12 @@ Number read_number(Type type, const std::uint8_t* bytes) {
     Number value(type, 0);
     std::memcpy(&value.bits, bytes, size_of(type));
     return value;
+}
+
+void write_number(Number value, std::uint8_t* bytes) { std::memcpy(bytes, &value.bits, size_of(value.type)); }
+
+__int128_t whole_value(Number integer) {
+    return is_signed(integer.type) ? __int128_t{value_of<std::int64_t>(integer)} : integer.bits;
 }
 
 Number convert(Number value, Type type) {

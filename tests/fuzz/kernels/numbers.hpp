@@ -48,7 +48,7 @@ namespace fuzz {
     X(bit_width, count) X(rotl, rotation)      X(rotr, rotation)
 
 #define FUZZ_OTHER_FUNCTIONS(X)                                                                                        \
-    X(min, extremum)  X(max, extremum)  X(abs, sign)  X(negate, sign)  X(bit_not, complement)                          \
+    X(min, extremum)  X(max, extremum)  X(clamp, bounds)  X(abs, sign)  X(negate, sign)  X(bit_not, complement)        \
     X(nextafter, step)  X(ldexp, scaling)  X(rsqrt, inexact_1)  X(without_nan, real_1)
 
 #define FUZZ_FUNCTIONS(X) FUZZ_REAL_FUNCTIONS(X) FUZZ_BIT_FUNCTIONS(X) FUZZ_OTHER_FUNCTIONS(X)
@@ -58,9 +58,10 @@ using lambent::BFloat16;
 using lambent::Half;
 
 #define FUZZ_NAME(name, ...) name,
-enum class Type : std::uint8_t { FUZZ_TYPES(FUZZ_NAME) };
+/// `record` is the struct of record.hpp. No operation takes it, and no Number has it.
+enum class Type : std::uint8_t { FUZZ_TYPES(FUZZ_NAME) record };
 
-/// `min` and `max` of reals include an addition of zero, which hides the sign of a zero that each device may choose.
+/// `min`, `max` and `clamp` of reals include an addition of zero, which hides the sign of a zero that each device may choose.
 /// `without_nan` replaces a NaN with 1, for the operations that would show its sign or payload.
 enum class Operation : std::uint8_t { FUZZ_OPERATORS(FUZZ_NAME) FUZZ_FUNCTIONS(FUZZ_NAME) };
 #undef FUZZ_NAME
@@ -72,6 +73,7 @@ enum class Family : std::uint8_t {
     shift,
     comparison,
     extremum,
+    bounds,
     sign,
     complement,
     count,
@@ -101,12 +103,13 @@ inline constexpr std::array operation_table{
 
 constexpr const OperationInfo& info(Operation operation) { return operation_table[std::size_t(operation)]; }
 constexpr bool is_operator(Operation operation) { return operation <= Operation::greater_equal; }
+constexpr bool chooses(Family family) { return family == Family::extremum || family == Family::bounds; }
 constexpr bool is_inexact(Family family) { return family >= Family::inexact_1; }
 
 inline constexpr int type_count = int(Type::f64) + 1;
-constexpr bool is_real(Type type) { return type >= Type::half; }
+constexpr bool is_real(Type type) { return type >= Type::half && type <= Type::f64; }
 constexpr bool is_short(Type type) { return type == Type::half || type == Type::bfloat16; }
-constexpr bool is_signed(Type type) { return !is_real(type) && int(type) % 2 == 1; }
+constexpr bool is_signed(Type type) { return type < Type::half && int(type) % 2 == 1; }
 
 /// Whether the family's first operand may have this type.
 constexpr bool accepts(Family family, Type type) {
@@ -114,6 +117,7 @@ constexpr bool accepts(Family family, Type type) {
     case Family::arithmetic:
     case Family::comparison:
     case Family::extremum:
+    case Family::bounds:
     case Family::sign: return true;
     case Family::bitwise:
     case Family::shift: return !is_real(type);
@@ -136,6 +140,7 @@ constexpr int operand_count(Family family) {
     case Family::real_1:
     case Family::real_test:
     case Family::inexact_1: return 1;
+    case Family::bounds:
     case Family::real_3: return 3;
     default: return 2;
     }
@@ -146,6 +151,21 @@ constexpr Type partner_of(Type type) {
     constexpr std::array partners{Type::i32, Type::u32, Type::u64, Type::u8,   Type::i32, Type::u32, Type::i64,
                                   Type::i32, Type::f32, Type::f32, Type::half, Type::f64, Type::i32};
     return partners[std::size_t(type)];
+}
+
+/// Whether an operation may take a type and then its partner.
+constexpr bool mixes(Operation operation, Type type) {
+    const Family family = info(operation).family;
+    if (is_operator(operation)) return accepts(family, partner_of(type));
+    return chooses(family) && !is_real(type) && !is_real(partner_of(type));
+}
+
+/// Whether Math::fast leaves it exact while its reals are small whole numbers, and a zero has either sign.
+constexpr bool is_exact_on_whole_numbers(Operation operation) {
+    using enum Operation;
+    const Family family = info(operation).family;
+    return operation <= multiply || family == Family::comparison || chooses(family) || family == Family::sign || (operation >= floor && operation <= rint) ||
+           operation == fma || operation == fdim || operation == without_nan;
 }
 
 template <Type>
@@ -168,6 +188,7 @@ auto with_type(Type type, const F& f) {
     case Type::name: return f.template operator()<T>();
         FUZZ_TYPES(FUZZ_CASE)
 #undef FUZZ_CASE
+    case Type::record: break;
     }
     throw std::logic_error("no such type");
 }
@@ -216,7 +237,9 @@ struct Number {
 };
 
 Number read_number(Type type, const std::uint8_t* bytes);
+void write_number(Number value, std::uint8_t* bytes);
 Number convert(Number value, Type type);
+__int128_t whole_value(Number integer);
 bool is_nan(Number value);
 
 template <class T>

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace fuzz {
 namespace {
@@ -13,7 +15,7 @@ std::string_view name_of(Intrinsic intrinsic) {
 #define FUZZ_ATOMIC_NAME(name) "atomic_" #name,
 #define FUZZ_NAME(name) #name,
     constexpr std::array names{FUZZ_ATOMIC_UPDATES(FUZZ_ATOMIC_NAME) "atomic_compare_exchange", "atomic_load",
-                               "atomic_store",
+                               "atomic_store", "locked_add",
                                FUZZ_SHUFFLES(FUZZ_NAME) FUZZ_VOTES(FUZZ_NAME) FUZZ_SUMS(FUZZ_NAME) "block_first"};
 #undef FUZZ_NAME
 #undef FUZZ_ATOMIC_NAME
@@ -26,7 +28,7 @@ std::string slice(const Cut& cut) {
 
 class Printer {
 public:
-    explicit Printer(const Program& program) : program_(program) {}
+    explicit Printer(const Program& program) : program_(program), passed_(passed_arrays(program)) {}
 
     std::string run() {
         const std::vector<bool> arrays = used_arrays(program_);
@@ -37,28 +39,98 @@ public:
                              sample(storage)));
         }
         declare_windows(false);
-        if (program_.rank == 0) {
-            open(fmt::format("launch(Grid{{.blocks = {{{}}}, .threads = {{{}}}}}, [&]", fmt::join(program_.size, ", "),
-                             fmt::join(program_.threads, ", ")));
-        } else {
-            constexpr std::array<std::string_view, 3> items{"Index i0", "Index i1", "Index i2"};
-            open(fmt::format("launch({{{}}}, [&]({})", fmt::join(std::span(program_.size).first(program_.rank), ", "),
-                             fmt::join(std::span(items).first(program_.rank), ", ")));
+        const std::string call = program_.is_kernel ? write_kernel() : "";
+        if (program_.replays > 0) open("const Graph graph([&]");
+        if (program_.calls > 1 || program_.is_kernel) {
+            open(fmt::format("for (int call_number = 0; call_number < {}; ++call_number)", program_.calls));
         }
-        declare_windows(true);
-        write(program_.body);
-        close(fmt::format(", {{.math = Math::{}{}}});", program_.fuses ? "standard" : "strict",
-                          program_.bounds_check ? ", .bounds_check = true" : ""));
-        return text_;
+        if (program_.is_kernel) {
+            line(call);
+        } else {
+            write_lambda(fmt::format("launch({}, ", domain()), {});
+        }
+        if (program_.calls > 1 || program_.is_kernel) close();
+        if (program_.replays > 0) {
+            close(");");
+            line(fmt::format("for (int replay = 0; replay < {}; ++replay) graph.replay();", program_.replays));
+        }
+        return text_.find("Record") == std::string::npos ? text_ : std::string(record_source) + text_;
     }
 
 private:
+    std::string domain() const {
+        if (program_.rank > 0)
+            return fmt::format("{{{}}}", fmt::join(std::span(program_.size).first(program_.rank), ", "));
+        return fmt::format("Grid{{.blocks = {{{}}}, .threads = {{{}}}}}", fmt::join(program_.size, ", "),
+                           fmt::join(program_.threads, ", "));
+    }
+
+    /// The lambda and the options, after `head`.
+    void write_lambda(const std::string& head, std::vector<std::string> parameters) {
+        for (int axis = program_.rank; axis-- > 0;)
+            parameters.insert(parameters.begin(), fmt::format("Index i{}", axis));
+        open(fmt::format("{}[&]({})", head, fmt::join(parameters, ", ")));
+        declare_windows(true);
+        write(program_.body);
+        const char* math = program_.math == Math::fast ? "fast" : program_.math == Math::strict ? "strict" : "standard";
+        close(fmt::format(", {{.math = Math::{}{}}});", math, program_.bounds_check ? ", .bounds_check = true" : ""));
+    }
+
+    /// Declares the Kernel with the parameters that it uses, and gives a call of it.
+    std::string write_kernel() {
+        std::set<Type> types;
+        Program copy = program_;
+        each_expression(copy, [&](const Expression& expression) {
+            if (expression.kind == Expression::Kind::argument) types.insert(expression.type);
+        });
+        std::vector<std::string> parameters;
+        std::vector<std::string> arguments{domain()};
+        for (const Type type : types) {
+            parameters.push_back(fmt::format("Var<{}> p{}", name_of(type), int(type)));
+            arguments.push_back(fmt::format("call_number % 2 == 0 ? {} : {}",
+                                            literal(type, program_.argument(0, type).data()),
+                                            literal(type, program_.argument(1, type).data())));
+        }
+        for (const int number : passed_.windows) {
+            if (number < 0) continue;
+            const Window& window = program_.windows[number];
+            parameters.push_back(fmt::format("View<{}, {}> w{}", name_of(window.type), window.rank(), number));
+            arguments.push_back(fmt::format("w{}", number));
+        }
+        for (const int number : passed_.storages) {
+            parameters.push_back(fmt::format("View<uint8_t> b{}", number));
+            arguments.push_back(fmt::format("a{}.as<uint8_t>()", number));
+        }
+        write_lambda("const Kernel kernel(frozen, ", parameters);
+        const bool moves = program_.calls > 1 && program_.replays == 0;
+        return fmt::format("kernel({});{}", fmt::join(arguments, ", "),
+                           moves ? " // with a new copy of each array" : "");
+    }
+
+    bool is_cut_in_kernel(int window) const {
+        if (program_.is_kernel) return std::ranges::count(passed_.windows, window) == 0;
+        return program_.windows[window].style == Style::in_kernel;
+    }
+
+    static std::string nested(std::string_view form, const std::vector<std::string>& parts) {
+        return fmt::format(fmt::runtime(form), parts[0], parts[1], parts[2], parts[3], parts[4], parts[5], parts[6],
+                           parts[7]);
+    }
+
+    static std::string literal(Type type, const std::uint8_t* bytes) {
+        std::vector<std::string> parts;
+        for (const Member& member : members_of(type))
+            parts.push_back(print(read_number(member.type, bytes + member.offset)));
+        return type == Type::record ? nested("Record{{{}, {}, {{{}, {}}}, {{{}, {}}}, {{{}, {}}}}}", parts) : parts[0];
+    }
+
     static std::size_t count_of(const Storage& storage) { return storage.bytes.size() / size_of(storage.type); }
 
     static std::string sample(const Storage& storage) {
         std::vector<std::string> numbers;
-        for (std::size_t k = 0; k < std::min<std::size_t>(count_of(storage), 4); ++k) {
-            numbers.push_back(print(read_number(storage.type, &storage.bytes[k * size_of(storage.type)])));
+        const std::size_t most = storage.space == Space::constant ? count_of(storage) : 4;
+        for (std::size_t k = 0; k < std::min(count_of(storage), most); ++k) {
+            numbers.push_back(literal(storage.type, &storage.bytes[k * size_of(storage.type)]));
         }
         return fmt::format("{}{}", fmt::join(numbers, ", "), count_of(storage) > numbers.size() ? ", ..." : "");
     }
@@ -79,7 +151,7 @@ private:
         const std::vector<bool> used = used_windows(program_);
         for (std::size_t number = 0; number < used.size(); ++number) {
             const Window& window = program_.windows[number];
-            if (used[number] && (window.style == Style::in_kernel) == in_kernel &&
+            if (used[number] && is_cut_in_kernel(static_cast<int>(number)) == in_kernel &&
                 program_.storages[window.storage].space != Space::local) {
                 declare_window(static_cast<int>(number));
             }
@@ -89,14 +161,15 @@ private:
     void declare_window(int number) {
         const Window& window = program_.windows[number];
         const Storage& storage = program_.storages[window.storage];
-        std::string view =
-            fmt::format(fmt::runtime(window.style == Style::in_kernel ? "View(a{})" : "a{}"), window.storage);
+        std::string view = fmt::format(fmt::runtime(is_cut_in_kernel(number) ? "View(a{})" : "a{}"), window.storage);
+        const bool from_bytes = program_.is_kernel && storage.space == Space::global && is_cut_in_kernel(number);
+        if (from_bytes) view = fmt::format("b{}", window.storage);
         if (storage.space == Space::constant) view = fmt::format("constant(std::array{{{}}})", sample(storage));
         if (storage.space == Space::shared || storage.space == Space::local) {
             view = fmt::format("{}<{}>({})", storage.space == Space::shared ? "shared" : "local", name_of(storage.type),
                                count_of(storage));
         }
-        if (window.type != storage.type) view += fmt::format(".as<{}>()", name_of(window.type));
+        if (window.type != storage.type || from_bytes) view += fmt::format(".as<{}>()", name_of(window.type));
         if (window.style == Style::of_vecs) view += fmt::format(".as<Vec<{}, 4>>()", name_of(window.type));
         const Cut& first = window.cuts.front();
         const Cut& last = window.cuts.back();
@@ -135,7 +208,7 @@ private:
         if (expression.operation == Operation::negate) return fmt::format("-({})", parts[0]);
         if (expression.operation == Operation::bit_not) return '~' + parts[0];
         std::string call = fmt::format("{}({})", spelling, fmt::join(parts, ", "));
-        if (family != Family::extremum || !is_real(expression.type)) return call;
+        if (!chooses(family) || !is_real(expression.type)) return call;
         return fmt::format("({} + {})", call, print(Number(expression.type, 0)));
     }
 
@@ -151,6 +224,7 @@ private:
         const std::vector<std::string> parts = texts(expression.operands);
         switch (expression.kind) {
         case Kind::constant: {
+            if (expression.type == Type::record) return "Var<Record>(Record{})";
             std::string number = print(Number(expression.type, expression.bits));
             if (expression.bits == expression.other_bits) return number;
             return fmt::format("changing({}, {})", number, print(Number(expression.type, expression.other_bits)));
@@ -159,6 +233,16 @@ private:
         case Kind::coordinate: return coordinate(expression);
         case Kind::extent: return fmt::format("w{}.shape({})", expression.number, expression.axis);
         case Kind::element: return element(expression, parts);
+        case Kind::argument: return fmt::format("p{}", int(expression.type));
+        case Kind::member:
+            if (parts.size() == 1)
+                return fmt::format("{}.{}", parts[0], members_of(Type::record)[expression.number].path);
+            return fmt::format("{}.{}[{}]", parts[0], expression.number == first_count ? "counts" : "at", parts[1]);
+        case Kind::braces:
+            if (parts.size() == 2) return fmt::format("Var<Record>{{{}}}", fmt::join(parts, ", "));
+            return nested("Var<Record>{{{}, {}, Var<std::array<int, 2>>{{{}, {}}}, Var<Part>{{{}, {}}}, "
+                          "Var<Vec<float, 2>>{{{}, {}}}}}",
+                          parts);
         case Kind::operation: return operation(expression, parts);
         case Kind::cast: return fmt::format("cast<{}>({})", name_of(expression.type), parts[0]);
         case Kind::bit_cast: return fmt::format("bit_cast<{}>({})", name_of(expression.type), parts[0]);
@@ -186,6 +270,12 @@ private:
         case Kind::declare: return line(fmt::format("{}{}{};", declaration, parts.empty() ? "" : " = ", list));
         case Kind::atomic:
         case Kind::collective:
+            if (statement.intrinsic == Intrinsic::locked_add) {
+                line(fmt::format("const {} = {};", declaration, parts[1]));
+                line(fmt::format("$while (atomic_compare_exchange({}, 0, 1) != 0) {{}}", parts[2]));
+                line(fmt::format("fence(); {} += v{}; fence();", parts[0], statement.number));
+                return line(fmt::format("atomic_store({}, 0);", parts[2]));
+            }
             return line(fmt::format("{}{}({});",
                                     statement.intrinsic == Intrinsic::atomic_store ? "" : declaration + " = ",
                                     name_of(statement.intrinsic), list));
@@ -217,6 +307,7 @@ private:
     }
 
     const Program& program_;
+    Passed passed_;
     std::string text_;
     std::size_t depth_ = 0;
 };
@@ -226,9 +317,10 @@ private:
 std::string print(Number value) {
     switch (value.type) {
     case Type::boolean: return value.bits != 0 ? "true" : "false";
-    case Type::i32: return fmt::format("{}", value.as<int>());
+    case Type::i32: return value.as<int>() == INT32_MIN ? "INT32_MIN" : fmt::format("{}", value.as<int>());
     case Type::u32: return fmt::format("{}U", value.bits);
-    case Type::i64: return fmt::format("{}L", value.as<std::int64_t>());
+    case Type::i64:
+        return value.as<std::int64_t>() == INT64_MIN ? "INT64_MIN" : fmt::format("{}L", value.as<std::int64_t>());
     case Type::u64: return fmt::format("{}UL", value.bits);
     case Type::f32:
         if (std::isfinite(value.as<float>())) return fmt::format("{:#}f", value.as<float>());

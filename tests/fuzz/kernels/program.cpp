@@ -6,22 +6,24 @@ namespace fuzz {
 namespace {
 
 void visit(auto& expression, const auto& f) {
-    f(expression);
     for (auto& operand : expression.operands) visit(operand, f);
+    f(expression);
 }
 
-void each_expression(auto& block, const auto& f) {
+void visit_all(auto& block, const auto& f) {
     for (auto& statement : block) {
         for (auto& value : statement.values) visit(value, f);
-        each_expression(statement.body, f);
-        each_expression(statement.otherwise, f);
+        visit_all(statement.body, f);
+        visit_all(statement.otherwise, f);
     }
 }
 
 } // namespace
 
+void each_expression(Program& program, const std::function<void(Expression&)>& f) { visit_all(program.body, f); }
+
 Program with_other_constants(Program program) {
-    each_expression(program.body, [](Expression& expression) { std::swap(expression.bits, expression.other_bits); });
+    visit_all(program.body, [](Expression& expression) { std::swap(expression.bits, expression.other_bits); });
     for (Storage& storage : program.storages) {
         if (storage.space != Space::constant) continue;
         std::ranges::rotate(storage.bytes, storage.bytes.begin() + size_of(storage.type));
@@ -31,7 +33,7 @@ Program with_other_constants(Program program) {
 
 std::vector<bool> used_windows(const Program& program) {
     std::vector<bool> used(program.windows.size());
-    each_expression(program.body, [&](const Expression& expression) {
+    visit_all(program.body, [&](const Expression& expression) {
         if (expression.kind == Expression::Kind::element || expression.kind == Expression::Kind::extent) {
             used[expression.number] = true;
         }
@@ -48,6 +50,23 @@ std::vector<bool> used_arrays(const Program& program) {
         if (windows[window] && program.storages[storage].space == Space::global) used[storage] = true;
     }
     return used;
+}
+
+Passed passed_arrays(const Program& program) {
+    Passed passed;
+    const std::vector<bool> used = used_windows(program);
+    for (int number = 0; program.is_kernel && number < std::ssize(used); ++number) {
+        const Window& window = program.windows[number];
+        if (!used[number] || program.storages[window.storage].space != Space::global) continue;
+        int& slot = passed.windows[(2 * (window.rank() - 1)) + (window.type == Type::f32 ? 1 : 0)];
+        if (slot < 0 && (window.type == Type::i32 || window.type == Type::f32) &&
+            window.style != Window::Style::of_vecs) {
+            slot = number;
+        } else if (std::ranges::count(passed.storages, window.storage) == 0) {
+            passed.storages.push_back(window.storage);
+        }
+    }
+    return passed;
 }
 
 } // namespace fuzz

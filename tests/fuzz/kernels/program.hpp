@@ -2,13 +2,17 @@
 
 // A random kernel with its arrays, as a tree. It is traced, evaluated on plain numbers, printed and shrunk.
 
-#include "numbers.hpp"
+#include "record.hpp"
+
+#include <lambent/math_mode.hpp>
 
 #include <functional>
 #include <string>
 #include <vector>
 
 namespace fuzz {
+
+using lambent::Math;
 
 using Bytes = std::vector<std::uint8_t>;
 
@@ -36,7 +40,7 @@ struct Window {
     enum class Style : std::uint8_t {
         on_host,   ///< Sliced as an Array.
         in_kernel, ///< Sliced as a View.
-        by_rows,   ///< Indexed as `m.row(i)[j]`, or as `a.from(i)[0]`.
+        by_rows,   ///< Indexed as `m.row(i)[j]`, where `i` may count from the end, or as `a.from(i)[0]`.
         of_vecs,   ///< Its second axis is the four components of a Vec of `float` or `int16_t`.
     };
 
@@ -48,6 +52,7 @@ struct Window {
 
     int rank() const { return static_cast<int>(cuts.size()); }
     std::size_t cut_of(int axis) const { return transposed ? 1 - axis : axis; }
+    bool is_by_row(int axis) const { return style == Style::by_rows && rank() == 2 && axis == 0; }
     std::int64_t extent(int axis) const { return cuts[cut_of(axis)].count; }
 };
 
@@ -61,6 +66,9 @@ struct Expression {
         coordinate, ///< `number` is the Coordinate.
         extent,     ///< Of window `number`.
         element,    ///< Of window `number`: (indices), or with an `alternative`, (indices, condition).
+        argument,   ///< The Kernel's one of that type.
+        member,     ///< Number `number` of (record), or of the pair that starts there: (record, index).
+        braces,     ///< A record from (its first two members) or (all of them).
         operation,
         cast,
         bit_cast,
@@ -88,13 +96,14 @@ struct Expression {
 #define FUZZ_SUMS(X) X(warp_sum) X(block_sum) X(block_inclusive_scan) X(block_exclusive_scan)
 
 /// The functions that look at other threads or at their writes. `block_first` is `block_reduce` with an operator that
-/// keeps its left side, and so does not commute.
+/// keeps its left side, and so does not commute. `locked_add` is a plain sum, under a lock that is taken by spinning.
 enum class Intrinsic : std::uint8_t {
 #define FUZZ_ATOMIC_NAME(name) atomic_##name,
 #define FUZZ_NAME(name) name,
     FUZZ_ATOMIC_UPDATES(FUZZ_ATOMIC_NAME) atomic_compare_exchange,
     atomic_load,
     atomic_store,
+    locked_add,
     FUZZ_SHUFFLES(FUZZ_NAME) FUZZ_VOTES(FUZZ_NAME) FUZZ_SUMS(FUZZ_NAME) block_first,
 #undef FUZZ_NAME
 #undef FUZZ_ATOMIC_NAME
@@ -108,14 +117,14 @@ struct Statement {
         // These declare variable `number`, of `type`.
         let,        ///< (value); never assigned to.
         declare,    ///< () or (value).
-        atomic,     ///< (element, values); `atomic_store` declares nothing.
+        atomic,     ///< (element, values), then any lock; from `atomic_store` on it declares nothing.
         collective, ///< (value) or (value, lane).
         call,       ///< (the value that `body` returns at its end).
         range,      ///< (begin, end, step), for `body` only.
         repeat,     ///< (condition), for the condition and `body` only: an `int` that counts from 0.
 
         local,      ///< Declares window `number`.
-        assign,     ///< (variable or element, value).
+        assign,     ///< (variable, element or a member of one; value).
         branch,     ///< (condition).
         break_loop, ///< `number` is below jump_limit.
         continue_loop,
@@ -141,8 +150,12 @@ struct Program {
     int rank = 1;                                 ///< Of the extent, or 0 for a Grid.
     std::array<std::int64_t, 3> size{1, 1, 1};    ///< The extent, or the blocks.
     std::array<std::int64_t, 3> threads{1, 1, 1}; ///< In a block.
-    bool fuses = false;                           ///< Math::standard, and not Math::strict.
+    Math math = Math::strict;
     bool bounds_check = false;
+    bool is_kernel = false;                      ///< It is a Kernel, and not the body of a `launch`.
+    int calls = 1;                               ///< How often it is launched in a row.
+    int replays = 0;                             ///< If any, those launches are recorded in a Graph.
+    std::array<std::vector<Bytes>, 2> arguments; ///< Of a Kernel, in its even and its odd calls: one of each type.
     std::vector<Storage> storages;
     std::vector<Window> windows;
     int variable_count = 0;
@@ -150,6 +163,7 @@ struct Program {
 
     std::int64_t block_threads() const { return threads[0] * threads[1] * threads[2]; }
     std::int64_t items() const { return size[0] * size[1] * size[2] * block_threads(); }
+    const Bytes& argument(int call, Type type) const { return arguments[call % 2][std::size_t(type)]; }
 };
 
 /// What each Storage holds after a run; empty unless it is global and used.
@@ -157,6 +171,9 @@ using Contents = std::vector<Bytes>;
 
 /// The same seed gives the same program with every compiler. It has no race, stays in bounds and ends.
 Program generate(std::uint64_t seed);
+
+/// Calls `f` with every expression, each after its operands.
+void each_expression(Program& program, const std::function<void(Expression&)>& f);
 
 /// The same program with other values for its constants and tables.
 Program with_other_constants(Program program);
@@ -167,10 +184,21 @@ std::vector<bool> used_windows(const Program& program);
 /// For each storage, whether it is global and the program names it.
 std::vector<bool> used_arrays(const Program& program);
 
+/// How a Kernel gets the program's arrays.
+struct Passed {
+    /// The windows that are cut on the host, or -1: a line of `int`s, one of `float`s, and a matrix of each.
+    std::array<int, 4> windows{-1, -1, -1, -1};
+    /// The storages that the other windows are cut from, which arrive as bytes.
+    std::vector<int> storages{};
+};
+
+/// Nothing, unless it is a Kernel.
+Passed passed_arrays(const Program& program);
+
 struct Evaluation {
     Contents contents;
-    /// False if a product reached a sum through an assignment, so that whether they fuse depends on the whole trace.
-    bool is_certain = true;
+    /// False if Math::fast allows other results, apart from the sign of a zero.
+    bool is_the_only_one = true;
 };
 
 /// Runs the program on plain C++ numbers. Throws Invalid.

@@ -1,369 +1,143 @@
-// The program as a user would write it: everything here goes through the public language.
+// The ways to get a program onto a device: `launch` or a Kernel, each directly or in a Graph.
 
-#include "program.hpp"
-#include "traced.hpp"
-
-#include <lambent/lambent.hpp>
-
-#include <optional>
+#include "trace.hpp"
 
 namespace fuzz {
 namespace {
 
 using namespace lambent;
-using Style = Window::Style;
-using Arrays = std::vector<std::optional<Array<std::uint8_t>>>;
 
-/// A View of some type and rank.
-using AnyView = std::shared_ptr<void>;
+/// From a known line, so many kernels would draw a warning.
+constexpr detail::Location nowhere = detail::here(__FILE__, 0);
 
-template <class T, int Rank>
-AnyView erase(const View<T, Rank>& view) {
-    const auto destroy = [](void* erased) { delete static_cast<View<T, Rank>*>(erased); };
-    return {static_cast<void*>(new View<T, Rank>(view)), +destroy};
-}
+using Whole = Array<std::uint8_t>;
 
-template <class T, int Rank = 1>
-const View<T, Rank>& restore(const AnyView& view) {
-    return *static_cast<const View<T, Rank>*>(view.get());
-}
+/// More than the generator makes.
+constexpr std::size_t most_arrays = 48;
 
-auto cut_line(const auto& line, const Cut& cut) {
-    return cut.is_whole() ? line : line.slice({cut.first, cut.end(), cut.step});
-}
+struct Wholes {
+    std::array<Whole, most_arrays> arrays;
+};
+LAMBENT_STRUCT(Wholes, arrays);
 
-/// `whole` is an Array or a View with one axis.
-template <class T>
-AnyView cut_window(const auto& whole, const Window& window) {
-    if (window.rank() == 1) return erase(View<T>(cut_line(whole, window.cuts[0])));
-    const Cut& rows = window.cuts[0];
-    const Cut& columns = window.cuts[1];
-    const auto matrix = whole.reshape(rows.length, columns.length);
-    const auto part =
-        rows.is_whole() && columns.is_whole()
-            ? matrix
-            : matrix.slice({rows.first, rows.end(), rows.step}, {columns.first, columns.end(), columns.step});
-    return erase(View<T, 2>(window.transposed ? part.transposed() : part));
-}
-
-/// One `$break` may be traced only once in a loop, so each of the program's has an instance of its own.
-template <int Number = 0>
-void jump(const Statement& statement) {
-    if constexpr (Number + 1 < jump_limit) {
-        if (statement.number != Number) return jump<Number + 1>(statement);
-    }
-    if (statement.kind == Statement::Kind::break_loop) {
-        $break;
-    } else {
-        $continue;
-    }
-}
-
-class Tracer {
+class Runner {
 public:
-    Tracer(const Program& program, const Arrays& arrays, std::vector<Traced> items)
-        : program_(program), items_(std::move(items)), variables_(program.variable_count),
-          views_(program.windows.size()) {
-        const std::vector<bool> used = used_windows(program);
-        for (std::size_t number = 0; number < used.size(); ++number) {
-            const Window& window = program.windows[number];
-            if (used[number] && storage_of(window).space != Space::local)
-                views_[number] = open(window, arrays[window.storage]);
+    Runner(const std::string& device, const Program& program)
+        : program_(program), device_(device), spare_(4, device_), arrays_(program.storages.size()),
+          passed_(passed_arrays(program)),
+          options_{.name = program.name, .math = program.math, .bounds_check = program.bounds_check} {
+        const std::vector<bool> used = used_arrays(program);
+        for (std::size_t storage = 0; storage < used.size(); ++storage) {
+            if (used[storage]) arrays_[storage].emplace(program.storages[storage].bytes, device_);
         }
     }
 
-    void trace(const Block& block) {
-        for (const Statement& statement : block) trace(statement);
+    Contents run() {
+        const auto [a, b, c] = program_.size;
+        const auto [x, y, z] = program_.threads;
+        switch (program_.rank) {
+        case 0: run_over<>(Grid{.blocks = {a, b, c}, .threads = {x, y, z}}); break;
+        case 1: run_over<Index>(a); break;
+        case 2: run_over<Index, Index>(std::array{a, b}); break;
+        default: run_over<Index, Index, Index>(std::array{a, b, c}); break;
+        }
+        device_.wait();
+
+        Contents contents(arrays_.size());
+        for (std::size_t storage = 0; storage < arrays_.size(); ++storage) {
+            if (arrays_[storage]) contents[storage] = arrays_[storage]->to_vector();
+        }
+        return contents;
     }
 
 private:
-    const Storage& storage_of(const Window& window) const { return program_.storages[window.storage]; }
-
-    AnyView open(const Window& window, const std::optional<Array<std::uint8_t>>& array) const {
-        if (window.style == Style::of_vecs) {
-            return with_one_of<float, int16_t>(window.type, [&]<class T>() {
-                return erase(View<Vec<T, 4>>(cut_line(array->as<Vec<T, 4>>(), window.cuts[0])));
-            });
+    template <class... Indices>
+    void run_over(const auto& domain) {
+        if (!program_.is_kernel) {
+            const auto body = [&](Indices... item) { trace(program_, arrays_, {.items = {hold(item)...}}); };
+            return repeat([&](int) { device_.queue().launch(domain, body, options_, nowhere); });
         }
-        const Storage& storage = storage_of(window);
-        return with_type(window.type, [&]<class T>() {
-            const std::size_t count = storage.bytes.size() / sizeof(T);
-            switch (storage.space) {
-            case Space::shared: return cut_window<T>(shared<T>(count), window);
-            case Space::local: return erase(local<T>(count));
-            case Space::constant: {
-                T table[16];
-                std::memcpy(static_cast<void*>(table), storage.bytes.data(), storage.bytes.size());
-                return erase(constant(std::span(table, count)));
+#define FUZZ_PARAMETER(name, T) const Var<T>&name,
+#define FUZZ_HOLD(name, T) hold(name),
+#define FUZZ_ARGUMENT(name, T) argument<T>(call),
+        const auto body = [this](Indices... item, FUZZ_TYPES(FUZZ_PARAMETER) const Var<Record>& record,
+                                 View<int32_t> ints, View<float> floats, View<int32_t, 2> int_matrix,
+                                 View<float, 2> float_matrix, const Var<Wholes>& wholes) {
+            Parameters parameters{{hold(item)...}, {FUZZ_TYPES(FUZZ_HOLD) hold(record)}};
+            const std::array typed{erase(ints), erase(floats), erase(int_matrix), erase(float_matrix)};
+            parameters.views.resize(program_.windows.size());
+            parameters.bytes.resize(program_.storages.size());
+            for (std::size_t slot = 0; slot < typed.size(); ++slot) {
+                if (passed_.windows[slot] >= 0) parameters.views[passed_.windows[slot]] = typed[slot];
             }
-            default:
-                if (window.style != Style::in_kernel) return cut_window<T>(array->as<T>(), window);
-                return cut_window<T>(
-                    window.type == storage.type ? View<T>(array->as<T>()) : View(*array).template as<T>(), window);
+            auto storage = passed_.storages.begin();
+            const auto take = [&](std::size_t, const View<std::uint8_t>& bytes) {
+                if (storage != passed_.storages.end()) parameters.bytes[*storage++] = erase(bytes);
+            };
+            detail::each_leaf(take, 0, wholes);
+            trace(program_, arrays_, std::move(parameters));
+        };
+        const Kernel kernel(frozen, body, options_, nowhere);
+        repeat([&](int call) {
+            if (call > 0 && program_.replays == 0) move_arrays();
+            Wholes wholes;
+            wholes.arrays.fill(spare_);
+            for (std::size_t slot = 0; slot < passed_.storages.size(); ++slot) {
+                wholes.arrays.at(slot) = *arrays_[passed_.storages[slot]];
             }
+            kernel(domain, FUZZ_TYPES(FUZZ_ARGUMENT) argument<Record>(call), typed<int32_t, 1>(0), typed<float, 1>(1),
+                   typed<int32_t, 2>(2), typed<float, 2>(3), wholes);
         });
+#undef FUZZ_ARGUMENT
+#undef FUZZ_HOLD
+#undef FUZZ_PARAMETER
     }
 
-    /// Calls `f` with the View of a window that is not `of_vecs`.
+    void repeat(const std::function<void(int)>& enqueue) const {
+        const auto enqueue_all = [&] {
+            for (int call = 0; call < program_.calls; ++call) enqueue(call);
+        };
+        if (program_.replays == 0) return enqueue_all();
+        const Graph graph(enqueue_all);
+        for (int replay = 0; replay < program_.replays; ++replay) graph.replay();
+    }
+
     template <class T>
-    Traced with_view(int number, const auto& f) const {
-        const Window& window = program_.windows[number];
-        if (storage_of(window).space == Space::constant) return f(restore<const T>(views_[number]));
-        return window.rank() == 1 ? f(restore<T>(views_[number])) : f(restore<T, 2>(views_[number]));
-    }
-
-    Traced extent(const Expression& expression) const {
-        const Window& window = program_.windows[expression.number];
-        const auto shape = [&](const auto& view) { return hold(view.shape(expression.axis)); };
-        if (window.style != Style::of_vecs) {
-            return with_type(window.type, [&]<class T>() { return with_view<T>(expression.number, shape); });
-        }
-        return with_one_of<float, int16_t>(
-            window.type, [&]<class T>() { return shape(restore<Vec<T, 4>>(views_[expression.number])); });
+    T argument(int call) const {
+        T value;
+        std::memcpy(static_cast<void*>(&value), program_.argument(call, type_of<T>).data(), sizeof(T));
+        return value;
     }
 
     template <class T, int Rank>
-    static Traced subscript(const View<T, Rank>& view, std::span<const Traced> index, Style style) {
-        return with_one_of<int32_t, uint32_t, int64_t>(index[0].type, [&]<class I>() {
-            if constexpr (Rank == 1) {
-                if (style == Style::by_rows) return refer_to(view.from(index[0].as<I>())[0]);
-                return refer_to(view[index[0].as<I>()]);
-            } else {
-                if (style == Style::by_rows) return refer_to(view.row(index[0].as<I>())[index[1].as<I>()]);
-                return refer_to(view(index[0].as<I>(), index[1].as<I>()));
-            }
-        });
-    }
-
-    Traced component(const Expression& expression, std::span<const Traced> index) const {
-        return with_one_of<float, int16_t>(expression.type, [&]<class T>() {
-            auto& vec = restore<Vec<T, 4>>(views_[expression.number])[trace_cast(Type::i64, index[0]).as<int64_t>()];
-            const Expression& axis = expression.operands[1];
-            if (axis.kind == Expression::Kind::constant) return refer_to(vec[axis.bits]);
-            return refer_to(vec[trace_cast(Type::i32, index[1]).as<int>()]);
-        });
-    }
-
-    Traced element(const Expression& expression, std::span<const Traced> operands) const {
-        const Style style = program_.windows[expression.number].style;
-        if (style == Style::of_vecs) return component(expression, operands);
-        return with_type(expression.type, [&]<class T>() {
-            return with_view<T>(expression.number, [&]<class U, int Rank>(const View<U, Rank>& view) {
-                if constexpr (!std::is_const_v<U>) {
-                    if (expression.alternative >= 0) {
-                        const auto& other = restore<U, Rank>(views_[expression.alternative]);
-                        return subscript(select(operands.back().as<bool>(), view, other), operands, style);
-                    }
-                }
-                return subscript(view, operands, style);
-            });
-        });
-    }
-
-    Traced coordinate(Coordinate which, int axis) const {
-        switch (which) {
-        case Coordinate::item: return items_[axis];
-        case Coordinate::thread_idx: return hold(thread_idx()[axis]);
-        case Coordinate::block_idx: return hold(block_idx()[axis]);
-        case Coordinate::block_dim: return hold(block_dim()[axis]);
-        case Coordinate::grid_dim: return hold(grid_dim()[axis]);
-        case Coordinate::global_idx: return hold(global_idx()[axis]);
-        default: return hold(lane_id());
+    Array<T, Rank> typed(int slot) const {
+        const int number = passed_.windows[slot];
+        const Window window = number < 0 ? Window{.cuts = {{}, {}}} : program_.windows[number];
+        const Array<T> all = (number < 0 ? spare_ : *arrays_[window.storage]).as<T>();
+        if constexpr (Rank == 1) {
+            return cut_line(all, window.cuts[0]);
+        } else {
+            return cut_matrix(all, window);
         }
     }
 
-    /// A temporary, as a user's expression is.
-    template <class T>
-    Var<T> typed(const Expression& expression) {
-        return value(expression).as<T>();
-    }
-
-    std::vector<Traced> values(const std::vector<Expression>& expressions) {
-        std::vector<Traced> result;
-        result.reserve(expressions.size());
-        for (const Expression& expression : expressions) result.push_back(value(expression));
-        return result;
-    }
-
-    Traced value(const Expression& expression) {
-        using Kind = Expression::Kind;
-        const auto& operands = expression.operands;
-        switch (expression.kind) {
-        case Kind::constant:
-            return with_type(expression.type, [&]<class T>() {
-                const T number = Number(expression.type, expression.bits).as<T>();
-                return hold(Var<T>(number));
-            });
-        case Kind::variable: return variables_[expression.number];
-        case Kind::coordinate: return coordinate(Coordinate(expression.number), expression.axis);
-        case Kind::extent: return extent(expression);
-        case Kind::element: return element(expression, values(operands));
-        case Kind::operation: return trace_operation(expression.operation, values(operands));
-        case Kind::cast: return trace_cast(expression.type, value(operands[0]));
-        case Kind::bit_cast: return trace_bit_cast(expression.type, value(operands[0]));
-        case Kind::select:
-            return with_type(expression.type, [parts = values(operands)]<class T>() {
-                return hold(select(parts[0].as<bool>(), parts[1].as<T>(), parts[2].as<T>()));
-            });
-        case Kind::lazy_select:
-            return with_type(expression.type, [&]<class T>() {
-                const auto arm = [&](int k) { return [&, k] { return typed<T>(operands[k]); }; };
-                return hold(select(typed<bool>(operands[0]), arm(1), arm(2)));
-            });
-        case Kind::both: return hold(typed<bool>(operands[0]) && typed<bool>(operands[1]));
-        case Kind::either: return hold(typed<bool>(operands[0]) || typed<bool>(operands[1]));
-        case Kind::logical_not: return hold(!typed<bool>(operands[0]));
-        }
-        throw std::logic_error("no such expression");
-    }
-
-    static Traced atomic(Intrinsic intrinsic, std::span<const Traced> operands) {
-        if (is_real(operands[0].type)) {
-            return with_one_of<float, double>(operands[0].type, [&]<class T>() {
-                Var<T>& target = operands[0].as<T>();
-                const Var<T>& value = operands[1].as<T>();
-                return hold(intrinsic == Intrinsic::atomic_add ? atomic_add(target, value)
-                                                               : atomic_exchange(target, value));
-            });
-        }
-        return with_one_of<int32_t, uint32_t, int64_t, uint64_t>(operands[0].type, [&]<class T>() {
-            Var<T>& target = operands[0].as<T>();
-            switch (intrinsic) {
-#define FUZZ_CASE(name)                                                                                                \
-    case Intrinsic::atomic_##name: return hold(atomic_##name(target, operands[1].as<T>()));
-                FUZZ_ATOMIC_UPDATES(FUZZ_CASE)
-#undef FUZZ_CASE
-            case Intrinsic::atomic_compare_exchange:
-                return hold(atomic_compare_exchange(target, operands[1].as<T>(), operands[2].as<T>()));
-            case Intrinsic::atomic_load: return hold(atomic_load(target));
-            default: atomic_store(target, operands[1].as<T>()); return Traced{};
-            }
-        });
-    }
-
-    static Traced collective(Intrinsic intrinsic, std::span<const Traced> operands) {
-        const Traced& own = operands[0];
-        switch (intrinsic) {
-#define FUZZ_SHUFFLE(name)                                                                                             \
-    case Intrinsic::name:                                                                                              \
-        return with_type(own.type, [&]<class T>() { return hold(name(own.as<T>(), operands[1].as<int>())); });
-#define FUZZ_VOTE(name)                                                                                                \
-    case Intrinsic::name: return hold(name(own.as<bool>()));
-            FUZZ_SHUFFLES(FUZZ_SHUFFLE)
-            FUZZ_VOTES(FUZZ_VOTE)
-#undef FUZZ_VOTE
-#undef FUZZ_SHUFFLE
-        case Intrinsic::block_inclusive_scan: return hold(block_inclusive_scan(own.as<int>()));
-        case Intrinsic::block_exclusive_scan: return hold(block_exclusive_scan(own.as<int>()));
-        case Intrinsic::block_first: return hold(block_reduce(own.as<int>(), [](Var<int> a, Var<int>) { return a; }));
-        default:
-            return with_one_of<int32_t, float, uint64_t>(own.type, [&]<class T>() {
-                return hold(intrinsic == Intrinsic::warp_sum ? warp_sum(own.as<T>()) : block_sum(own.as<T>()));
-            });
-        }
-    }
-
-    /// The statements that declare a variable for those that follow.
-    Traced declare(const Statement& statement) {
-        using Kind = Statement::Kind;
-        if (statement.kind == Kind::atomic) return atomic(statement.intrinsic, values(statement.values));
-        if (statement.kind == Kind::collective) return collective(statement.intrinsic, values(statement.values));
-        return with_type(statement.type, [&]<class T>() {
-            if (statement.kind != Kind::call)
-                return hold(statement.values.empty() ? Var<T>() : typed<T>(statement.values[0]));
-            return hold(call([&] {
-                trace(statement.body);
-                return typed<T>(statement.values[0]);
-            }));
-        });
-    }
-
-    void trace_range(const Statement& loop) {
-        const std::vector<Traced> bounds = values(loop.values);
-        with_one_of<int32_t, uint32_t, int64_t, uint64_t, int8_t>(loop.type, [&]<class T>() {
-            const Expression& step = loop.values[2];
-            const bool by_one = step.kind == Expression::Kind::constant && step.bits == 1 && step.other_bits == 1;
-            for (auto counter : by_one ? range(bounds[0].as<T>(), bounds[1].as<T>())
-                                       : range(bounds[0].as<T>(), bounds[1].as<T>(), bounds[2].as<T>())) {
-                variables_[loop.number] = refer_to(counter);
-                trace(loop.body);
-            }
-        });
-    }
-
-    void trace(const Statement& statement) {
-        using Kind = Statement::Kind;
-        switch (statement.kind) {
-        case Kind::range: trace_range(statement); break;
-        case Kind::repeat: {
-            const Traced counter = variables_[statement.number] = hold(Var<int>());
-            $for (, typed<bool>(statement.values[0]), ++counter.as<int>()) {
-                trace(statement.body);
-            }
-            break;
-        }
-        case Kind::local: views_[statement.number] = open(program_.windows[statement.number], {}); break;
-        case Kind::assign:
-            with_type(statement.values[0].type,
-                      [&]<class T>() { value(statement.values[0]).as<T>() = typed<T>(statement.values[1]); });
-            break;
-        case Kind::branch:
-            $if (typed<bool>(statement.values[0])) {
-                trace(statement.body);
-            } else {
-                trace(statement.otherwise);
-            }
-            break;
-        case Kind::break_loop:
-        case Kind::continue_loop: jump(statement); break;
-        case Kind::return_early:
-            with_type(statement.values[0].type, [&]<class T>() { $return(typed<T>(statement.values[0])); });
-            break;
-        case Kind::exit: $exit; break;
-        case Kind::sync_threads: sync_threads(); break;
-        case Kind::sync_warp: sync_warp(); break;
-        case Kind::fence: fence(); break;
-        default: variables_[statement.number] = declare(statement);
+    /// A Kernel must not hold on to the arrays of an earlier call.
+    void move_arrays() {
+        for (std::optional<Whole>& array : arrays_) {
+            if (array) array = Whole(array->to_vector(), device_);
         }
     }
 
     const Program& program_;
-    std::vector<Traced> items_;
-    std::vector<Traced> variables_;
-    std::vector<AnyView> views_;
+    Device device_;
+    Whole spare_; ///< For the arguments that the program has no use for.
+    Arrays arrays_;
+    Passed passed_;
+    LaunchOptions options_;
 };
 
 } // namespace
 
-Contents run_on(const std::string& device_name, const Program& program) {
-    const Device device(device_name);
-    const std::vector<bool> used = used_arrays(program);
-    Arrays arrays(used.size());
-    for (std::size_t storage = 0; storage < used.size(); ++storage) {
-        if (used[storage]) arrays[storage].emplace(program.storages[storage].bytes, device);
-    }
-
-    const auto body = [&](auto... item) { Tracer(program, arrays, {hold(item)...}).trace(program.body); };
-    const LaunchOptions options{.name = program.name,
-                                .math = program.fuses ? Math::standard : Math::strict,
-                                .bounds_check = program.bounds_check};
-    // From a known line, so many kernels would draw a warning.
-    const detail::Location nowhere(__FILE__, 0);
-    const auto [a, b, c] = program.size;
-    const auto [x, y, z] = program.threads;
-    switch (program.rank) {
-    case 0: device.queue().launch(Grid{.blocks = {a, b, c}, .threads = {x, y, z}}, body, options, nowhere); break;
-    case 1: device.queue().launch(a, body, options, nowhere); break;
-    case 2: device.queue().launch({a, b}, body, options, nowhere); break;
-    default: device.queue().launch({a, b, c}, body, options, nowhere); break;
-    }
-    device.wait();
-
-    Contents contents(used.size());
-    for (std::size_t storage = 0; storage < used.size(); ++storage) {
-        if (used[storage]) contents[storage] = arrays[storage]->to_vector();
-    }
-    return contents;
-}
+Contents run_on(const std::string& device, const Program& program) { return Runner(device, program).run(); }
 
 } // namespace fuzz

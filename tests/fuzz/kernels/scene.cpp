@@ -49,10 +49,12 @@ Scene::Scene(std::uint64_t seed) : dice(seed) {
         --more;
     }
     program.name = "seed " + std::to_string(seed);
-    program.fuses = dice.chance(50);
+    program.math = dice.chance(12) ? Math::fast : dice.pick({Math::standard, Math::strict});
+    has_records_ = dice.chance(20);
     program.bounds_check = dice.chance(8);
     is_regular_ = dice.chance(30);
     choose_launch();
+    choose_form();
     name_coordinates();
     choose_arrays();
 }
@@ -72,6 +74,18 @@ void Scene::choose_launch() {
     const int longest = program.rank > 1 ? 36 : dice.chance(3) ? 1500 : 100;
     const int length = dice.between(1, longest);
     program.size[program.rank - 1] = dice.chance(30) ? (length + 15) / 16 * 16 : length;
+}
+
+void Scene::choose_form() {
+    const bool is_small = program.items() <= 128;
+    program.is_kernel = dice.chance(15);
+    if (dice.chance(10)) program.replays = is_small ? dice.between(2, 3) : 2;
+    if (program.is_kernel || program.replays > 0) program.calls = dice.between(1, is_small ? 2 : 1);
+    // A Kernel is traced again at some of its calls, and not at others.
+    if (program.is_kernel && program.replays == 0) program.calls = is_small ? dice.between(2, 5) : 2;
+    for (std::vector<Bytes>& arguments : program.arguments) {
+        for (int type = 0; type <= int(Type::record); ++type) arguments.push_back(dice.values(Type(type), 1));
+    }
 }
 
 Expression Scene::name(Expression value, std::int64_t bound, Spread spread) {
@@ -118,23 +132,27 @@ void Scene::choose_arrays() {
         if (dice.chance(30)) extents.push_back(dice.between(1, 4));
         if (dice.chance(50)) std::ranges::reverse(extents);
         if (program.rank == 2 && dice.chance(50)) extents = {program.size[0] + 1, program.size[1] + dice.pick({0, 2})};
-        memories.push_back(make_plain(Memory::Use::input, Space::global, any_type(), extents));
+        memories.push_back(make_plain(Memory::Use::input, Space::global, number_or_record(), extents));
     }
     if (dice.chance(15)) {
         const Type type = any_type();
         memories.push_back(make_plain(Memory::Use::input, Space::constant, type, {dice.between(1, 12)}));
     }
     for (int count = dice.between(1, 2); count > 0; --count) {
-        const Type type = dice.chance(15) ? atomic_type() : any_type();
+        const Type type = dice.chance(15) ? atomic_type() : number_or_record();
         memories.push_back(make_owned(Space::global, type, dice.chance(50)));
     }
-    if (dice.chance(25)) {
-        const Type type = atomic_type();
+    if (dice.chance(30)) {
+        const Type type = dice.chance(30) ? dice.pick({Type::f32, Type::f64}) : atomic_type();
         memories.push_back(make_plain(Memory::Use::counters, Space::global, type, {dice.between(1, 9)}));
-        memories.back().update = Intrinsic(dice.below(int(Intrinsic::atomic_exchange)));
+        memories.back().update = any_update(type);
+        Bytes& bytes = program.storages.back().bytes;
+        for (std::size_t start = 0; is_real(type) && start < bytes.size(); start += size_of(type)) {
+            write_number(convert(Number(dice.between(-4, 9)), type), &bytes[start]);
+        }
     }
     for (int count = is_grid() ? dice.pick({0, 1, 1, 2}) : 0; count > 0; --count) {
-        const Type type = dice.chance(40) ? atomic_type() : any_type();
+        const Type type = dice.chance(40) ? atomic_type() : number_or_record();
         const Memory memory = make_owned(Space::shared, type, dice.chance(25));
         for (std::int64_t slot = 0; slot < slot_count(memory); ++slot) {
             program.body.push_back({.kind = Statement::Kind::assign,
@@ -145,14 +163,7 @@ void Scene::choose_arrays() {
 }
 
 int Scene::add_storage(Space space, Type type, std::int64_t count) {
-    const int size = size_of(type);
-    Bytes bytes(count * size);
-    for (std::int64_t k = 0; k < count; ++k) {
-        std::uint64_t bits = dice.number(type).bits;
-        if (type == Type::boolean && space == Space::global) bits *= dice.pick({1, 1, 2, 128});
-        std::memcpy(&bytes[k * size], &bits, size);
-    }
-    program.storages.push_back({space, type, std::move(bytes)});
+    program.storages.push_back({space, type, dice.values(type, count, space == Space::global)});
     return static_cast<int>(program.storages.size()) - 1;
 }
 
@@ -214,7 +225,7 @@ void Scene::add_twin(Memory& memory) {
 
     if (dice.chance(20)) {
         twin.storage = add_storage(Space::global, twin.type, std::ssize(program.storages[twin.storage].bytes) / ratio);
-    } else if (is_free && is_packed && !is_real(twin.type) && ratio > 1 && dice.chance(60)) {
+    } else if (is_free && is_packed && twin.type < Type::half && ratio > 1 && dice.chance(60)) {
         twin.type = Type::u8;
         cut = {cut.length * ratio, cut.first * ratio, cut.count * ratio, 1};
     } else if (is_free) {

@@ -23,6 +23,9 @@ Expression indirect(Expression value);
 /// `value >= 0 && value < bound`
 Expression is_below(const Expression& value, std::int64_t bound);
 
+/// Turns a program's reals into small whole numbers, and drops what would make any other of them.
+void tame(Program& program);
+
 struct Variable {
     Expression name;
     Spread spread = Spread::thread;
@@ -61,7 +64,13 @@ public:
 
     bool is_grid() const { return program.rank == 0; }
     Type any_type() { return dice.pick(types_); }
+    Type number_or_record() { return has_records_ && dice.chance(40) ? Type::record : any_type(); }
     Type atomic_type() { return dice.pick({Type::i32, Type::u32, Type::i64, Type::u64}); }
+    /// An atomic operation whose order does not matter.
+    Intrinsic any_update(Type type) {
+        if (!is_real(type)) return Intrinsic(dice.below(int(Intrinsic::atomic_exchange)));
+        return dice.chance(60) ? Intrinsic::atomic_add : dice.pick({Intrinsic::atomic_min, Intrinsic::atomic_max});
+    }
     Type index_type() { return dice.pick({Type::i32, Type::i32, Type::i64, Type::u32}); }
 
     /// Threads agree on it at least as far as `spread` says.
@@ -70,8 +79,13 @@ public:
     Expression transcendental(Type type);
     Expression below(std::int64_t bound, Type type, Spread spread, int depth);
 
+    /// A real from -1 to 2. Sums of those are exact in any order.
+    Expression small_whole(Type type, Spread spread);
+
     /// An element that this thread may use.
     Expression element(const Memory& memory, Spread spread, int depth);
+    /// A number as it is, and of a record one of its members.
+    Expression number_in(Expression value, Spread spread);
     /// With `slot` on the axis that has no owner.
     Expression slot_of(const Memory& memory, std::int64_t slot) const;
     std::int64_t slot_count(const Memory& memory) const;
@@ -94,6 +108,7 @@ public:
 
 private:
     void choose_launch();
+    void choose_form();
     void name_coordinates();
     void choose_arrays();
     Expression name(Expression value, std::int64_t bound, Spread spread);
@@ -102,6 +117,7 @@ private:
     void add_twin(Memory& memory);
 
     Expression constant(Type type);
+    Expression record(Spread spread, int depth);
     Expression leaf(Type type, Spread spread);
     Expression load(Type type, Spread spread, int depth);
     Expression guarded_load(Spread spread);
@@ -110,6 +126,7 @@ private:
     Expression neighbour(const Memory& memory, const Expression& own, int depth);
 
     bool is_regular_ = false; ///< Every window is a whole array, which is what the fastest paths need.
+    bool has_records_ = false;
     std::vector<Type> types_;
     std::vector<Operation> operations_;
     Expression item_;   ///< The number of the item, or of the thread in the whole Grid.

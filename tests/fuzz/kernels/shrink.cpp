@@ -13,6 +13,7 @@ using Kind = Statement::Kind;
 /// What a statement may name or leave.
 struct Scope {
     std::vector<bool> variables, windows;
+    bool has_arguments = false;
     bool in_loop = false;
     bool in_call = false;
 };
@@ -20,6 +21,7 @@ struct Scope {
 bool is_visible(const Expression& expression, const Scope& scope) {
     using enum Expression::Kind;
     if (expression.kind == variable && !scope.variables[expression.number]) return false;
+    if (expression.kind == argument && !scope.has_arguments) return false;
     if ((expression.kind == element || expression.kind == extent) && !scope.windows[expression.number]) return false;
     return std::ranges::all_of(expression.operands,
                                [&](const Expression& operand) { return is_visible(operand, scope); });
@@ -66,7 +68,7 @@ private:
     template <class T>
     bool attempt(T& place, T replacement) {
         std::swap(place, replacement);
-        Scope scope{std::vector<bool>(program_.variable_count), {}};
+        Scope scope{std::vector<bool>(program_.variable_count), {}, program_.is_kernel};
         for (const Window& window : program_.windows) {
             scope.windows.push_back(program_.storages[window.storage].space != Space::local);
         }
@@ -103,10 +105,11 @@ private:
     void simplify(Block& block) {
         for (Statement& statement : block) {
             for (Expression& value : statement.values) {
-                const bool is_target = &value == statement.values.data() &&
-                                       (statement.kind == Kind::assign || statement.kind == Kind::atomic);
+                const bool is_first = &value == statement.values.data();
+                const bool is_target = (is_first && (statement.kind == Kind::assign || statement.kind == Kind::atomic)) ||
+                    (statement.intrinsic == Intrinsic::locked_add && &value == &statement.values.back());
                 if (is_target) {
-                    simplify_parts(value);
+                    simplify_target(value);
                 } else {
                     simplify(value);
                 }
@@ -114,6 +117,13 @@ private:
             simplify(statement.body);
             simplify(statement.otherwise);
         }
+    }
+
+    /// It stays something that can be assigned to.
+    void simplify_target(Expression& target) {
+        if (target.kind != Expression::Kind::member) return simplify_parts(target);
+        simplify_target(target.operands.front());
+        if (target.operands.size() > 1) simplify(target.operands.back());
     }
 
     /// The outermost parts of an expression that have a type.
@@ -133,7 +143,7 @@ private:
             return;
         }
         if (expression.kind == Expression::Kind::coordinate) return;
-        const std::uint64_t one = convert(Number(1), expression.type).bits;
+        const std::uint64_t one = expression.type == Type::record ? 0 : convert(Number(1), expression.type).bits;
         std::vector<Expression> candidates{{.type = expression.type, .bits = one, .other_bits = one},
                                            {.type = expression.type}};
         find_parts(expression, expression.type, candidates);
@@ -154,7 +164,13 @@ private:
     }
 
     void simplify_launch() {
-        if (program_.fuses) attempt(program_.fuses, false);
+        if (program_.math == Math::fast) attempt(program_.math, Math::standard);
+        if (program_.math == Math::standard) attempt(program_.math, Math::strict);
+        while (program_.replays > 0 && attempt(program_.replays, program_.replays - 1)) {
+        }
+        while (program_.calls > 1 && attempt(program_.calls, program_.calls - 1)) {
+        }
+        if (program_.is_kernel) attempt(program_.is_kernel, false);
         if (program_.bounds_check) attempt(program_.bounds_check, false);
         for (std::int64_t& size : program_.size) {
             while (size > 1 && attempt(size, size / 2)) {

@@ -7,13 +7,32 @@ namespace {
 
 using namespace lambent;
 
+/// Only a sum of reals can tell a temporary from a variable.
 template <class A, class B>
-Traced apply_operator(Operation operation, const Var<A>& a, const Var<B>& b) {
+Traced apply_sum(Operation operation, const Traced& a, const Traced& b) {
+    const auto with_operand = []<class T>(Var<T>& operand, bool is_temporary, const auto& f) {
+        return is_temporary ? f(std::move(operand)) : f(operand);
+    };
+    return with_operand(a.as<A>(), a.is_temporary, [&]<class P>(P&& p) {
+        return with_operand(b.as<B>(), b.is_temporary, [&]<class Q>(Q&& q) {
+            return pass_on(operation == Operation::add ? std::forward<P>(p) + std::forward<Q>(q)
+                                                       : std::forward<P>(p) - std::forward<Q>(q));
+        });
+    });
+}
+
+template <class A, class B>
+Traced apply_operator(Operation operation, const Traced& left, const Traced& right) {
+    if constexpr (is_real(type_of<A>) || is_real(type_of<B>)) {
+        if (operation <= Operation::subtract) return apply_sum<A, B>(operation, left, right);
+    }
+    const Var<A>& a = left.as<A>();
+    const Var<B>& b = right.as<B>();
     switch (operation) {
 #define FUZZ_CASE(name, symbol, family)                                                                                \
     case Operation::name:                                                                                              \
         if constexpr (accepts(Family::family, type_of<A>) && accepts(Family::family, type_of<B>)) {                    \
-            return hold(a symbol b);                                                                                   \
+            return pass_on(a symbol b);                                                                                \
         }                                                                                                              \
         break;
         FUZZ_OPERATORS(FUZZ_CASE)
@@ -38,20 +57,30 @@ Var<T> without_nan(const Var<T>& x) {
     return select(isnan(x), T(1), x);
 }
 
+template <class A, class B>
+Traced apply_choice(Operation operation, std::span<const Traced> operands) {
+    const auto finish = []<class T>(const Var<T>& chosen) {
+        if constexpr (is_real(type_of<T>)) return hold(chosen + T(0));
+        return hold(chosen);
+    };
+    const Var<A>& a = operands[0].as<A>();
+    const Var<B>& b = operands[1].as<B>();
+    if (operation == Operation::clamp) return finish(clamp(a, b, operands[2].as<B>()));
+    return operation == Operation::min ? finish(min(a, b)) : finish(max(a, b));
+}
+
 template <class T>
 Traced apply_function(Operation operation, std::span<const Traced> operands) {
     const Var<T>& a = operands[0].as<T>();
     switch (operation) {
 #define FUZZ_CASE(name, family)                                                                                        \
     case Operation::name:                                                                                              \
-        if constexpr (!accepts(Family::family, type_of<T>)) {                                                          \
+        if constexpr (!accepts(Family::family, type_of<T>) || chooses(Family::family)) {                                                          \
             break;                                                                                                     \
         } else if constexpr (operand_count(Family::family) == 1) {                                                     \
             return hold(name(a));                                                                                      \
         } else if constexpr (operand_count(Family::family) == 3) {                                                     \
             return hold(name(a, operands[1].as<T>(), operands[2].as<T>()));                                            \
-        } else if constexpr (Family::family == Family::extremum && is_real(type_of<T>)) {                              \
-            return hold(name(a, operands[1].as<T>()) + T(0));                                                          \
         } else {                                                                                                       \
             constexpr bool by_count = Family::family == Family::rotation || Family::family == Family::scaling;         \
             return hold(name(a, operands[1].as<std::conditional_t<by_count, int, T>>()));                              \
@@ -67,11 +96,17 @@ Traced apply_function(Operation operation, std::span<const Traced> operands) {
 
 Traced trace_operation(Operation operation, std::span<const Traced> operands) {
     return with_type(operands[0].type, [&]<class A>() {
-        if (!is_operator(operation)) return apply_function<A>(operation, operands);
         using Partner = typename Plain<partner_of(type_of<A>)>::type;
-        const Var<A>& a = operands[0].as<A>();
-        return operands[1].type == type_of<A> ? apply_operator(operation, a, operands[1].as<A>())
-                                              : apply_operator(operation, a, operands[1].as<Partner>());
+        const bool is_mixed = operands.back().type != type_of<A>;
+        if (chooses(info(operation).family)) {
+            if constexpr (mixes(Operation::min, type_of<A>)) {
+                if (is_mixed) return apply_choice<A, Partner>(operation, operands);
+            }
+            return apply_choice<A, A>(operation, operands);
+        }
+        if (!is_operator(operation)) return apply_function<A>(operation, operands);
+        return is_mixed ? apply_operator<A, Partner>(operation, operands[0], operands[1])
+                        : apply_operator<A, A>(operation, operands[0], operands[1]);
     });
 }
 

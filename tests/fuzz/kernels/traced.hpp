@@ -1,6 +1,6 @@
 #pragma once
 
-#include "numbers.hpp"
+#include "record.hpp"
 
 #include <lambent/var.hpp>
 
@@ -18,6 +18,7 @@ struct Traced {
 
     Type type = Type::i32;
     std::shared_ptr<void> variable;
+    bool is_temporary = false; ///< It is an operation's result, which has no name.
 };
 
 /// A new variable.
@@ -25,6 +26,13 @@ template <class T>
 Traced hold(const lambent::Var<T>& value) {
     const auto destroy = [](void* variable) { delete static_cast<lambent::Var<T>*>(variable); };
     return {type_of<T>, {static_cast<void*>(new lambent::Var<T>(value)), +destroy}};
+}
+
+/// A temporary that stays one.
+template <class T>
+Traced pass_on(lambent::Var<T>&& value) {
+    const auto destroy = [](void* variable) { delete static_cast<lambent::Var<T>*>(variable); };
+    return {type_of<T>, {static_cast<void*>(new lambent::Var<T>(std::move(value))), +destroy}, true};
 }
 
 /// The element itself.
