@@ -39,8 +39,8 @@ struct PinnedTable {
 };
 
 PinnedTable& pinned_table() {
-    static auto* table = new PinnedTable;
-    return *table;
+    static PinnedTable table;
+    return table;
 }
 
 } // namespace

@@ -72,8 +72,8 @@ private:
 };
 
 std::deque<Family>& families() {
-    static auto* all = new std::deque<Family>(backends::all_backends().begin(), backends::all_backends().end());
-    return *all;
+    static std::deque<Family> all(backends::all_backends().begin(), backends::all_backends().end());
+    return all;
 }
 
 Family* find_family(std::string_view name) {

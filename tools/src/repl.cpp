@@ -60,7 +60,8 @@ private:
 };
 
 std::string find_interpreter() {
-    if (std::string chosen = jit::setting("LAMBENT_CLANG_REPL"); !chosen.empty()) return chosen;
+    if (std::string chosen = jit::setting("LAMBENT_CLANG_REPL"); !chosen.empty())
+        return chosen.starts_with("~/") ? jit::path_setting("LAMBENT_CLANG_REPL") : chosen;
     std::vector<std::string> names;
     for (int version = 30; version >= 19; --version) names.push_back(fmt::format("clang-repl-{}", version));
     names.emplace_back("clang-repl");

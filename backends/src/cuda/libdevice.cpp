@@ -35,7 +35,7 @@ std::string read_bitcode(const std::string& path) {
 } // namespace
 
 Libdevice find_libdevice() {
-    if (const std::string path = setting("LAMBENT_LIBDEVICE"); !path.empty()) {
+    if (const std::string path = jit::path_setting("LAMBENT_LIBDEVICE"); !path.empty()) {
         return {read_bitcode(path),
                 "LAMBENT_LIBDEVICE must name the file libdevice.10.bc, but is \"" + jit::printable(path) + '"'};
     }
@@ -52,8 +52,8 @@ Libdevice find_libdevice() {
 }
 
 const Libdevice& libdevice() {
-    static const auto* const found = new Libdevice(find_libdevice()); // never destroyed: a compile may outlast main
-    return *found;
+    static const Libdevice found = find_libdevice();
+    return found;
 }
 
 } // namespace lambent::backends::cuda

@@ -48,8 +48,8 @@ struct List {
 };
 
 List& list() {
-    static auto* all = new List;
-    return *all;
+    static List all;
+    return all;
 }
 
 Position position_of(const Allocation& allocation) {

@@ -106,7 +106,7 @@ Function erased(F function) {
     if constexpr (Erased::is_stateless)
         return {&Erased::trace, nullptr};
     else
-        return {&Erased::trace, std::make_shared<const F>(std::move(function))};
+        return {&Erased::trace, std::shared_ptr<const F>(new F(std::move(function)))}; // NOLINT(modernize-make-shared)
 }
 
 /// A node of an expression. Nodes never change, so expressions share them.

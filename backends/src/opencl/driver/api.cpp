@@ -22,7 +22,12 @@ Api load() {
                                      dlerror());
         return loaded;
     }
-#define LAMBENT_OPENCL_FIND(name) (loaded.name = reinterpret_cast<decltype(loaded.name)>(dlsym(library, #name)))
+    // What is preloaded comes first, as it would in a program that links the loader. `oclgrind` works that way.
+    const auto find = [library](const char* name) {
+        void* preloaded = dlsym(RTLD_DEFAULT, name);
+        return preloaded != nullptr ? preloaded : dlsym(library, name);
+    };
+#define LAMBENT_OPENCL_FIND(name) (loaded.name = reinterpret_cast<decltype(loaded.name)>(find(#name)))
 #define LAMBENT_OPENCL_REQUIRE(name)                                                                                   \
     LAMBENT_OPENCL_FIND(name);                                                                                         \
     if (loaded.name == nullptr) loaded.absence = "the OpenCL loader is too old: it has no " #name;
@@ -78,7 +83,7 @@ const Api& api() {
             "OpenCL cannot be used in a child of fork() once the parent has used it; start the child with "
             "exec, or use OpenCL only after the fork");
     }
-    static const Api& functions = *new Api(load()); // never destroyed, since global arrays are released at exit
+    static const Api functions = load();
     return functions;
 }
 

@@ -74,8 +74,8 @@ private:
     };
 
     static Queues& all() {
-        static auto* queues = new Queues;
-        return *queues;
+        static Queues queues;
+        return queues;
     }
 
     static void finish_all() {
