@@ -2,12 +2,11 @@
 
 #include "runtime/src/device_state.hpp"
 #include "runtime/src/host_call.hpp"
+#include "runtime/src/interruption.hpp"
 #include "runtime/src/profile.hpp"
 #include "runtime/src/queue_state.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -24,36 +23,9 @@ struct ActiveDevices {
 
 constinit ActiveDevices active;
 
-/// Null for a kernel's code, which is in no file.
-const void* file_of(const void* code) {
-    Dl_info info{};
-    return dladdr(code, &info) != 0 ? info.dli_fbase : nullptr;
-}
-
-/// Whether this is a signal handler that stopped our own code, or a thread that may be a driver's.
-bool interrupts_our_work() {
-    struct Walk {
-        bool is_past_handler = false;
-        bool found = false;
-    } walk;
-    const auto visit = [](_Unwind_Context* frame, void* state) {
-        auto& [is_past_handler, found] = *static_cast<Walk*>(state);
-        int was_stopped = 0;
-        const auto* code =
-            reinterpret_cast<const void*>(_Unwind_GetIPInfo(frame, &was_stopped)); // NOLINT(performance-no-int-to-ptr)
-        is_past_handler |= was_stopped != 0;
-        if (!is_past_handler || code == nullptr) return _URC_NO_REASON;
-        const void* file = file_of(code);
-        found = gettid() != getpid() || file == nullptr || file == file_of(&active);
-        return found ? _URC_END_OF_STACK : _URC_NO_REASON;
-    };
-    _Unwind_Backtrace(visit, &walk);
-    return walk.found;
-}
-
 void begin_exit() {
     if (in_forked_child) return;
-    if (!process_is_exiting.exchange(true)) was_interrupted = interrupts_our_work();
+    if (!process_is_exiting.exchange(true)) was_interrupted = survive_interruption();
     finish_unsettled_work();
 }
 
