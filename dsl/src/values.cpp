@@ -201,6 +201,10 @@ void throw_bad_component(long long index, std::size_t count) {
     throw Error(problem);
 }
 
+void throw_traced_index_of_views() {
+    Recorder::current().fail("a fixed array that holds Arrays needs a host index; to choose on the device, use select");
+}
+
 void throw_size_out_of_range(std::uint64_t size) {
     throw Error(fmt::format("a size or bound must be below 2^63, and this one is {}; was a negative number converted "
                             "to an unsigned type?",

@@ -11,6 +11,11 @@ namespace {
 int dt = 1;
 std::array table{1, 2};
 
+struct Fields {
+    std::array<Array<int>, 2> arrays;
+};
+LAMBENT_STRUCT(Fields, arrays);
+
 } // namespace
 
 TEST_CASE("a Kernel sees a global change") {
@@ -130,4 +135,12 @@ TEST_CASE("the least used kernels are unloaded, but not while they are needed") 
     CHECK(stats().compiles == compiles + 1);
     CHECK(total.read(0) == 15);
     CHECK(filler.read(0) == 5000);
+}
+
+TEST_CASE("a Kernel's struct may hold a fixed array of Arrays") {
+    const Fields fields{{Array<int>(vector{4}), Array<int>(1)}};
+    Kernel([](Index i, Var<Fields> given) { given.arrays[1][i] = given.arrays[0][i]; })(1, fields);
+    CHECK(fields.arrays[1].read(0) == 4);
+    const Kernel by_item([](Index i, Var<Fields> given) { given.arrays[i][0] = 1; });
+    CHECK_HAS(message_of<TraceError>([&] { by_item(2, fields); }), "needs a host index");
 }

@@ -77,6 +77,7 @@ using BFloat16 = detail::ShortFloat<detail::Format::bfloat16>;
 
 /// What is not named here is as for `float`.
 template <lambent::detail::Format F>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): it does depend on a type of ours.
 class std::numeric_limits<lambent::detail::ShortFloat<F>> : public std::numeric_limits<float> {
     using Number = lambent::detail::ShortFloat<F>;
     static constexpr bool is_half = F == lambent::detail::Format::half;

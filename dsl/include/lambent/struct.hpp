@@ -25,27 +25,35 @@ struct Subscript {
 /// The value of a host index. Throws TraceError unless it is below `count`.
 std::size_t host_index(Operand index, std::size_t count);
 
+[[noreturn]] void throw_traced_index_of_views();
+
 /// A Var<T> that lasts as long as the trace, for a reference to refer to.
 template <class T>
-Var<T>& unbound_reference() {
-    return *::new (allocate_reference(sizeof(Var<T>))) Var<T>(Unbound{});
+TracedOf<T>& unbound_reference() {
+    return *::new (allocate_reference(sizeof(TracedOf<T>))) TracedOf<T>(Unbound{});
 }
 
 template <class T>
-Var<typename Members<T>::Element>& pick_element(const Var<T>& whole, Subscript index) {
+TracedOf<typename Members<T>::Element>& pick_element(const Var<T>& whole, Subscript index) {
     using Element = typename Members<T>::Element;
     constexpr std::size_t count = Members<T>::count;
     locate(index.location);
-    Var<Element>& result = unbound_reference<Element>();
-    const auto pick_leaf = [&](std::size_t offset, auto& leaf) {
-        Place places[count];
-        for (std::size_t k = 0; k < count; ++k) {
-            const auto find = [&](std::size_t candidate, const auto& other) {
-                if (candidate == offset) places[k] = Inside::of(other);
-            };
-            each_leaf(find, 0, Members<T>::at(whole, k));
+    auto& result = unbound_reference<Element>();
+    const auto pick_leaf = [&]<class Leaf>(std::size_t offset, Leaf& leaf) {
+        if constexpr (NumberOperand<Leaf>) {
+            Place places[count];
+            for (std::size_t k = 0; k < count; ++k) {
+                const auto find = [&]<class Other>(std::size_t candidate, const Other& other) {
+                    if constexpr (NumberOperand<Other>) {
+                        if (candidate == offset) places[k] = Inside::of(other);
+                    }
+                };
+                each_leaf(find, 0, Members<T>::at(whole, k));
+            }
+            Inside::of(leaf) = pick(index.value, places, count);
+        } else {
+            throw_traced_index_of_views();
         }
-        Inside::of(leaf) = pick(index.value, places, count);
     };
     each_leaf(pick_leaf, 0, result);
     return result;
