@@ -6,6 +6,7 @@
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/llvm/codegen.hpp"
 #include "jit/src/llvm/thread.hpp"
+#include "jit/src/waits.hpp"
 
 #include <fmt/format.h>
 #include <llvm/Config/llvm-config.h>
@@ -93,6 +94,7 @@ public:
         : module_(module), builder_(module.getContext()), capability_(capability), kernel_(kernel),
           broadcast_(find_broadcast_buffers(kernel)), floors_(find_floors(kernel)),
           has_exits_(jit::uses(kernel, Op::exit)), converts_integers_(converts_wide_integers(kernel)),
+          waits_for_lanes_(capability >= 70 && jit::find_wait_for_neighbour(kernel) != jit::no_value),
           dynamic_shared_(jit::bytes_in(kernel, Space::shared) > most_static_shared_bytes) {}
 
     void run(const Plan& plan) {
@@ -156,6 +158,11 @@ public:
         case Op::block_index: return read(block_index[axis], 0, most_blocks[axis] - 1);
         case Op::grid_size: return read(grid_size[axis], 1, most_blocks[axis]);
         case Op::fence: return fence();
+        case Op::atomic_load:
+            // The assembler lets other lanes run during a loop only if it thinks that they may leave it apart, and it
+            // takes a load from one place in shared memory to give them all the same.
+            if (waits_for_lanes_) call(intrinsic::nvvm_nanosleep, {builder_.getInt32(0)});
+            return std::nullopt;
         case Op::barrier:
             // The aligned form requires a whole warp to arrive together, which one on its way to an exit does not.
             return call(has_exits_ ? any_barrier : aligned_barrier, {builder_.getInt32(0)});
@@ -339,6 +346,7 @@ private:
     std::vector<float> floors_;
     bool has_exits_;
     bool converts_integers_;
+    bool waits_for_lanes_;
     bool dynamic_shared_;
     llvm::Function* function_ = nullptr;
     bool in_table_ = false;
