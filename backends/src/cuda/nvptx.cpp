@@ -2,6 +2,7 @@
 
 #include "backends/src/cuda/layout.hpp"
 #include "backends/src/cuda/loops.hpp"
+#include "backends/src/ptx/repairs.hpp"
 #include "jit/src/lanes.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/llvm/codegen.hpp"
@@ -94,7 +95,7 @@ public:
         : module_(module), builder_(module.getContext()), capability_(capability), kernel_(kernel),
           broadcast_(find_broadcast_buffers(kernel)), floors_(find_floors(kernel)),
           has_exits_(jit::uses(kernel, Op::exit)), converts_integers_(converts_wide_integers(kernel)),
-          waits_for_lanes_(capability >= 70 && jit::find_wait_for_neighbour(kernel) != jit::no_value),
+          waits_for_lanes_(jit::find_wait_for_neighbour(kernel) != jit::no_value),
           dynamic_shared_(jit::bytes_in(kernel, Space::shared) > most_static_shared_bytes) {}
 
     void run(const Plan& plan) {
@@ -151,6 +152,11 @@ public:
 
     std::optional<llvm::Value*> emit(const Instruction& instruction, Operands operands) override {
         const std::size_t axis = instruction.immediate;
+        // The assembler gathers a warp as early as it can, even before the store that frees the lanes that still spin.
+        if (waits_for_lanes_ && jit::info(instruction.op).effect == jit::Effect::syncs) {
+            builder_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder_.getVoidTy(), false),
+                                                     ptx::idle_instruction, "~{memory}", true));
+        }
         switch (instruction.op) {
         case Op::parameter: return parameter(instruction);
         case Op::item_index: return item_index(instruction);
@@ -158,11 +164,6 @@ public:
         case Op::block_index: return read(block_index[axis], 0, most_blocks[axis] - 1);
         case Op::grid_size: return read(grid_size[axis], 1, most_blocks[axis]);
         case Op::fence: return fence();
-        case Op::atomic_load:
-            // The assembler lets other lanes run during a loop only if it thinks that they may leave it apart, and it
-            // takes a load from one place in shared memory to give them all the same.
-            if (waits_for_lanes_) call(intrinsic::nvvm_nanosleep, {builder_.getInt32(0)});
-            return std::nullopt;
         case Op::barrier:
             // The aligned form requires a whole warp to arrive together, which one on its way to an exit does not.
             return call(has_exits_ ? any_barrier : aligned_barrier, {builder_.getInt32(0)});

@@ -66,9 +66,9 @@ bool is_retried_atomic(std::string_view word) {
 
 /// In shared memory, the assembler makes a loop of an atomic operation on a float or on 64 bits. If that is the first
 /// thing in another loop, the two become one, and the threads that retry still share the outer counter with those that
-/// went on. So something has to come first: this signals no event to the profiler, and is never moved or dropped.
+/// went on. So something has to come first.
 std::string after_idle_instruction(const Line& atomic) {
-    return fmt::format("{0}pmevent.mask \t0;\n{0}{1}{2}", atomic.indent, atomic.word, atomic.rest);
+    return fmt::format("{0}{1}\n{0}{2}{3}", atomic.indent, idle_instruction, atomic.word, atomic.rest);
 }
 
 } // namespace
