@@ -84,6 +84,9 @@ std::string repair(std::string_view code) {
             result += replaced(line, replacement);
         } else if (line.word == "selp.f32" && has_negative_zero) {
             result += as_choice_of_bits(line);
+        } else if (line.word.starts_with("setp.") && line.word.find(".ftz.bf16") != std::string_view::npos) {
+            // LLVM asks these to flush denormals as floats do, which PTX cannot.
+            result += std::string(text).erase(text.find(".ftz"), std::size(".ftz") - 1);
         } else if (is_retried_atomic(line.word)) {
             result += after_idle_instruction(line);
         } else {

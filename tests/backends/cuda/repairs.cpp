@@ -35,6 +35,10 @@ TEST_CASE("an atomic operation that the assembler retries never starts a loop") 
     }
 }
 
+TEST_CASE("a comparison of BFloat16s flushes nothing") {
+    CHECK(repair("\tsetp.eq.ftz.bf16 \t%p1, %rs1, %rs2;\n") == "\tsetp.eq.bf16 \t%p1, %rs1, %rs2;\n");
+}
+
 TEST_CASE("other PTX is left as it is") {
     using namespace std::string_literals;
     const std::string code =
