@@ -118,21 +118,21 @@ void Recorder::fail_later(std::string_view problem, std::uint32_t at_site) noexc
     if (failure_.empty()) failure_ = fmt::format("at {}: {}", describe(tape.sites[at_site]), problem);
 }
 
-void Recorder::refuse_more_steps() const {
-    fail(fmt::format("the kernel has passed the limit of {} operations. A plain loop is unrolled as it is traced; "
-                     "for a loop on the device, write `for (auto j : range(n))` or $while",
-                     step_limit));
-}
-
-void Recorder::require_stack() const {
+void Recorder::require_room() const {
+    if (next() + 1 >= step_limit) {
+        fail(fmt::format("the kernel has passed the limit of {} operations. A plain loop is unrolled as it is traced; "
+                         "for a loop on the device, write `for (auto j : range(n))` or $while",
+                         step_limit));
+    }
+    constexpr StepId too_few_to_fill_a_stack = 256;
+    if (next() < too_few_to_fill_a_stack) return;
     thread_local const Stack stack = own_stack();
     // On a stack that the program made itself, such as a fiber's, the difference is huge.
     const std::uintptr_t room = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - stack.lowest;
     if (room >= stack.bytes / 8) return;
-    fail(fmt::format("traced blocks nest {} deep here, which fills this thread's stack. Both sides of an $if are "
-                     "always traced, so a helper that calls itself under one never stops. Use $while with a local() "
-                     "array for a stack, or bound the depth with a plain `if`",
-                     frames.size()));
+    fail("the calls here fill this thread's stack. Both sides of an $if or select are always traced, so a helper that "
+         "calls itself under one never stops. Use $while with a local() array for a stack, or bound the depth with a "
+         "plain `if`");
 }
 
 StepId Recorder::number(Scalar type, std::uint64_t bits, detail::Origin origin) {
@@ -169,8 +169,6 @@ StepId Recorder::control(Op op, StepId operand, Mark mark) {
 }
 
 Frame& Recorder::open(Op op, Frame::Role role, StepId operand, Mark mark) {
-    constexpr std::size_t shallow = 16;
-    if (frames.size() >= shallow) require_stack();
     frames.push_back({.role = role, .begin = control(op, operand, mark), .outer_block = block, .results = {}});
     block = static_cast<std::uint32_t>(open_.size());
     open_.push_back(1);

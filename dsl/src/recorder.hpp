@@ -143,15 +143,16 @@ private:
     // Written in place, member by member: copying a Step that was just put together stalls the processor.
     [[gnu::always_inline]] StepId add_in(std::uint32_t scope, const Step& step) {
         const StepId id = next();
-        if (id >= step_limit) refuse_more_steps();
+        if (id % steps_between_checks == steps_between_checks - 1) require_room();
         Step& added = tape.steps.emplace_back();
         const auto [a, b, c, d] = step.operands;
         added = {step.kind, step.op, step.type, step.mark, step.space, {a, b, c, d}, step.immediate, site, scope};
         return id;
     }
 
-    [[noreturn]] void refuse_more_steps() const;
-    void require_stack() const;
+    static constexpr StepId steps_between_checks = 64;
+    /// For more steps, in the tape and on the stack.
+    void require_room() const;
 
     Captures captures_ = Captures::allowed;
     std::uint32_t serial_ = 0;

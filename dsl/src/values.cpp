@@ -78,7 +78,10 @@ bool is_truth_value(const Recorder& recorder, StepId id) {
 /// refused already.
 const Step* atomic_within(const Recorder& recorder, StepId id) {
     const Step& step = recorder[id];
-    if (id < recorder.first_atomic || step.mark != dsl::Mark::temporary) return nullptr;
+    if (id < recorder.first_atomic) return nullptr;
+    if (step.kind == Kind::address && recorder[step.operands[1]].op == Op::subscript)
+        return atomic_within(recorder, recorder[step.operands[1]].operands[1]);
+    if (step.mark != dsl::Mark::temporary && step.mark != dsl::Mark::none) return nullptr;
     if (step.kind == Kind::atomic) return step.op == Op::atomic_load ? nullptr : &step;
     if (step.kind != Kind::compute && step.kind != Kind::copy) return nullptr;
     for (const StepId operand : std::span(step.operands).first(step.op == Op::select ? 1 : 3)) {

@@ -245,17 +245,22 @@ ViewData view_of_scratch(Scratch kind, const Size* extents, int rank, std::size_
     return dense_view(recorder, source, {extents, static_cast<std::size_t>(rank)}, element_bytes);
 }
 
-ViewData view_of_table(const void* elements, std::size_t count, std::size_t element_bytes, Location location) {
+ViewData view_of_table(const void* elements, std::size_t count, std::size_t element_bytes, const char* kept,
+                       Location location) {
     Recorder& recorder = Recorder::current("constant()");
     recorder.locate(location);
     dsl::Tape& tape = recorder.tape;
-    const std::string_view bytes(static_cast<const char*>(elements), count * element_bytes);
+    std::string_view bytes(static_cast<const char*>(elements), count * element_bytes);
     constexpr std::size_t most = std::size_t{1} << 20;
     if (bytes.size() > most) {
         recorder.fail(fmt::format("constant() takes at most {} bytes, and got {}; put a larger table in an Array", most,
                                   bytes.size()));
     }
     note_host_read(elements, bytes.size());
+    // Padding holds whatever was on the stack, which would make the same table seem to change.
+    std::string cleared(kept != nullptr ? bytes.size() : 0, 0);
+    for (std::size_t k = 0; k < cleared.size(); ++k) cleared[k] = kept[k % element_bytes] != 0 ? bytes[k] : '\0';
+    if (kept != nullptr) bytes = cleared;
     const std::uint64_t hash = dsl::hash_bytes(bytes);
     auto table = std::ranges::find_if(tape.tables, [&](const dsl::Table& known) {
         return known.hash == hash && known.size == bytes.size() && known.elements == elements;

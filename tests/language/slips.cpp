@@ -2,6 +2,7 @@
 
 #include "tests/support/support.hpp"
 
+#include <cstring>
 #include <thread>
 
 using namespace lambent;
@@ -17,6 +18,14 @@ std::string trace_error(const std::function<void(Index)>& body) {
 std::string grid_error(const std::function<void()>& body) {
     return message_of<TraceError>([&] { launch(Grid{}, body); });
 }
+
+Var<int> factorial_by_select(const Var<int>& n) { return select(n <= 1, 1, n * factorial_by_select(n - 1)); }
+
+struct Padded {
+    std::int8_t tag;
+    double weight;
+};
+LAMBENT_STRUCT(Padded, tag, weight);
 
 Var<int> factorial(const Var<int>& n) {
     Var<int> result = 1;
@@ -95,6 +104,18 @@ TEST_CASE("a host index that flips between two views in a loop") {
               "host variable");
 }
 
+TEST_CASE("the padding of a constant table is no host variable") {
+    const Array<double> out(2);
+    int litter = 0;
+    launch(2, [&](Index i) {
+        std::array<Padded, 3> table;
+        std::memset(table.data(), ++litter, sizeof(table));
+        for (Padded& entry : table) entry.tag = 1, entry.weight = 2.5;
+        for (auto j : range(i + 1)) out[i] += constant(table)[j].weight + constant(table)[j].tag;
+    });
+    CHECK(out.to_vector() == vector{3.5, 7.0});
+}
+
 TEST_CASE("an atomic operation in an operand that is not needed") {
     const Array<int> n(1), out(4);
     bool wanted = false;
@@ -104,6 +125,11 @@ TEST_CASE("an atomic operation in an operand that is not needed") {
     CHECK_HAS(trace_error(after_and), line(-2) + ": this atomic_add would run");
     CHECK_HAS(trace_error([&](Index i) { out[i] = !wanted || atomic_add(n[0], 1) < 2; }), "make that operand a lambda");
     CHECK_HAS(trace_error([&](Index i) { out[i] = select(i < 2, atomic_add(n[0], 1) + 1, 0); }), "would run");
+    CHECK_HAS(trace_error([&](Index i) { out[i] = wanted && !atomic_exchange(n[0], 1); }), "would run");
+    CHECK_HAS(trace_error([&](Index i) { out[i] = wanted && (atomic_add(n[0], 1) < 2 || i > 0); }), "would run");
+    CHECK_HAS(trace_error([&](Index i) { out[i] = select(i < 2, out[atomic_add(n[0], 1)], 0); }), "would run");
+    CHECK_HAS(trace_error([&](Index i) { out[i] = select(i < 2, cast<float>(abs(-atomic_add(n[0], 1))), 0); }),
+              "would run");
     launch(4, [&](Index i) { out[i] = wanted && [&] { return atomic_add(n[0], 1) < 2; }; });
     CHECK(n.read(0) == 0);
 
@@ -134,7 +160,8 @@ TEST_CASE("print with more arguments than fields") {
     CHECK(printed == "1 0 1 100%\n");
 }
 
-TEST_CASE("a helper that calls itself under $if") {
+TEST_CASE("a helper that calls itself under $if or select") {
+    CHECK_HAS(trace_error([](Index i) { factorial_by_select(i); }), "a helper that calls itself");
     const auto recurse = [] { return trace_error([](Index i) { factorial(i); }); };
     CHECK_HAS(recurse(), "a helper that calls itself");
     std::string elsewhere;

@@ -140,7 +140,8 @@ LAMBENT_DETAIL_FUNCTION(rsqrt, 1, detail::record<detail::RealOf<A...>>(detail::O
 
 using std::abs;
 LAMBENT_DETAIL_FUNCTION(abs, 1,
-                        detail::record<decltype(+std::declval<detail::CommonOf<A...>>())>(detail::Op::abs, operands...))
+                        detail::record<decltype(+std::declval<detail::CommonOf<A...>>())>(detail::Op::abs,
+                                                                                          std::forward<A>(operands)...))
 
 template <class A, class B, class C>
     requires detail::TracedNumbers<A, B, C>

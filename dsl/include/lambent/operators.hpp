@@ -111,8 +111,10 @@ Var<bool> operator==(A&& a, B&& b) {
 }
 
 #define LAMBENT_DETAIL_UNARY(symbol, body)                                                                             \
-    template <detail::Number T, class Result = decltype(symbol std::declval<T>())>                                     \
-    Var<Result> operator symbol(const Var<T>& a) {                                                                     \
+    template <detail::NumberOperand A, class T = detail::PlainOf<A>,                                                   \
+              class Result = decltype(symbol std::declval<T>())>                                                       \
+        requires detail::Traced<A>                                                                                     \
+    Var<Result> operator symbol(A&& a) {                                                                               \
         static_assert(#symbol[0] != '~' || !std::is_same_v<T, bool>,                                                   \
                       "lambent: ~ flips every bit of a condition, so the result is always true; use ! to negate it");  \
         return body;                                                                                                   \
@@ -123,9 +125,9 @@ Var<bool> operator==(A&& a, B&& b) {
     }
 
 LAMBENT_DETAIL_UNARY(+, detail::converted<Result>(a))
-LAMBENT_DETAIL_UNARY(-, detail::record<Result>(detail::Op::negate, a))
-LAMBENT_DETAIL_UNARY(~, detail::record<Result>(detail::Op::bit_not, a))
-LAMBENT_DETAIL_UNARY(!, detail::record<Result>(detail::Op::bit_not, a))
+LAMBENT_DETAIL_UNARY(-, detail::record<Result>(detail::Op::negate, std::forward<A>(a)))
+LAMBENT_DETAIL_UNARY(~, detail::record<Result>(detail::Op::bit_not, std::forward<A>(a)))
+LAMBENT_DETAIL_UNARY(!, detail::record<Result>(detail::Op::bit_not, std::forward<A>(a)))
 
 #undef LAMBENT_DETAIL_UNARY
 #undef LAMBENT_DETAIL_COMPARISON
@@ -138,8 +140,10 @@ template <detail::Number T, class A>
 constexpr auto cast(A&& value) {
     if constexpr (detail::VecOperand<A>) {
         return LAMBENT_DETAIL_MAP_COMPONENTS(cast<T>(std::forward<Part>(part)...), std::forward<A>(value));
+    } else if constexpr (detail::Traced<A> && detail::IntegerOperand<A>) {
+        return detail::converted<T>(std::forward<A>(value));
     } else if constexpr (detail::Traced<A>) {
-        return detail::converted<T>(value);
+        return detail::converted<T>(value); // As a named value, so that a product is rounded here.
     } else {
         return detail::host_cast<T>(value);
     }

@@ -50,7 +50,9 @@ enum class Scratch : std::uint8_t { shared, local, local_uninitialized };
 ViewData view_of_array(const Strided& array, Location location);
 ViewData view_of_scratch(Scratch kind, const Size* extents, int rank, std::size_t element_bytes, std::size_t alignment,
                          Location location);
-ViewData view_of_table(const void* elements, std::size_t count, std::size_t element_bytes, Location location);
+/// `kept` has a byte for each of an element's, which is 0 for padding; it is null if there is none.
+ViewData view_of_table(const void* elements, std::size_t count, std::size_t element_bytes, const char* kept,
+                       Location location);
 
 ViewData copy_view(const ViewData& view) noexcept;
 void assign_view(ViewData& target, const ViewData& view, Location location);
@@ -262,7 +264,14 @@ View<T, 1 + sizeof...(Rest)> local(Uninitialized /*unused*/, detail::LocatedSize
 template <class Range>
 auto constant(const Range& host, detail::Location location = detail::here()) {
     using T = std::remove_cvref_t<decltype(*std::data(host))>;
-    return View<const T>(detail::view_of_table(std::data(host), std::size(host), sizeof(T), location));
+    char kept[sizeof(T)]{};
+    std::size_t used = 0;
+    const auto keep = [&](std::size_t offset, const auto& leaf) {
+        for (std::size_t k = 0; k < sizeof(leaf); ++k, ++used) kept[offset + k] = 1;
+    };
+    if (std::size(host) != 0) detail::each_leaf(keep, 0, *std::data(host));
+    return View<const T>(detail::view_of_table(std::data(host), std::size(host), sizeof(T),
+                                               used < sizeof(T) ? kept : nullptr, location));
 }
 
 } // namespace lambent
