@@ -12,6 +12,8 @@
 
 #include <fmt/format.h>
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace lambent::detail {
@@ -52,7 +54,10 @@ public:
 private:
     static Workspace* make() {
         thread_local const struct Owner {
-            ~Owner() { delete std::exchange(spare, nullptr); }
+            // The main thread's ends with the process, perhaps in a signal handler that has stopped `malloc`.
+            ~Owner() {
+                if (gettid() != getpid()) delete std::exchange(spare, nullptr);
+            }
         } owner;
         return new Workspace;
     }
