@@ -7,6 +7,7 @@
 #include "runtime/src/interop/aliases.hpp"
 #include "runtime/src/layout.hpp"
 #include "runtime/src/overlap.hpp"
+#include "runtime/src/recording.hpp"
 
 #include <lambent/error.hpp>
 
@@ -49,7 +50,8 @@ Allocation::Allocation(DeviceState& on_device, Kind of_kind, Block with_block, s
     : device(on_device), kind(of_kind), bytes(with_bytes),
       whole(is_wrapper() && bytes != 0 ? device.driver->within_whole(with_block.memory)
                                        : backends::Pointer{with_block.memory}),
-      address(address_for(device, kind, whole)), block_(std::move(with_block)) {
+      address(address_for(device, kind, whole)), is_from_graph(current_recording != nullptr),
+      block_(std::move(with_block)) {
     if (kind == Kind::array) count_live(bytes);
 }
 

@@ -53,6 +53,7 @@ struct Allocation {
     const std::int64_t bytes;
     const backends::Pointer whole; ///< As for Driver::within_whole.
     const std::uint64_t address;   ///< As for `address_of`.
+    const bool is_from_graph;      ///< The body of a Graph made it.
     std::shared_ptr<void> owner;
     std::atomic<bool> is_listed = false; ///< In interop/aliases.hpp.
 

@@ -43,7 +43,7 @@ bool is_left_behind(const Recording& recording, const Strided& before, const Str
     if (!before.allocation || !now.allocation) return false;
     if (before.allocation == now.allocation && before.layout == now.layout) return false;
     // Recorded work has not run, so memory that the body itself made holds nothing yet.
-    if (before.allocation->kind == Allocation::Kind::array && !before.allocation->was_ever_written()) return false;
+    if (before.allocation->is_from_graph && !before.allocation->was_ever_written()) return false;
     return std::ranges::any_of(recording.operands,
                                [&](const Recording::Operand& operand) { return may_overlap(operand.bytes, before); });
 }
@@ -53,7 +53,7 @@ void refuse_rebinding(Recording& recording) {
     const auto rebound = std::exchange(recording.rebound, {});
     const auto is_wrong = [&](const auto& handle) { return is_left_behind(recording, handle.second, *handle.first); };
     if (std::ranges::none_of(rebound, is_wrong)) return;
-    for (const auto& [handle, before] : rebound) *handle = before;
+    std::ranges::for_each(rebound, [](const auto& handle) { *handle.first = handle.second; });
     throw Error(
         describe(HostCall{"Graph()", recording.location}) +
         " got a body that makes an Array name other memory, with = or swap, which a replay cannot repeat. Write "

@@ -77,3 +77,8 @@ TEST_CASE("a Graph reads pinned memory at each replay") {
         CHECK(spaced.read(2) == value);
     }
 }
+
+TEST_CASE("a Graph refuses to rebind an array that is filled only later") {
+    Array<int> p(uninitialized, 1);
+    CHECK_HAS(message_of<Error>([&] { const Graph graph([&] { p = 2 * p; }); }), "assign()");
+}
