@@ -26,6 +26,10 @@ void StaticNumbers::note(const void* first, std::size_t bytes) {
     if (value.size() < bytes) value.assign(static_cast<const char*>(first), bytes);
 }
 
+void StaticNumbers::forget(const void* first, std::size_t bytes) {
+    values_.erase(values_.lower_bound(first), values_.lower_bound(static_cast<const char*>(first) + bytes));
+}
+
 bool StaticNumbers::have_changed() const {
     return std::ranges::any_of(
         values_, [](const auto& kept) { return std::memcmp(kept.first, kept.second.data(), kept.second.size()) != 0; });

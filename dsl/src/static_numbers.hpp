@@ -13,6 +13,7 @@ class StaticNumbers {
 public:
     /// Keeps a copy of the bytes, if they lie in the writable memory of the program or of a library.
     void note(const void* first, std::size_t bytes);
+    void forget(const void* first, std::size_t bytes);
     bool is_empty() const { return values_.empty(); }
     bool have_changed() const;
 

@@ -137,6 +137,10 @@ void note_host_read(const volatile void* first, std::size_t bytes) {
         recorder->statics->note(const_cast<const void*>(first), bytes);
 }
 
+void forget_host_reads(const void* first, std::size_t bytes) {
+    if (dsl::StaticNumbers* statics = Recorder::current().statics) statics->forget(first, bytes);
+}
+
 void clear_bytes(void* first, std::size_t bytes) { std::memset(first, 0, bytes); }
 
 void assign(Place target, Operand value) {

@@ -71,6 +71,17 @@ TEST_CASE("a frozen Kernel keeps its captures, and refuses a global that has cha
     CHECK_HAS(message_of<TraceError>([&] { step(1, total); }), "pass that as an argument");
 }
 
+TEST_CASE("the copy of a static frozen Kernel outlives it") {
+    const auto make = [](int value) { return Kernel(frozen, [value](Index i, View<int> out) { out[i] = value; }); };
+    static std::optional<decltype(make(0))> current;
+    const Array<int> out(1);
+    current.emplace(make(1))(1, out);
+    const auto kept = *current;
+    current.emplace(make(2));
+    kept(1, out);
+    CHECK(out.read(0) == 1);
+}
+
 TEST_CASE("a number that its parameter cannot hold is refused") {
     const Array<double> out(1);
     const Kernel whole([](Index i, View<double> to, Var<int> value) { to[i] = value; });

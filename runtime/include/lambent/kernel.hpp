@@ -106,6 +106,7 @@ private:
                 (detail::trace_argument(traced, arguments), ...);
                 detail::call_with_indices<Rank>(body_, traced...);
             }(detail::TracedOf<A>(detail::Unbound{})...);
+            if constexpr (captures()) detail::forget_host_reads(__builtin_addressof(body_), sizeof(F));
         };
         detail::launch_kernel(*state_, queue, domain, detail::identity_of(domain, arguments...), flat,
                               static_cast<std::size_t>(next - flat), detail::Body(trace));

@@ -69,6 +69,8 @@ void assign(Place target, Operand value);
 
 /// Tells a Kernel that is being traced where a host number came from. Elsewhere it does nothing.
 void note_host_read(const volatile void* first, std::size_t bytes);
+/// Takes that back for the captures of the Kernel itself, which its copies outlive.
+void forget_host_reads(const void* first, std::size_t bytes);
 
 /// An operation on operands converted to `type`. The result has that type too, or is a boolean for a comparison. The
 /// condition of a `select` is converted to a boolean instead, and the operand of a `bit_cast` not at all.
