@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace lambent::detail {
 namespace {
@@ -28,11 +29,11 @@ public:
         std::ranges::sort(strides_, std::greater(), &Stride::bytes);
         std::int64_t reach = slack_;
         std::int64_t divisor = 0;
-        for (auto stride = strides_.rbegin(); stride != strides_.rend(); ++stride) {
-            stride->reach_after = reach;
-            stride->divisor_after = divisor;
-            reach += stride->bytes * stride->most;
-            divisor = std::gcd(divisor, stride->bytes);
+        for (Stride& stride : strides_ | std::views::reverse) {
+            stride.reach_after = reach;
+            stride.divisor_after = divisor;
+            reach += stride.bytes * stride.most;
+            divisor = std::gcd(divisor, stride.bytes);
         }
     }
 

@@ -25,6 +25,15 @@ TEST_CASE("an expression is one kernel, with the types and values of plain numbe
     CHECK_ELEMENTS(c, expected);
 }
 
+TEST_CASE("a host operand may be a bit-field") {
+    struct Flags {
+        int low : 3;
+    } flags{2};
+    const Array<int> a = iota<int>(3);
+    a += flags.low;
+    CHECK_ELEMENTS(Array<int>(flags.low - (a + flags.low)), Ints{-2, -3, -4});
+}
+
 TEST_CASE("shapes broadcast as in NumPy") {
     const Array<int, 3> a = iota<int, 3>({2, 1, 3});
     const Array<int, 2> b({2, 1}, Ints{100, 200});

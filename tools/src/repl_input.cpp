@@ -9,7 +9,6 @@ namespace lambent::tools {
 namespace {
 
 using jit::endless;
-using jit::is_word;
 using jit::token_length;
 
 bool matches(const char* pattern, llvm::StringRef text) { return llvm::Regex(pattern).match(text); }

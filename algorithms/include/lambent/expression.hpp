@@ -196,14 +196,19 @@ auto transform(F function, const A&... operands) {
             "operator" #symbol, [](const auto& p, const auto& q) { return p symbol q; }, a, b);                        \
     }
 
-#define LAMBENT_DETAIL_SUM(symbol)                                                                                     \
+// A host value is taken as const, so that it may be a bit-field or a packed member.
+#define LAMBENT_DETAIL_SUM_OF(symbol, Left, Right, ...)                                                                \
     template <class A, class B>                                                                                        \
-        requires detail::ArrayOperands<A, B>                                                                           \
-    auto operator symbol(A&& a, B&& b) {                                                                               \
+        requires detail::ArrayOperands<A, B> && (__VA_ARGS__)                                                          \
+    auto operator symbol(Left a, Right b) {                                                                            \
         return detail::map_terms(                                                                                      \
-            "operator" #symbol, [](auto& p, auto& q) { return std::move(p) symbol std::move(q); }, std::forward<A>(a), \
-            std::forward<B>(b));                                                                                       \
+            "operator" #symbol, [](auto& p, auto& q) { return std::move(p) symbol std::move(q); },                     \
+            std::forward<Left>(a), std::forward<Right>(b));                                                            \
     }
+#define LAMBENT_DETAIL_SUM(symbol)                                                                                     \
+    LAMBENT_DETAIL_SUM_OF(symbol, A&&, B&&, detail::ArrayLike<A>&& detail::ArrayLike<B>)                               \
+    LAMBENT_DETAIL_SUM_OF(symbol, A&&, const B&, !detail::ArrayLike<B>)                                                \
+    LAMBENT_DETAIL_SUM_OF(symbol, const A&, B&&, !detail::ArrayLike<A>)
 
 // clang-format off
 #define LAMBENT_DETAIL_UNARY(symbol)                                                                                   \
@@ -234,6 +239,7 @@ LAMBENT_DETAIL_FUNCTIONS(LAMBENT_DETAIL_ELEMENTWISE)
 #undef LAMBENT_DETAIL_FUNCTIONS
 #undef LAMBENT_DETAIL_UNARY
 #undef LAMBENT_DETAIL_SUM
+#undef LAMBENT_DETAIL_SUM_OF
 #undef LAMBENT_DETAIL_BINARY
 #undef LAMBENT_DETAIL_ELEMENTWISE
 

@@ -16,6 +16,9 @@ struct Axes {
     template <std::convertible_to<Size>... Axis>
     Axes(Axis... given) : list{Size(given)...}, count(sizeof...(Axis)) {}
 
+    template <class T, T Axis>
+    Axes(std::integral_constant<T, Axis> /*unused*/) : Axes(Axis) {}
+
     template <class Axis, std::size_t Count>
     explicit Axes(const Axis (&given)[Count]) : count(Count) {
         static_assert(Count <= max_rank, "lambent: an Array has 1 to 6 axes");

@@ -175,7 +175,12 @@ public:
 
     /// `+=` and its like write in place.
 #define LAMBENT_DETAIL_ASSIGNMENT(symbol)                                                                              \
+    template <detail::Number B>                                                                                        \
+    friend void operator symbol## = (detail::Located<const Array> a, B b) {                                            \
+        detail::assign_elements(a.operand, a.operand symbol b, {"operator" #symbol "=", a.location});                  \
+    }                                                                                                                  \
     template <class B>                                                                                                 \
+        requires(!detail::Number<std::remove_cvref_t<B>>)                                                              \
     friend void operator symbol## = (detail::Located<const Array> a, B && b) {                                         \
         detail::assign_elements(a.operand, a.operand symbol std::forward<B>(b), {"operator" #symbol "=", a.location}); \
     }
