@@ -106,7 +106,7 @@ private:
     StepId add_table(const dsl::Table& table) const {
         std::optional<LibraryScope> compiled_in;
         if (!table.number) compiled_in.emplace();
-        return view_of_table(tape_.table_bytes.data() + table.first, table.size, 1, location()).source;
+        return view_of_table(tape_.table_bytes.data() + table.first, table.size, 1, nullptr, location()).source;
     }
 
     Recorder& recorder_ = Recorder::current();

@@ -2,6 +2,8 @@
 
 #include "tests/support/support.hpp"
 
+#include <optional>
+
 using namespace lambent;
 using namespace lambent::test;
 using std::vector;

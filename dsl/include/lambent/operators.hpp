@@ -110,15 +110,17 @@ Var<bool> operator==(A&& a, B&& b) {
     return detail::record<bool>(detail::Op::bit_not, a != b);
 }
 
-#define LAMBENT_DETAIL_UNARY(symbol, body)                                                                             \
-    template <detail::NumberOperand A, class T = detail::PlainOf<A>,                                                   \
-              class Result = decltype(symbol std::declval<T>())>                                                       \
-        requires detail::Traced<A>                                                                                     \
-    Var<Result> operator symbol(A&& a) {                                                                               \
+#define LAMBENT_DETAIL_UNARY_OF(symbol, Parameter, ...)                                                                \
+    template <detail::Number T, class Result = decltype(symbol std::declval<T>())>                                     \
+    Var<Result> operator symbol(Parameter a) {                                                                         \
         static_assert(#symbol[0] != '~' || !std::is_same_v<T, bool>,                                                   \
                       "lambent: ~ flips every bit of a condition, so the result is always true; use ! to negate it");  \
-        return body;                                                                                                   \
-    }                                                                                                                  \
+        using A [[maybe_unused]] = Parameter;                                                                          \
+        return __VA_ARGS__;                                                                                            \
+    }
+#define LAMBENT_DETAIL_UNARY(symbol, body)                                                                             \
+    LAMBENT_DETAIL_UNARY_OF(symbol, const Var<T>&, body)                                                               \
+    LAMBENT_DETAIL_UNARY_OF(symbol, Var<T>&&, body)                                                                    \
     template <detail::VecOperand A>                                                                                    \
     constexpr auto operator symbol(const A& a) {                                                                       \
         return detail::map_components([](const auto& part) { return symbol part; }, a);                                \
@@ -130,6 +132,7 @@ LAMBENT_DETAIL_UNARY(~, detail::record<Result>(detail::Op::bit_not, std::forward
 LAMBENT_DETAIL_UNARY(!, detail::record<Result>(detail::Op::bit_not, std::forward<A>(a)))
 
 #undef LAMBENT_DETAIL_UNARY
+#undef LAMBENT_DETAIL_UNARY_OF
 #undef LAMBENT_DETAIL_COMPARISON
 #undef LAMBENT_DETAIL_ARITHMETIC
 #undef LAMBENT_DETAIL_VEC_OPERATOR
