@@ -19,7 +19,9 @@ std::string grid_error(const std::function<void()>& body) {
     return message_of<TraceError>([&] { launch(Grid{}, body); });
 }
 
-Var<int> factorial_by_select(const Var<int>& n) { return select(n <= 1, 1, n * factorial_by_select(n - 1)); }
+Var<int> factorial_by_select(const Var<int>& n, int depth = 1 << 30) {
+    return depth == 0 ? n : select(n <= 1, 1, n * factorial_by_select(n - 1, depth - 1));
+}
 
 struct Padded {
     std::int8_t tag;
