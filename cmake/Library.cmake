@@ -1,4 +1,4 @@
-set(lambent_layers jit dsl backends runtime algorithms)
+set(lambent_layers support jit cache dsl backends runtime algorithms)
 
 add_library(lambent SHARED)
 add_library(lambent::lambent ALIAS lambent)
@@ -7,6 +7,9 @@ foreach(layer IN LISTS lambent_layers)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/src/*.cpp)
     list(FILTER sources EXCLUDE REGEX "/backends/src/opencl/(${lambent_opencl_unbuilt})[^/]*$")
     target_sources(lambent PRIVATE ${sources})
+endforeach()
+list(REMOVE_ITEM lambent_layers cache) # It has no public header.
+foreach(layer IN LISTS lambent_layers)
     target_include_directories(lambent PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${layer}/include>)
 endforeach()
 
@@ -21,7 +24,7 @@ target_link_libraries(lambent PUBLIC Boost::headers PRIVATE ${lambent_llvm_libra
 target_link_options(lambent PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
                     LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--build-id=sha1
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-# runtime/src/lasting_statics.cpp says why.
+# runtime/src/base/lasting_statics.cpp says why.
 target_link_options(lambent PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
 # LLVM's archives bring debug sections that Valgrind 3.19 cannot read, and it then refuses to start.
 if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-(g|fsanitize)")
@@ -33,5 +36,5 @@ if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
 endif()
 set_target_properties(lambent PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-set_source_files_properties(${PROJECT_SOURCE_DIR}/jit/src/cache/key.cpp PROPERTIES
+set_source_files_properties(${PROJECT_SOURCE_DIR}/cache/src/key.cpp PROPERTIES
                             COMPILE_DEFINITIONS LAMBENT_VERSION_TEXT="${PROJECT_VERSION}")

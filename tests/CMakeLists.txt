@@ -46,6 +46,7 @@ function(lambent_script name script)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
+lambent_script(layers layers.sh)
 lambent_suite(jit)
 target_compile_definitions(test_jit PRIVATE LAMBENT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 lambent_suite(dsl)

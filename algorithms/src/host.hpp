@@ -3,7 +3,7 @@
 // What every algorithm does on the host: messages, results, temporaries and launches.
 
 #include "algorithms/src/value.hpp"
-#include "runtime/src/host_call.hpp"
+#include "runtime/src/base/host_call.hpp"
 
 #include <lambent/launch.hpp>
 

@@ -1,8 +1,8 @@
-#include "jit/src/settings.hpp"
-#include "runtime/src/device_state.hpp"
-#include "runtime/src/host_call.hpp"
-#include "runtime/src/layout.hpp"
-#include "runtime/src/submit.hpp"
+#include "runtime/src/base/host_call.hpp"
+#include "runtime/src/memory/allocation.hpp"
+#include "runtime/src/memory/device_state.hpp"
+#include "runtime/src/memory/layout.hpp"
+#include "support/src/settings.hpp"
 
 #include <lambent/detail/parcel.hpp>
 #include <lambent/error.hpp>
@@ -73,7 +73,7 @@ Slabs halo_slabs(const Strided& array, int axis, std::int64_t width, HostCall ca
 
 Device device_of_local_rank(int rank) {
     const Device preferred = Device::preferred();
-    const bool is_numbered = jit::setting("LAMBENT_DEVICE").find(':') != std::string::npos;
+    const bool is_numbered = support::setting("LAMBENT_DEVICE").find(':') != std::string::npos;
     if (is_numbered || !preferred.info().is_gpu) return preferred;
     std::vector<Device> gpus = Device::all();
     std::erase_if(

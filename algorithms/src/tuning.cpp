@@ -1,6 +1,6 @@
 #include "algorithms/src/tuning.hpp"
 
-#include "backends/src/cpu/target.hpp"
+#include "backends/src/cpu/compiler/target.hpp"
 
 #include <algorithm>
 #include <utility>

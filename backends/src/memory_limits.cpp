@@ -1,7 +1,7 @@
 #include "backends/src/memory_limits.hpp"
 
 #include "backends/src/driver.hpp"
-#include "jit/src/settings.hpp"
+#include "support/src/settings.hpp"
 
 #include <fmt/format.h>
 
@@ -45,7 +45,7 @@ std::string process_limit_met(std::int64_t bytes) {
         const std::int64_t used = bytes_in_use(label);
         if (!may_exceed(bytes, allowed - used)) continue;
         return fmt::format("the process's {} is limited to {}, of which {} are in use; raise that with `{}`", subject,
-                           jit::describe_size(allowed), jit::describe_size(used), command);
+                           support::describe_size(allowed), support::describe_size(used), command);
     }
     return {};
 }
@@ -55,7 +55,7 @@ std::string Driver::limit_met(std::int64_t bytes, bool is_pinned) {
     if (is_pinned && !is_host_memory()) return "the host could not pin that much";
     const std::int64_t free = free_bytes();
     if (!may_exceed(bytes, free)) return "the system would not give that much in one piece";
-    return fmt::format("{} of {} are free", jit::describe_size(free), jit::describe_size(info().memory_bytes));
+    return fmt::format("{} of {} are free", support::describe_size(free), support::describe_size(info().memory_bytes));
 }
 
 } // namespace lambent::backends

@@ -2,7 +2,7 @@
 
 #include "bench/kernels/kernels.hpp"
 
-#include "backends/src/check/interpreter.hpp"
+#include "backends/src/check/driver/interpreter.hpp"
 #include "bench/harness/session.hpp"
 
 #include <fmt/core.h>

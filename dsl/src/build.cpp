@@ -381,7 +381,7 @@ private:
             if (const auto problem = jit::format_problem(message)) {
                 throw TraceError(fmt::format("at {}: print cannot format {} values with \"{}\": {}",
                                              describe(tape_.sites[step.site]), message.groups.size(),
-                                             jit::printable(message.text), *problem));
+                                             support::printable(message.text), *problem));
             }
         }
         for (const Value value : values) builder_.emit(Op::report_value, Type::none, {value});

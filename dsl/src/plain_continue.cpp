@@ -1,7 +1,7 @@
 #include "dsl/src/plain_continue.hpp"
 
-#include "jit/src/settings.hpp"
-#include "jit/src/tokens.hpp"
+#include "support/src/settings.hpp"
+#include "support/src/tokens.hpp"
 
 #include <lambent/error.hpp>
 
@@ -31,7 +31,7 @@ std::vector<Token> tokens_of(std::string_view source) {
     Token next{.text = {}, .line = 1};
     int directive_words = 0;
     while (!source.empty()) {
-        next.text = source.substr(0, source.starts_with("\\\r\n") ? 3 : jit::token_length(source));
+        next.text = source.substr(0, source.starts_with("\\\r\n") ? 3 : support::token_length(source));
         source.remove_prefix(next.text.size());
         const std::string_view text = next.text;
         if (text == "\n" || text.starts_with("//")) {
@@ -140,7 +140,7 @@ private:
         while (!is_over() && !take({";"}) && !is_at({"}"})) {
             const bool is_body = is_at({"{"});
             skip();
-            if (is_body && !is_over() && jit::is_word(tokens_[at_].text[0])) return;
+            if (is_body && !is_over() && support::is_word(tokens_[at_].text[0])) return;
         }
     }
 
@@ -160,7 +160,7 @@ void inspect(const char* path, const Branches& branches) {
                                                            : std::make_error_code(std::errc::invalid_argument);
     if (!file) {
         for (const std::int64_t line : branches.empty) {
-            jit::tell(
+            support::tell(
                 fmt::format("warning: the $if at {} records nothing. A plain `continue` inside $if only ends that "
                             "branch; use $continue for a loop on the device",
                             describe(detail::here(path, line))));

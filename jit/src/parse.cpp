@@ -25,7 +25,7 @@ public:
 
     [[noreturn]] void fail(std::string_view needed, std::string_view got) const {
         throw Error(fmt::format("cannot read line {} of a kernel's text: needed {}, got \"{}\"", number_, needed,
-                                printable(got.substr(0, 40))));
+                                support::printable(got.substr(0, 40))));
     }
 
     void finish() const {

@@ -6,12 +6,12 @@ namespace lambent::jit {
 
 std::string describe(const Site& site) {
     if (site.file.empty()) return "an unknown line";
-    return fmt::format("{}:{}", printable(site.file.substr(site.file.rfind('/') + 1)), site.line);
+    return fmt::format("{}:{}", support::printable(site.file.substr(site.file.rfind('/') + 1)), site.line);
 }
 
 std::string describe(const Source& source) {
     if (source.name.empty()) return "the kernel launched at " + describe(source.sites.front());
-    return fmt::format("kernel \"{}\"", printable(source.name));
+    return fmt::format("kernel \"{}\"", support::printable(source.name));
 }
 
 std::string describe(const Source& source, std::uint32_t site) {
@@ -48,11 +48,6 @@ std::string describe_thread(std::span<const std::int64_t, 3> blocks, std::span<c
 std::string describe_tuple(std::span<const std::int64_t> numbers) {
     if (numbers.size() == 1) return std::to_string(numbers.front());
     return fmt::format("({})", fmt::join(numbers, ", "));
-}
-
-std::string printable(std::string_view text) {
-    const std::string quoted = fmt::format("{:?}", text);
-    return quoted.substr(1, quoted.size() - 2);
 }
 
 } // namespace lambent::jit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/src/ir.hpp"
+#include "support/src/text.hpp"
 
 namespace lambent::jit {
 
@@ -49,8 +50,5 @@ std::string describe_thread(std::span<const std::int64_t, 3> blocks, std::span<c
 
 /// "(480, 640)", or "480" for a single number.
 std::string describe_tuple(std::span<const std::int64_t> numbers);
-
-/// A user's text with control characters escaped, so that it is safe to show on a terminal.
-std::string printable(std::string_view text);
 
 } // namespace lambent::jit

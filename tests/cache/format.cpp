@@ -1,5 +1,5 @@
-#include "jit/src/cache/entry.hpp"
-#include "jit/src/cache/folder.hpp"
+#include "cache/src/entry.hpp"
+#include "cache/src/folder.hpp"
 
 #include <doctest/doctest.h>
 

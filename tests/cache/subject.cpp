@@ -1,7 +1,7 @@
 // The program that the scripts run as real processes. It launches a kernel, checks the result, and prints its counters.
 // Each argument is NAME=VALUE; see `main`.
 
-#include "jit/src/cache/disk_cache.hpp"
+#include "cache/src/disk_cache.hpp"
 
 #include <lambent/lambent.hpp>
 

@@ -19,7 +19,7 @@ lambent_spirv_test(fuzz fuzz_kernels --seed 8 --count 6 --shrink 20 opencl)
 option(LAMBENT_LIBFUZZER "Build the fuzzer of cache entries, which takes clang" OFF)
 if(LAMBENT_LIBFUZZER)
     # The readers are built again, with the counters that guide libFuzzer.
-    add_executable(fuzz_cache cache.cpp ${PROJECT_SOURCE_DIR}/jit/src/cache/entry.cpp
+    add_executable(fuzz_cache cache.cpp ${PROJECT_SOURCE_DIR}/cache/src/entry.cpp
                    ${PROJECT_SOURCE_DIR}/jit/src/parse.cpp ${PROJECT_SOURCE_DIR}/jit/src/verify.cpp)
     target_include_directories(fuzz_cache PRIVATE ${PROJECT_SOURCE_DIR})
     target_compile_options(fuzz_cache PRIVATE -fsanitize=fuzzer -O1)

@@ -1,6 +1,6 @@
 // A target for libFuzzer: the readers of the cache's files, and of the IR in them, meet any bytes with an Error.
 
-#include "jit/src/cache/entry.hpp"
+#include "cache/src/entry.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
 

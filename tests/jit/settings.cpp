@@ -1,4 +1,4 @@
-#include "jit/src/cache/disk_cache.hpp"
+#include "cache/src/disk_cache.hpp"
 #include "tests/support/support.hpp"
 
 #include <cstdlib>

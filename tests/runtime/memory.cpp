@@ -1,6 +1,6 @@
 // What the pool keeps, and which views share bytes.
 
-#include "runtime/src/overlap.hpp"
+#include "runtime/src/memory/overlap.hpp"
 #include "tests/support/support.hpp"
 
 #include <unistd.h>

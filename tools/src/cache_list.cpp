@@ -1,7 +1,7 @@
 // `lambent cache ls` and `stats`.
 
-#include "jit/src/cache/disk_cache.hpp"
-#include "jit/src/settings.hpp"
+#include "cache/src/disk_cache.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/catalogue.hpp"
 #include "tools/src/commands.hpp"
 #include "tools/src/output.hpp"
@@ -43,7 +43,7 @@ std::strong_ordering compare(const Item& a, const Item& b, Order order) {
 
 Row row_of(const Item& item) {
     const std::string key = item.file.name.key.brief();
-    const std::string size = jit::describe_size(item.file.bytes);
+    const std::string size = support::describe_size(item.file.bytes);
     const std::string age = describe_age(item.file.used);
     if (item.condition != Condition::good) return {key, '(' + name_of(item.condition) + ')', "-", "-", size, "-", age};
     const cache::Summary& summary = item.summary;
@@ -90,7 +90,7 @@ int list_entries(const ListOptions& options, Style style) {
         for (const Item& item : items) list.push_back(to_json(item));
         print_json(std::move(list));
     } else if (items.empty()) {
-        jit::tell(fmt::format("there is no {}kernel in {}", is_empty ? "" : "such ", safe(folder.path())));
+        support::tell(fmt::format("there is no {}kernel in {}", is_empty ? "" : "such ", safe(folder.path())));
     } else {
         std::vector<Row> rows{{"KEY", "NAME", "SOURCE", "DEVICE", "SIZE", "COMPILE", "LAST USE", "SIGNATURE"}};
         for (const Item& item : items) rows.push_back(row_of(item));
@@ -121,7 +121,7 @@ int show_totals(Style style) {
                                        {"kernels", total.kernels},
                                        {"bytes", total.bytes},
                                        {"compile_microseconds", total.microseconds}});
-        rows.push_back({device, std::to_string(total.kernels), jit::describe_size(total.bytes),
+        rows.push_back({device, std::to_string(total.kernels), support::describe_size(total.bytes),
                         describe_microseconds(total.microseconds)});
     }
     if (style == Style::json) {
@@ -137,7 +137,7 @@ int show_totals(Style style) {
     print_table({{},
                  {"folder", folder.path()},
                  unused_because.empty() ? Row{} : Row{"not in use", unused_because},
-                 {"size", jit::describe_size(bytes) + " of " + jit::describe_size(limit)},
+                 {"size", support::describe_size(bytes) + " of " + support::describe_size(limit)},
                  {"kernels", std::to_string(items.size())}});
     if (!items.empty()) {
         fmt::print("\n");

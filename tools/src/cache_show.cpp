@@ -1,7 +1,7 @@
 // `lambent cache show`, `why` and `diff`.
 
-#include "jit/src/cache/compare.hpp"
-#include "jit/src/settings.hpp"
+#include "cache/src/compare.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/catalogue.hpp"
 #include "tools/src/listing.hpp"
 #include "tools/src/output.hpp"
@@ -72,7 +72,7 @@ void print_details(const Found& found, const std::string& path) {
          {"signature", summary.signature},
          {"compiled", describe_date(summary.created) + ", in " + describe_microseconds(summary.compile_microseconds)},
          {"last use", describe_age(found.item.file.used)},
-         {"file", path + ", " + jit::describe_size(found.item.file.bytes)}},
+         {"file", path + ", " + support::describe_size(found.item.file.bytes)}},
         "  ");
 
     std::vector<Row> rows(1);

@@ -1,8 +1,8 @@
 // `lambent cache verify`, `prune` and `clear`.
 
-#include "jit/src/cache/disk_cache.hpp"
-#include "jit/src/cache/eviction.hpp"
-#include "jit/src/settings.hpp"
+#include "cache/src/disk_cache.hpp"
+#include "cache/src/eviction.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/catalogue.hpp"
 #include "tools/src/commands.hpp"
 #include "tools/src/output.hpp"
@@ -26,7 +26,7 @@ int remove_files(const cache::Folder& folder, const std::vector<cache::File>& fi
         print_json(json::Object{{"files", count}, {"kernels", kernels}, {"bytes", bytes}, {"dry_run", dry_run}});
     } else {
         fmt::print("{} {} and {} ({}) from {}\n", dry_run ? "would remove" : "removed", count_of(kernels, "kernel"),
-                   count_of(count - kernels, "other cache file"), jit::describe_size(bytes), safe(folder.path()));
+                   count_of(count - kernels, "other cache file"), support::describe_size(bytes), safe(folder.path()));
     }
     return success;
 }

@@ -1,7 +1,7 @@
 #include "tools/src/catalogue.hpp"
 
-#include "jit/src/cache/disk_cache.hpp"
-#include "jit/src/settings.hpp"
+#include "cache/src/disk_cache.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/commands.hpp"
 #include "tools/src/output.hpp"
 
@@ -69,7 +69,7 @@ Item choose(std::vector<Item> items, const std::optional<std::string>& wanted, c
     });
     if (!named.empty()) {
         if (wanted && named.size() > 1) {
-            jit::tell(fmt::format("\"{}\" has {} entries; this is the last compiled", safe(*wanted), named.size()));
+            support::tell(fmt::format("\"{}\" has {} entries; this is the last compiled", safe(*wanted), named.size()));
         }
         return std::ranges::max(named, {}, [](const Item& item) { return item.summary.created; });
     }

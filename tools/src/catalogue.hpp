@@ -2,8 +2,8 @@
 
 // The cache as the command sees it.
 
-#include "jit/src/cache/entry.hpp"
-#include "jit/src/cache/folder.hpp"
+#include "cache/src/entry.hpp"
+#include "cache/src/folder.hpp"
 #include "tools/src/json.hpp"
 
 namespace lambent::tools {

@@ -1,6 +1,6 @@
 #include "backends/src/backend.hpp"
-#include "jit/src/settings.hpp"
-#include "runtime/src/absence.hpp"
+#include "runtime/src/device/discovery.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/commands.hpp"
 #include "tools/src/json.hpp"
 #include "tools/src/output.hpp"
@@ -40,12 +40,12 @@ void print(const Device& device, bool is_preferred) {
     std::vector<Row> rows{
         {},
         {"driver", info.driver},
-        {"memory", jit::describe_size(info.memory_bytes)},
+        {"memory", support::describe_size(info.memory_bytes)},
         {"compute units", std::to_string(info.compute_units)},
         {"threads in a block", fmt::format("{} ({})", info.max_block_threads, fmt::join(info.max_block, " x "))},
         {"blocks in a Grid", fmt::format("{}", fmt::join(info.max_blocks, " x "))},
-        {"shared memory", jit::describe_size(info.max_shared_bytes) + " for each block"},
-        {"local memory", jit::describe_size(info.max_local_bytes) + " for each thread"},
+        {"shared memory", support::describe_size(info.max_shared_bytes) + " for each block"},
+        {"local memory", support::describe_size(info.max_local_bytes) + " for each thread"},
         {"double", answer(info.has_double)},
         {"64-bit atomics", answer(info.has_64_bit_atomics)},
         {"blocks may wait", answer(info.has_forward_progress)}};

@@ -1,6 +1,6 @@
 #include "tools/src/examples.hpp"
 
-#include "jit/src/settings.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/commands.hpp"
 #include "tools/src/json.hpp"
 #include "tools/src/output.hpp"
@@ -63,9 +63,9 @@ fs::path source_to_play(const Installation& installation, const std::string& fil
     const fs::path copy = example->second.filename();
     if (fs::copy_file(example->second, copy, fs::copy_options::skip_existing)) {
         fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
-        jit::tell("copied the example to " + copy.string() + ", which is yours to edit");
+        support::tell("copied the example to " + copy.string() + ", which is yours to edit");
     } else {
-        jit::tell("going on with the " + copy.string() + " that is already here");
+        support::tell("going on with the " + copy.string() + " that is already here");
     }
     return fs::absolute(copy);
 }

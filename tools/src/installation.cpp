@@ -1,6 +1,6 @@
 #include "tools/src/installation.hpp"
 
-#include "jit/src/cache/key.hpp"
+#include "cache/src/key.hpp"
 #include "tools/src/output.hpp"
 
 #include <lambent/error.hpp>

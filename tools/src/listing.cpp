@@ -2,9 +2,9 @@
 
 #include "backends/src/backend.hpp"
 #include "jit/src/regions.hpp"
-#include "jit/src/settings.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/output.hpp"
 
 #include <fmt/core.h>
@@ -60,8 +60,8 @@ std::string compile_again(const jit::Kernel& kernel, const cache::Entry& entry, 
     const auto backend = std::ranges::find(all, entry.backend, &backends::Backend::name);
     if (backend == all.end()) throw Error(fmt::format("this build has no back end \"{}\"", safe(entry.backend)));
     if (const std::string build = cache::build_of(entry.recipe); build != cache::lambent_build()) {
-        jit::tell(fmt::format("the entry is from Lambent {}, and this is what {} makes of its IR", safe(build),
-                              cache::lambent_build()));
+        support::tell(fmt::format("the entry is from Lambent {}, and this is what {} makes of its IR", safe(build),
+                                  cache::lambent_build()));
     }
     std::string text = backend->compiler(entry.target)->list(kernel, listing);
     if (text.empty()) throw Failure(not_found, "this entry's code did not pass through LLVM; --asm shows it");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/src/cache/entry.hpp"
+#include "cache/src/entry.hpp"
 #include "tools/src/commands.hpp"
 
 namespace lambent::tools {

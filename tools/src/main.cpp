@@ -1,7 +1,7 @@
 // The command line of `lambent`.
 
-#include "jit/src/cache/key.hpp"
-#include "jit/src/settings.hpp"
+#include "cache/src/key.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/commands.hpp"
 
 #include <CLI/App.hpp>
@@ -36,8 +36,8 @@ CLI::Validator duration() {
 
 CLI::Validator size() {
     const auto convert = [](std::string& text) {
-        const std::optional<std::int64_t> bytes = jit::parse_size(text);
-        if (!bytes) return "needs " + std::string(jit::size_forms) + ", but got \"" + text + '"';
+        const std::optional<std::int64_t> bytes = support::parse_size(text);
+        if (!bytes) return "needs " + std::string(support::size_forms) + ", but got \"" + text + '"';
         text = std::to_string(*bytes);
         return std::string();
     };
@@ -216,7 +216,7 @@ int main(int argc, char** argv) {
     } catch (const lambent::Error& error) {
         std::fprintf(stderr, "%s\n", error.what());
     } catch (const std::exception& error) {
-        lambent::jit::tell(error.what());
+        lambent::support::tell(error.what());
     }
     return trouble;
 }

@@ -1,8 +1,8 @@
 #include "tools/src/output.hpp"
 
-#include "jit/src/cache/folder.hpp"
-#include "jit/src/settings.hpp"
+#include "cache/src/folder.hpp"
 #include "jit/src/source.hpp"
+#include "support/src/settings.hpp"
 
 #include <fmt/core.h>
 #include <llvm/Support/Unicode.h>
@@ -24,7 +24,7 @@ std::size_t width_of(const std::string& text) {
 } // namespace
 
 std::string safe(std::string_view text) {
-    return llvm::sys::unicode::columnWidthUTF8(text) >= 0 ? std::string(text) : jit::printable(text);
+    return llvm::sys::unicode::columnWidthUTF8(text) >= 0 ? std::string(text) : support::printable(text);
 }
 
 std::string safe_lines(std::string_view text) {
@@ -38,7 +38,7 @@ std::string safe_lines(std::string_view text) {
 }
 
 bool takes_colour(std::FILE* stream) {
-    return isatty(fileno(stream)) != 0 && jit::setting("NO_COLOR").empty() && jit::setting("TERM") != "dumb";
+    return isatty(fileno(stream)) != 0 && support::setting("NO_COLOR").empty() && support::setting("TERM") != "dumb";
 }
 
 std::string paint(Colour colour, std::string_view text, std::FILE* stream) {

@@ -1,6 +1,6 @@
 // `lambent play`: build, run, wait for a save, and again.
 
-#include "jit/src/settings.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/commands.hpp"
 #include "tools/src/examples.hpp"
 #include "tools/src/output.hpp"
@@ -67,7 +67,7 @@ std::vector<std::string> find_compiler() {
     throw Error("play needs a C++20 compiler. Set CXX, or on Debian or Ubuntu: apt install g++");
 }
 
-void say(Colour colour, const std::string& news) { jit::tell(paint(colour, news, stderr)); }
+void say(Colour colour, const std::string& news) { support::tell(paint(colour, news, stderr)); }
 
 class Player {
 public:
@@ -75,7 +75,7 @@ public:
         : source_(source_to_play(installation_, file_or_example)), run_{{folder_.path() / "program"}}, once_(once) {
         run_.words.insert(run_.words.end(), arguments.begin(), arguments.end());
         // The profile's table, which is printed at the program's exit, has the kernels' times.
-        if (jit::setting("LAMBENT_PROFILE").empty())
+        if (support::setting("LAMBENT_PROFILE").empty())
             setenv("LAMBENT_PROFILE", (folder_.path() / "trace.json").c_str(), 1);
     }
 

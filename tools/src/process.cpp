@@ -1,6 +1,6 @@
 #include "tools/src/process.hpp"
 
-#include "jit/src/settings.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/output.hpp"
 
 #include <lambent/error.hpp>
@@ -87,7 +87,7 @@ std::vector<std::string> words_of_setting(const char* name) {
     llvm::BumpPtrAllocator memory;
     llvm::StringSaver saver(memory);
     llvm::SmallVector<const char*> words;
-    llvm::cl::TokenizeGNUCommandLine(jit::setting(name), saver, words);
+    llvm::cl::TokenizeGNUCommandLine(support::setting(name), saver, words);
     return {words.begin(), words.end()};
 }
 

@@ -1,6 +1,6 @@
 // `lambent repl`: reads inputs, and has clang-repl run them.
 
-#include "jit/src/settings.hpp"
+#include "support/src/settings.hpp"
 #include "tools/src/commands.hpp"
 #include "tools/src/installation.hpp"
 #include "tools/src/output.hpp"
@@ -60,8 +60,8 @@ private:
 };
 
 std::string find_interpreter() {
-    if (std::string chosen = jit::setting("LAMBENT_CLANG_REPL"); !chosen.empty())
-        return chosen.starts_with("~/") ? jit::path_setting("LAMBENT_CLANG_REPL") : chosen;
+    if (std::string chosen = support::setting("LAMBENT_CLANG_REPL"); !chosen.empty())
+        return chosen.starts_with("~/") ? support::path_setting("LAMBENT_CLANG_REPL") : chosen;
     std::vector<std::string> names;
     for (int version = 30; version >= 19; --version) names.push_back(fmt::format("clang-repl-{}", version));
     names.emplace_back("clang-repl");
@@ -154,7 +154,7 @@ public:
 
 private:
     void complain(std::string_view problem) {
-        jit::tell(problem);
+        support::tell(problem);
         has_failed_ = true;
     }
 
@@ -205,8 +205,8 @@ private:
 
     /// clang-repl does not survive a crash, an interrupt or an exception from a declaration.
     void restore() {
-        jit::tell(fmt::format("that ended clang-repl; restoring the session by running its {} again, silently",
-                              count_of(history_.size(), "good input")));
+        support::tell(fmt::format("that ended clang-repl; restoring the session by running its {} again, silently",
+                                  count_of(history_.size(), "good input")));
         interpreter_.emplace(installation_);
         interpreter_->run("lambent_repl::mute(true);");
         for (const std::string& code : history_) {

@@ -1,6 +1,6 @@
 #include "tools/src/repl_input.hpp"
 
-#include "jit/src/tokens.hpp"
+#include "support/src/tokens.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>
@@ -8,8 +8,8 @@
 namespace lambent::tools {
 namespace {
 
-using jit::endless;
-using jit::token_length;
+using support::endless;
+using support::token_length;
 
 bool matches(const char* pattern, llvm::StringRef text) { return llvm::Regex(pattern).match(text); }
 

@@ -56,13 +56,13 @@ Target parse_target(std::string_view text) {
     target.device = rest;
     if (print(target) != text) {
         throw Error(fmt::format(R"(the opencl back end has targets such as "{}", not "{}")", print({.device = "NAME"}),
-                                jit::printable(text)));
+                                support::printable(text)));
     }
     return target;
 }
 
 std::string describe(const Target& target) {
-    return fmt::format("the OpenCL device \"{}\"", jit::printable(target.device));
+    return fmt::format("the OpenCL device \"{}\"", support::printable(target.device));
 }
 
 } // namespace lambent::backends::opencl

@@ -1,11 +1,11 @@
 #include "jit/src/passes/passes.hpp"
-#include "jit/src/settings.hpp"
 #include "jit/src/verify.hpp"
+#include "support/src/settings.hpp"
 
 namespace lambent::jit {
 
 void optimize(Kernel& kernel) {
-    static const bool verifies_each_pass = flag_setting("LAMBENT_VERIFY");
+    static const bool verifies_each_pass = support::flag_setting("LAMBENT_VERIFY");
     const auto run = [&kernel](void (*pass)(Kernel&), std::string_view name) {
         pass(kernel);
         if (verifies_each_pass) verify(kernel, name);

@@ -1,9 +1,9 @@
-#include "runtime/src/device_state.hpp"
-#include "runtime/src/host_call.hpp"
+#include "runtime/src/base/host_call.hpp"
 #include "runtime/src/interop/dlpack_types.hpp"
 #include "runtime/src/interop/sharing.hpp"
-#include "runtime/src/layout.hpp"
-#include "runtime/src/recording.hpp"
+#include "runtime/src/memory/device_state.hpp"
+#include "runtime/src/memory/layout.hpp"
+#include "runtime/src/queue/recording.hpp"
 
 #include <lambent/dlpack.hpp>
 #include <lambent/error.hpp>

@@ -1,10 +1,11 @@
 // Host pointers, CUDA's pointers and streams, and OpenCL's contexts, buffers and queues.
 
-#include "runtime/src/device_state.hpp"
-#include "runtime/src/host_call.hpp"
+#include "runtime/src/base/host_call.hpp"
+#include "runtime/src/device/discovery.hpp"
 #include "runtime/src/interop/sharing.hpp"
-#include "runtime/src/layout.hpp"
-#include "runtime/src/queue_state.hpp"
+#include "runtime/src/memory/device_state.hpp"
+#include "runtime/src/memory/layout.hpp"
+#include "runtime/src/queue/device_queues.hpp"
 
 #include <lambent/error.hpp>
 
@@ -39,7 +40,7 @@ DeviceState& require_vendor(Vendor vendor, const Device& device, HostCall call) 
 
 Queue wrap_stream(Vendor vendor, void* stream, const Device& device, HostCall call) {
     DeviceState& state = require_vendor(vendor, device, call);
-    return Queue(state.open_queue(state.driver->wrap_stream(stream)));
+    return Queue(state.queues->open(state.driver->wrap_stream(stream)));
 }
 
 void* expose_stream(Vendor vendor, const Queue& queue, HostCall call) {

@@ -1,12 +1,12 @@
 #include "runtime/src/interop/sharing.hpp"
 
-#include "jit/src/settings.hpp"
-#include "runtime/src/device_state.hpp"
-#include "runtime/src/host_call.hpp"
-#include "runtime/src/interop/aliases.hpp"
-#include "runtime/src/layout.hpp"
-#include "runtime/src/queue_state.hpp"
-#include "runtime/src/transfer.hpp"
+#include "runtime/src/base/host_call.hpp"
+#include "runtime/src/memory/aliases.hpp"
+#include "runtime/src/memory/device_state.hpp"
+#include "runtime/src/memory/layout.hpp"
+#include "runtime/src/queue/queue_state.hpp"
+#include "runtime/src/queue/transfer.hpp"
+#include "support/src/settings.hpp"
 
 #include <lambent/error.hpp>
 
@@ -21,7 +21,7 @@ Vendor vendor_of(const DeviceState& device) {
 
 Device host_device() {
     // Without the setting, finding the preferred device would load the GPUs' drivers.
-    const bool is_chosen = !jit::setting("LAMBENT_DEVICE").empty() && vendor_of(preferred_device()) == Vendor::host;
+    const bool is_chosen = !support::setting("LAMBENT_DEVICE").empty() && vendor_of(preferred_device()) == Vendor::host;
     return is_chosen ? Device::preferred() : Device("cpu");
 }
 

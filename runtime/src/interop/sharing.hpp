@@ -2,7 +2,7 @@
 
 // The two steps behind every kind of interop: taking in foreign memory, and letting foreign code at our own.
 
-#include "runtime/src/allocation.hpp"
+#include "runtime/src/memory/allocation.hpp"
 
 #include <lambent/interop.hpp>
 

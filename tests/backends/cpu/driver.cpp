@@ -1,5 +1,5 @@
+#include "backends/src/cpu/compiler/target.hpp"
 #include "backends/src/cpu/cpu.hpp"
-#include "backends/src/cpu/target.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/text.hpp"
 #include "tests/backends/cpu/harness.hpp"

@@ -1,8 +1,8 @@
 #include "tests/backends/cpu/harness.hpp"
 
 #include "backends/src/check/check.hpp"
+#include "backends/src/cpu/compiler/target.hpp"
 #include "backends/src/cpu/cpu.hpp"
-#include "backends/src/cpu/target.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
 

@@ -1,4 +1,4 @@
-#include "backends/src/cpu/compiler.hpp"
+#include "backends/src/cpu/compiler/compiler.hpp"
 #include "jit/src/text.hpp"
 
 #include <doctest/doctest.h>

@@ -1,4 +1,4 @@
-#include "backends/src/cuda/libdevice.hpp"
+#include "backends/src/cuda/compiler/libdevice.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"

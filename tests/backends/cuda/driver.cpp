@@ -1,6 +1,6 @@
 // What only a real GPU can show. The suites that run on every device cover the rest.
 
-#include "backends/src/cuda/api.hpp"
+#include "backends/src/cuda/driver/api.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/text.hpp"
 #include "tests/backends/cuda/support.hpp"

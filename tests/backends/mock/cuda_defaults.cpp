@@ -1,6 +1,6 @@
 // Every function that Lambent looks for. Those that cuda_driver.cpp does not define succeed and do nothing.
 
-#include "backends/src/cuda/api.hpp"
+#include "backends/src/cuda/driver/api.hpp"
 
 namespace lambent::backends::cuda {
 

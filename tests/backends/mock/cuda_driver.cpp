@@ -1,6 +1,6 @@
 #include "tests/backends/mock/cuda_driver.hpp"
 
-#include "backends/src/cuda/api.hpp"
+#include "backends/src/cuda/driver/api.hpp"
 
 #include <cstdlib>
 #include <cstring>

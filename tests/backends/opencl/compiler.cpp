@@ -1,9 +1,9 @@
 // What the compiler makes, which takes no device.
 
-#include "backends/src/opencl/compiler.hpp"
+#include "backends/src/opencl/compiler/compiler.hpp"
 
+#include "backends/src/opencl/compiler/spirv.hpp"
 #include "backends/src/opencl/opencl.hpp"
-#include "backends/src/opencl/spirv.hpp"
 #include "jit/src/text.hpp"
 #include "tests/backends/opencl/runner.hpp"
 

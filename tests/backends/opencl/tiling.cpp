@@ -1,4 +1,4 @@
-#include "backends/src/opencl/tiling.hpp"
+#include "backends/src/opencl/driver/tiling.hpp"
 
 #include <doctest/doctest.h>
 

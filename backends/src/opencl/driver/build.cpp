@@ -1,7 +1,7 @@
 #include "backends/src/opencl/driver/build.hpp"
 
-#include "backends/src/opencl/c_declarations.hpp"
-#include "backends/src/opencl/c_source.hpp"
+#include "backends/src/opencl/compiler/c_declarations.hpp"
+#include "backends/src/opencl/compiler/c_source.hpp"
 #include "jit/src/evaluate.hpp"
 #include "jit/src/source.hpp"
 
@@ -62,7 +62,7 @@ std::string build_log(cl_program program, const Properties& device) {
     std::string shown;
     for (std::size_t start = 0; start < std::min(log.size(), longest);) {
         const std::size_t end = std::min({log.find('\n', start), log.size(), longest});
-        shown += "\n  " + jit::printable(std::string_view(log).substr(start, end - start));
+        shown += "\n  " + support::printable(std::string_view(log).substr(start, end - start));
         start = end + 1;
     }
     return shown;

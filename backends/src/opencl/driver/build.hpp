@@ -1,8 +1,8 @@
 #pragma once
 
 #include "backends/src/compiler.hpp"
+#include "backends/src/opencl/compiler/prepare.hpp"
 #include "backends/src/opencl/driver/device.hpp"
-#include "backends/src/opencl/prepare.hpp"
 
 namespace lambent::backends::opencl {
 

@@ -1,9 +1,9 @@
 #include "backends/src/opencl/driver/device.hpp"
 
 #include "backends/src/opencl/driver/settings.hpp"
-#include "backends/src/opencl/tiling.hpp"
+#include "backends/src/opencl/driver/tiling.hpp"
 #include "jit/src/ir.hpp"
-#include "jit/src/settings.hpp"
+#include "support/src/settings.hpp"
 
 #include <fmt/format.h>
 
@@ -141,11 +141,11 @@ std::vector<std::string> find_deviations(const Properties& found, const Answers&
 
 Format format_setting() {
     constexpr const char* name = "LAMBENT_OPENCL_FORMAT";
-    const std::string word = jit::word_setting(name);
+    const std::string word = support::word_setting(name);
     if (word.empty()) return Format::automatic;
     if (word == "c") return Format::c;
     if (word == "spirv" || word == "spir-v") return Format::spirv;
-    jit::reject_setting(name, "c or spirv");
+    support::reject_setting(name, "c or spirv");
 }
 
 bool is_usable(cl_device_id device) {

@@ -1,5 +1,5 @@
 #include "backends/src/memory_limits.hpp"
-#include "backends/src/opencl/compiler.hpp"
+#include "backends/src/opencl/compiler/compiler.hpp"
 #include "backends/src/opencl/driver/build.hpp"
 #include "backends/src/opencl/driver/pace.hpp"
 #include "backends/src/opencl/driver/program.hpp"
@@ -7,7 +7,7 @@
 #include "backends/src/opencl/opencl.hpp"
 #include "backends/src/ptx/repairs.hpp"
 #include "jit/src/evaluate.hpp"
-#include "jit/src/settings.hpp"
+#include "support/src/settings.hpp"
 
 #include <lambent/error.hpp>
 
@@ -80,12 +80,12 @@ public:
         if (may_exceed(bytes, device_.largest_allocation)) {
             return fmt::format(
                 "its driver allows at most {} in one piece (CL_DEVICE_MAX_MEM_ALLOC_SIZE); split the array",
-                jit::describe_size(device_.largest_allocation));
+                support::describe_size(device_.largest_allocation));
         }
         if (is_pinned) return "the host could not pin that much";
         const std::string held =
-            fmt::format("this program's arrays hold {} of its {}", jit::describe_size(allocated_bytes_),
-                        jit::describe_size(device_.info.memory_bytes));
+            fmt::format("this program's arrays hold {} of its {}", support::describe_size(allocated_bytes_),
+                        support::describe_size(device_.info.memory_bytes));
         return may_exceed(bytes, free_bytes()) ? held : held + ", and its driver would give no more";
     }
 

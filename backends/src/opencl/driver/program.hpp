@@ -1,9 +1,9 @@
 #pragma once
 
 #include "backends/src/driver.hpp"
+#include "backends/src/opencl/compiler/prepare.hpp"
 #include "backends/src/opencl/driver/device.hpp"
-#include "backends/src/opencl/prepare.hpp"
-#include "backends/src/opencl/tiling.hpp"
+#include "backends/src/opencl/driver/tiling.hpp"
 
 #include <mutex>
 #include <set>

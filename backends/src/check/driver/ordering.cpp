@@ -1,0 +1,96 @@
+#include "backends/src/check/driver/ordering.hpp"
+
+#include <algorithm>
+
+namespace lambent::backends::check {
+namespace {
+
+/// The clock keys of a thread, of its warp and of its block.
+std::array<std::uint64_t, 3> keys_of(std::int64_t thread, int block_threads) {
+    const std::int64_t in_block = thread % block_threads;
+    const auto key = [](std::int64_t first, std::uint64_t level) {
+        return (static_cast<std::uint64_t>(first) * 4) + level;
+    };
+    return {key(thread, 0), key(thread - (in_block % jit::warp_size), 1), key(thread - in_block, 2)};
+}
+
+} // namespace
+
+Ordering::Ordering(int block_threads, bool has_fences)
+    : block_threads_(block_threads), warp_barrier_time_((block_threads + jit::warp_size - 1) / jit::warp_size),
+      messages_(has_fences ? block_threads : 0) {}
+
+void Ordering::begin_block(std::int64_t block) {
+    first_ = block * block_threads_;
+    if (time_ == 0 && mailboxes_.empty()) return;
+    time_ = barrier_time_ = 0;
+    std::ranges::fill(warp_barrier_time_, 0);
+    std::ranges::fill(messages_, Messages{});
+}
+
+bool Ordering::is_synchronized(const Stamp& stamp) const {
+    if (stamp.thread >= first_) {
+        const auto warp = (stamp.thread - first_) / jit::warp_size;
+        if (stamp.time < barrier_time_) return true;
+        if (warp == thread_ / jit::warp_size && stamp.time < warp_barrier_time_[warp]) return true;
+    }
+    if (messages_.empty() || messages_[thread_].acquired.empty()) return false;
+    return std::ranges::any_of(keys_of(stamp.thread, block_threads_),
+                               [&](std::uint64_t key) { return stamp.time < messages_[thread_].acquired[key]; });
+}
+
+int Ordering::distance(const Stamp& a, const Stamp& b) const {
+    const auto a_keys = keys_of(a.thread, block_threads_);
+    const auto b_keys = keys_of(b.thread, block_threads_);
+    int level = 0;
+    while (level < 3 && a_keys[level] != b_keys[level]) ++level;
+    return level;
+}
+
+void Ordering::barrier() {
+    barrier_time_ = ++time_;
+    pool(0, block_threads_);
+}
+
+void Ordering::warp_barrier(int warp) {
+    warp_barrier_time_[warp] = ++time_;
+    pool(warp * jit::warp_size, std::min((warp + 1) * jit::warp_size, block_threads_));
+}
+
+void Ordering::pool(int begin, int end) {
+    if (messages_.empty()) return;
+    Messages all;
+    for (int thread = begin; thread < end; ++thread) {
+        all.acquired.join(messages_[thread].acquired);
+        all.seen.join(messages_[thread].seen);
+        all.released.join(messages_[thread].released);
+    }
+    std::fill(messages_.begin() + begin, messages_.begin() + end, all);
+}
+
+void Ordering::fence() {
+    Messages& mine = messages_[thread_];
+    mine.acquired.join(mine.seen);
+    mine.seen = {};
+    const auto [thread, warp, block] = keys_of(first_ + thread_, block_threads_);
+    mine.released.join(mine.acquired);
+    mine.released.raise(thread, ++time_);
+    mine.released.raise(warp, warp_barrier_time_[thread_ / jit::warp_size]);
+    mine.released.raise(block, barrier_time_);
+}
+
+void Ordering::atomic(const void* address, bool reads, bool writes) {
+    if (messages_.empty()) return;
+    Messages& mine = messages_[thread_];
+    if (const auto mailbox = mailboxes_.find(address); mailbox != mailboxes_.end()) {
+        // An update passes on the messages that it found. A store ends them.
+        if (reads) {
+            mine.seen.join(mailbox->second);
+        } else {
+            mailboxes_.erase(mailbox);
+        }
+    }
+    if (writes && !mine.released.empty()) mailboxes_[address].join(mine.released);
+}
+
+} // namespace lambent::backends::check

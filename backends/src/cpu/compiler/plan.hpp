@@ -1,0 +1,74 @@
+#pragma once
+
+#include "backends/src/cpu/compiler/records.hpp"
+#include "backends/src/cpu/compiler/target.hpp"
+
+#include <optional>
+
+namespace lambent::backends::cpu {
+
+/// A tally stands for this much of the start of a buffer. Small tables are the ones that threads fight over.
+inline constexpr std::int64_t tally_bytes = 16384;
+
+/// Whether an atomic operation combines the old value with its operand, in a way for which order does not matter.
+constexpr bool is_combining(jit::Op op) { return op >= jit::Op::atomic_add && op <= jit::Op::atomic_xor; }
+
+/// How a buffer is held and reached.
+struct Placement {
+    std::int64_t offset = 0;       ///< In a thread's scratch memory: of a shared or local buffer, or of a tally.
+    std::int64_t packet_bytes = 0; ///< Local: the distance between the copies of two packets that are alive at once.
+    /// Local: the size of every access to it, if they agree. The lanes then take turns by element, so that one index
+    /// is one vector. Otherwise it is 0, and each lane has `lane_bytes` in one piece.
+    int element_bytes = 0;
+    std::int64_t lane_bytes = 0;
+
+    /// Global: one of its accesses, if they are all the same combining operation and their results are unused. Nothing
+    /// can then see the buffer during the launch, so a thread gathers its updates in a private tally.
+    jit::Value tallied = jit::no_value;
+    bool is_unchanging = false; ///< Nothing writes to it during the launch.
+    bool may_stream = false;    ///< Global: the kernel never reads it, and seems to write each element once.
+};
+
+/// One copy of the kernel's code.
+struct Path {
+    jit::Lanes lanes;
+    Records records;
+    std::vector<bool> smooth;    ///< For each value: whether it tends to change by little from one lane to the next.
+    std::vector<int> prefetches; ///< For each load: how many bytes ahead of it to prefetch, or 0.
+    bool is_rare = false;        ///< It should be short rather than fast.
+};
+
+/// What is decided about a kernel before any code is emitted.
+struct Plan {
+    /// With `singly`, the kernel has no warp operation but `warp_barrier`.
+    Plan(const jit::Kernel& kernel, const Target& target, bool singly = false);
+
+    /// Takes more scratch memory, and gives its offset. A vector that starts or ends inside it is inside the scratch.
+    std::int64_t reserve(std::int64_t bytes);
+
+    const Path& fastest() const { return usual ? *usual : general; }
+
+    int width = 0;     ///< The lanes of a packet: a power of two, up to 32. With one, every value is uniform.
+    int mask_bits = 1; ///< Of each lane of a varying boolean.
+
+    /// For a Grid: the axis along which a packet's threads lie, or -1 if a packet may span rows.
+    int lane_axis = -1;
+    int row_packets = 1;       ///< In each row along `lane_axis`, or in the block if there is none.
+    int block_packets = 1;     ///< In a block.
+    bool runs_singly = false;  ///< A packet is one item or thread, because one may wait for its neighbour.
+    bool sweeps_warps = false; ///< The lanes of a warp are then separate packets, which meet at warp barriers.
+    bool has_barriers = false;
+    /// Nothing is hoisted out of the sweeps, because it would be alive in the code between every two barriers.
+    bool has_many_barriers = false;
+
+    std::vector<jit::Range> ranges;
+    Path general;                      ///< For any packet.
+    std::optional<Path> usual;         ///< For a packet that meets its assumptions, and in an extent is full.
+    std::vector<bool> used;            ///< For each value.
+    std::vector<bool> failing;         ///< For each instruction: it begins, or lies in, an arm that reports a failure.
+    std::vector<Placement> placements; ///< For each buffer.
+    int tallies = 0;
+    std::int64_t scratch_bytes = 0;
+};
+
+} // namespace lambent::backends::cpu

@@ -1,0 +1,204 @@
+#include "backends/src/cuda/compiler/chased_loads.hpp"
+#include "backends/src/cuda/compiler/libdevice.hpp"
+#include "backends/src/cuda/compiler/nvptx.hpp"
+#include "backends/src/cuda/compiler/plan.hpp"
+#include "backends/src/cuda/cuda.hpp"
+#include "backends/src/ptx/repairs.hpp"
+#include "jit/src/llvm/codegen.hpp"
+#include "jit/src/regions.hpp"
+#include "jit/src/waits.hpp"
+
+#include <lambent/error.hpp>
+
+#include <fmt/format.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/xxhash.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <charconv>
+#include <ranges>
+
+namespace lambent::backends::cuda {
+namespace {
+
+constexpr std::string_view triple = "nvptx64-nvidia-cuda";
+
+/// A compute capability, and the oldest version of PTX that serves for it: any driver that runs the GPU reads that.
+struct Architecture {
+    int capability;
+    int ptx;
+};
+
+constexpr std::array<Architecture, 14> architectures{{{least_capability, 70},
+                                                      {60, 70},
+                                                      {61, 70},
+                                                      {70, 70},
+                                                      {75, 70},
+                                                      {80, 70},
+                                                      {86, 71},
+                                                      {89, 78},
+                                                      {90, 78},
+                                                      {100, 86},
+                                                      {103, 88},
+                                                      {110, 90},
+                                                      {120, 87},
+                                                      {121, 88}}};
+
+// The IR's own passes have done the rest, and the code generator and the assembler each optimise again.
+constexpr std::string_view kernel_passes =
+    "function(simplifycfg,instcombine<no-verify-fixpoint>,early-cse<memssa>,loop(loop-rotate),simplifycfg)";
+
+constexpr std::string_view invariant_access_passes = "function(loop-mssa(licm<allowspeculation>),simplifycfg)";
+
+// These shorten the arithmetic of addresses, in a time that grows with the cube of a chain of integers. Only small
+// kernels that loop repay that.
+constexpr std::array<std::string_view, 2> costly_passes{"slsr", "nary-reassociate"};
+constexpr std::size_t most_instructions_for_costly_passes = 300;
+
+// A local array stays in registers only if every index into it becomes a constant.
+constexpr std::string_view local_array_passes =
+    "function(loop(indvars,loop-unroll-full),sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
+
+// Libdevice holds each function in several variants, of which nvvm-reflect picks one.
+constexpr std::string_view library_passes =
+#if LLVM_VERSION_MAJOR >= 21
+    "nvvm-reflect,"
+#else
+    "module(function(nvvm-reflect)),"
+#endif
+    "function(simplifycfg,sroa,instsimplify),always-inline,globaldce";
+
+Architecture newest_architecture(int capability) {
+    const auto machine = jit::make_target_machine(triple, "", "");
+    for (const Architecture& architecture : architectures | std::views::reverse) {
+        const std::string name = fmt::format("sm_{}", architecture.capability);
+        if (architecture.capability <= capability && machine->getMCSubtargetInfo()->isCPUStringValid(name)) {
+            return architecture;
+        }
+    }
+    throw DeviceError(fmt::format("CUDA needs a GPU of compute capability 5.0 or later, but this one has {}.{}; "
+                                  "choose another device, as with LAMBENT_DEVICE=cpu",
+                                  capability / 10, capability % 10));
+}
+
+/// Whether some loop without a barrier goes to the same place in every round.
+bool has_invariant_access(const jit::Kernel& kernel) {
+    const jit::Regions regions(kernel.code);
+    struct Loop {
+        jit::Value begin;
+        bool repeats_access = false;
+        bool synchronises = false;
+    };
+    std::vector<Loop> open;
+    for (jit::Value value = 0; value < kernel.code.size(); ++value) {
+        const jit::Instruction& instruction = kernel[value];
+        if (instruction.op == jit::Op::begin_loop) open.push_back({value});
+        if (open.empty()) continue;
+        Loop& loop = open.back();
+        const jit::OpInfo& op = jit::info(instruction.op);
+        loop.repeats_access |= op.typing == jit::Typing::memory && instruction.operands[0] < loop.begin;
+        loop.synchronises |= op.effect == jit::Effect::syncs;
+        if (value != regions.end(loop.begin)) continue;
+        if (loop.repeats_access && !loop.synchronises) return true;
+        open.pop_back();
+    }
+    return false;
+}
+
+/// Brings in the math functions that the module calls, and says whether it calls any.
+bool link_libdevice(llvm::Module& module, const jit::Kernel& kernel) {
+    const auto called = std::ranges::find_if(module, [](const llvm::Function& function) {
+        return function.isDeclaration() && !function.isIntrinsic() && !function.use_empty();
+    });
+    if (called == module.end()) return false;
+    if (libdevice().bitcode.empty()) {
+        throw DeviceError(fmt::format("on CUDA, {} needs the math library libdevice\n  {}",
+                                      called->getName().substr(called->getName().rfind('_') + 1).str(),
+                                      libdevice().absence));
+    }
+    auto library = llvm::getLazyBitcodeModule({libdevice().bitcode, "libdevice"}, module.getContext());
+    if (!library) throw DeviceError("CUDA's libdevice cannot be read: " + llvm::toString(library.takeError()));
+    (*library)->setTargetTriple(module.getTargetTriple());
+    (*library)->setDataLayout(module.getDataLayout());
+    if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
+        throw DeviceError("CUDA's libdevice cannot be linked");
+    }
+
+    const std::string entry = jit::symbol_name(kernel);
+    for (llvm::Function& function : module) {
+        if (!function.isDeclaration() && function.getName() != entry) {
+            function.setLinkage(llvm::GlobalValue::InternalLinkage);
+        }
+    }
+    module.addModuleFlag(llvm::Module::Override, "nvvm-reflect-ftz", kernel.math == Math::fast ? 1 : 0);
+    return true;
+}
+
+class CudaCompiler final : public Compiler {
+public:
+    CudaCompiler(std::string_view target, int capability) : target_(target), capability_(capability) {}
+
+    std::string target() const override { return target_; }
+
+    Binary compile(const jit::Kernel& kernel) const override {
+        if (const jit::Value loop = capability_ < 70 ? jit::find_wait_for_neighbour(kernel) : jit::no_value;
+            loop != jit::no_value) {
+            throw jit::EndlessWait(kernel, loop, "before compute capability 7.0 the lanes of a warp run in step");
+        }
+        const Plan plan = make_plan(kernel);
+        Binary binary{.code = translate(plan, Listing::assembly),
+                      .figures = {{"shared_bytes", jit::bytes_in(kernel, jit::Space::shared)}}};
+        plan.layout.store_in(binary);
+        return binary;
+    }
+
+    std::string list(const jit::Kernel& kernel, Listing listing) const override {
+        return translate(make_plan(kernel), listing);
+    }
+
+private:
+    std::string translate(const Plan& plan, Listing listing) const {
+        const Architecture architecture = newest_architecture(capability_);
+        const auto machine = jit::make_target_machine(triple, fmt::format("sm_{}", architecture.capability),
+                                                      fmt::format("+ptx{}", architecture.ptx));
+        llvm::LLVMContext context;
+        const auto module = emit_module(context, *machine, architecture.capability, plan);
+        jit::run_passes(*module, *machine, kernel_passes);
+        if (has_invariant_access(plan.kernel)) jit::run_passes(*module, *machine, invariant_access_passes);
+        if (jit::bytes_in(plan.kernel, jit::Space::local) != 0) jit::run_passes(*module, *machine, local_array_passes);
+        // Linked last, so that the passes above move and merge whole calls, and have less code to walk.
+        if (link_libdevice(*module, plan.kernel)) jit::run_passes(*module, *machine, library_passes);
+        separate_chased_loads(*module);
+        if (listing == Listing::llvm) return jit::print_module(*module);
+        const bool repays = jit::uses(plan.kernel, jit::Op::begin_loop) &&
+                            plan.kernel.code.size() <= most_instructions_for_costly_passes;
+        const auto skipped = std::span(costly_passes).first(repays ? 0 : costly_passes.size());
+        return ptx::repair(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped));
+    }
+
+    std::string target_;
+    int capability_;
+};
+
+} // namespace
+
+std::string target_for(int capability) {
+    return fmt::format("sm_{} libdevice={:016x}", capability, llvm::xxh3_64bits(libdevice().bitcode));
+}
+
+std::unique_ptr<Compiler> make_compiler(std::string_view target) {
+    constexpr std::string_view prefix = "sm_";
+    int capability = 0;
+    if (target.starts_with(prefix)) std::from_chars(target.data() + prefix.size(), target.end(), capability);
+    if (capability <= 0) {
+        throw Error(R"(the cuda back end needs a target such as "sm_90", not ")" + support::printable(target) + '"');
+    }
+    return std::make_unique<CudaCompiler>(target, capability);
+}
+
+} // namespace lambent::backends::cuda

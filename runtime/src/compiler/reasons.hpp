@@ -1,0 +1,21 @@
+#pragma once
+
+// Why each kernel had to be compiled.
+
+#include "cache/src/entry.hpp"
+
+namespace lambent::detail {
+
+enum class Log : std::uint8_t { off, warnings, compiles };
+
+/// What LAMBENT_LOG asks to hear of compiles. Throws Error if it cannot be understood.
+Log log_setting();
+
+/// Finds how a new entry, of which only the summary and the recipe count, differs from the nearest earlier one of the
+/// same kernel. Logs that, warns of a kernel that keeps recompiling, and keeps the entry in mind for the next time.
+/// `origin` stands for the body and the device. `trouble` is what was wrong with the stored entry of that key, if there
+/// was one.
+cache::Reason account_for_compile(const cache::Key& key, const cache::Entry& entry, const cache::Key& origin,
+                                  const std::string& trouble, bool is_stored);
+
+} // namespace lambent::detail

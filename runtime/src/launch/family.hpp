@@ -1,0 +1,82 @@
+#pragma once
+
+// A family is every launch with one shape of trace. Its variants differ in device, launch facts and which numbers are
+// parameters.
+
+#include "dsl/src/build.hpp"
+#include "runtime/src/launch/promotion.hpp"
+#include "runtime/src/queue/submit.hpp"
+
+#include <lambent/launch.hpp>
+
+#include <atomic>
+#include <list>
+#include <mutex>
+
+namespace lambent::detail {
+
+/// A compiled kernel, and where a launch finds its arguments.
+struct Variant {
+    /// A global buffer other than the reports.
+    struct Input {
+        std::uint32_t buffer = 0;
+        std::uint32_t array = 0; ///< Past the launch's arrays, it counts the tape's tables.
+        bool writes = false;
+    };
+
+    std::shared_ptr<const backends::Program> program;
+    jit::Source source;
+    std::vector<dsl::Binding> parameters;
+    std::vector<Input> inputs;
+    std::size_t buffer_count = 0;
+    int reports_buffer = -1;
+    int serial_parameter = -1;
+};
+
+class Family : public CodeOwner {
+public:
+    /// `body` is an address that is particular to the user's lambda.
+    Family(const dsl::Tape& tape, const LaunchOptions& options, const void* body);
+
+    /// The variant for a trace of this family. If it is new, this calls `prepare` and compiles it, and only launches of
+    /// that same variant wait.
+    const Variant& variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts, Body prepare);
+    std::size_t variant_count();
+
+    /// `kernel "blur" at blur.cpp:28`, or `the kernel launched at blur.cpp:28`.
+    const std::string& description() const { return description_; }
+
+    /// The arrays that it may write to.
+    std::span<const std::uint32_t> written() const { return written_; }
+
+    /// How many kernels the process had loaded when this one was last launched.
+    std::atomic<std::uint64_t> last_used{0};
+
+private:
+    struct Entry {
+        Entry(DeviceState* on, const Promotion* numbers, dsl::LaunchFacts assumed)
+            : device(on), promotion(numbers), facts(std::move(assumed)) {}
+
+        DeviceState* device;
+        const Promotion* promotion;
+        dsl::LaunchFacts facts;
+        std::atomic<bool> ready{false};
+        std::mutex compiling;
+        Variant variant;
+    };
+
+    Entry& entry_for(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts);
+    Variant compile(const Entry& entry, const dsl::Tape& tape) const;
+
+    dsl::BuildOptions options_;
+    const void* body_;
+    std::string description_;
+    std::vector<std::uint32_t> written_;
+
+    std::mutex mutex_;
+    std::list<Promotion> promotions_;      ///< The last is in force.
+    std::list<Entry> entries_;             ///< The most recently used is first.
+    std::atomic<Entry*> latest_ = nullptr; ///< That entry, found without the lock.
+};
+
+} // namespace lambent::detail
