@@ -21,9 +21,17 @@ endif()
 lambent_require(TBB libtbb-dev CONFIG)
 lambent_require(fmt libfmt-dev CONFIG)
 lambent_require(Boost libboost-dev CONFIG)
-find_path(LAMBENT_DLPACK_HEADERS dlpack/dlpack.h)
-if(NOT LAMBENT_DLPACK_HEADERS)
-    message(FATAL_ERROR "Lambent needs DLPack. On Debian or Ubuntu: apt install libdlpack-dev")
-endif()
 
-llvm_map_components_to_libnames(lambent_llvm_libraries OrcJIT Passes IRReader Linker nativecodegen NVPTXCodeGen)
+# The same for a library that is only headers.
+macro(lambent_require_header variable header package debian_package)
+    find_path(${variable} ${header})
+    if(NOT ${variable})
+        message(FATAL_ERROR "Lambent needs ${package}. On Debian or Ubuntu: apt install ${debian_package}")
+    endif()
+endmacro()
+
+lambent_require_header(LAMBENT_DLPACK_HEADERS dlpack/dlpack.h DLPack libdlpack-dev)
+lambent_require_header(LAMBENT_XXHASH_HEADERS xxhash.h xxHash libxxhash-dev)
+lambent_require_header(LAMBENT_JSON_HEADERS nlohmann/json.hpp "JSON for Modern C++" nlohmann-json3-dev)
+
+llvm_map_components_to_libnames(lambent_llvm_libraries Passes IRReader Linker nativecodegen NVPTXCodeGen)

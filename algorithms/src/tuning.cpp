@@ -1,6 +1,6 @@
 #include "algorithms/src/tuning.hpp"
 
-#include "backends/src/cpu/compiler/target.hpp"
+#include "backends/src/cpu/vectors.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -18,8 +18,8 @@ struct Processor {
 
 Processor processor() {
     static const Processor found = [] {
-        const auto target = backends::cpu::Target::of_host();
-        return Processor{target.vector_bytes() / 4, target.processor.starts_with("znver")};
+        const backends::cpu::Vectors vectors = backends::cpu::chosen_vectors();
+        return Processor{register_bytes(vectors) / 4, target.processor.starts_with("znver")};
     }();
     return found;
 }

@@ -8,12 +8,9 @@
 namespace lambent::backends {
 
 std::span<const Backend> all_backends() {
-    static const std::vector<Backend> backends{
-        {"cpu", cpu::discover, cpu::make_compiler},
-        {"cuda", cuda::discover, cuda::make_compiler},
-        {"opencl", opencl::discover, opencl::make_compiler, opencl::adopt},
-        {"check", check::discover, check::make_compiler},
-    };
+#define LAMBENT_ROW(name, adopt) Backend{#name, name::discover, adopt},
+    static constexpr std::array backends{LAMBENT_BACKENDS(LAMBENT_ROW)};
+#undef LAMBENT_ROW
     return backends;
 }
 

@@ -2,7 +2,13 @@
 
 #include "backends/src/driver.hpp"
 
+// Every back end, in the order in which devices are listed: X(name, Backend::adopt). The namespace of that name has
+// `discover` in its driver, and `make_compiler` in its compiler.
+#define LAMBENT_BACKENDS(X) X(cpu, nullptr) X(cuda, nullptr) X(opencl, opencl::adopt) X(check, nullptr)
+
 namespace lambent::backends {
+
+class Compiler;
 
 /// The devices of one back end on this machine.
 struct Discovery {
@@ -12,18 +18,15 @@ struct Discovery {
     std::string absence{};
 };
 
-/// A back end's entry points.
+/// The entry points of a back end's driver.
 struct Backend {
     std::string_view name;
     /// Called at most once, and only when a program asks for this back end, since it may load a vendor's library.
     Discovery (*discover)();
-    /// The compiler whose `target()` is given. Throws Error if it is not one of this back end's.
-    std::unique_ptr<Compiler> (*compiler)(std::string_view target);
     /// A driver that works in the user's own context, if this back end has such a thing.
     std::unique_ptr<Driver> (*adopt)(void* context, void* device) = nullptr;
 };
 
-/// Every back end, in the order in which devices are listed.
 std::span<const Backend> all_backends();
 
 } // namespace lambent::backends

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "backends/src/compiler.hpp"
-#include "jit/src/source.hpp"
+#include "jit/src/executable.hpp"
 
 #include <lambent/device_info.hpp>
 
@@ -10,6 +9,8 @@
 #include <memory>
 
 namespace lambent::backends {
+
+using jit::Executable;
 
 /// A byte of device memory.
 struct Pointer {
@@ -28,8 +29,8 @@ struct Launch {
     const Program* program = nullptr;
     /// The items along each axis, slowest first; or for a Grid the blocks along x, y and z. The rest are 1.
     std::array<std::int64_t, jit::max_rank> size{1, 1, 1, 1, 1, 1};
-    std::span<const std::uint64_t> parameters; ///< One for each of Kernel::parameters, zero-extended.
-    std::span<const Pointer> buffers;          ///< One for each of Kernel::buffers; null unless it is global.
+    std::span<const std::uint64_t> parameters; ///< One for each of Executable::parameters, zero-extended.
+    std::span<const Pointer> buffers;          ///< One for each of Executable::buffers; null unless it is global.
     const jit::Source* source = nullptr;       ///< For messages. It lives as long as the program.
 };
 
@@ -94,7 +95,11 @@ public:
     virtual ~Driver() = default;
 
     virtual const DeviceInfo& info() const = 0;
-    virtual const Compiler& compiler() const = 0;
+    virtual std::string_view backend() const = 0;
+    /// What that back end's compiler needs to know of the device.
+    virtual std::string target() const = 0;
+    /// Whether it runs kernels as they were traced, in order to find their mistakes.
+    virtual bool is_referee() const { return false; }
 
     /// False if it would refuse every kernel, as a GPU that is too old does.
     virtual bool runs_kernels() const { return true; }
@@ -105,9 +110,9 @@ public:
     virtual std::int64_t items_to_fill() const { return std::numeric_limits<std::int64_t>::max(); }
 
     /// Turns the compiler's output into machine code, where that takes the vendor's driver. The cache keeps the result.
-    virtual Binary assemble(Binary binary, const jit::Kernel& /*kernel*/) { return binary; }
-    /// Throws DeviceError if the driver refuses the binary, and LaunchError if the kernel passes a limit of the device.
-    virtual std::unique_ptr<Program> load(const Binary& binary, const jit::Kernel& kernel) = 0;
+    virtual Executable assemble(Executable executable) { return executable; }
+    /// Throws DeviceError if the driver refuses the code, and LaunchError if the kernel passes a limit of the device.
+    virtual std::unique_ptr<Program> load(const Executable& executable) = 0;
 
     /// Memory aligned to at least 64 bytes, or null if there is too little. No queued work uses what is released.
     virtual void* allocate(std::int64_t bytes) = 0;
@@ -117,8 +122,6 @@ public:
     virtual std::string limit_met(std::int64_t bytes, bool is_pinned);
     /// Whether `allocate` returns addresses that the host can use.
     virtual bool is_host_memory() const = 0;
-    /// Whether its streams have a use for `forget`.
-    virtual bool tracks_writes() const { return false; }
 
     /// Host memory that this device copies from and to at full speed, or null. Aligned like `allocate`'s.
     virtual void* allocate_pinned(std::int64_t bytes) = 0;

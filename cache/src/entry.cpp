@@ -1,113 +1,54 @@
 #include "cache/src/entry.hpp"
 
+#include "support/src/codec.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <tuple>
 
 namespace lambent::cache {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
 constexpr std::string_view magic = "LAMBENT\n";
 constexpr std::size_t header_size = magic.size() + (2 * sizeof(std::int64_t)) + (2 * sizeof(Key));
 
-/// The members of a record, in the order in which its file has them.
-template <class Record>
-auto members(Record& r) {
-    using Plain = std::remove_const_t<Record>;
-    if constexpr (std::is_same_v<Plain, jit::Site>) {
-        return std::tie(r.file, r.line);
-    } else if constexpr (std::is_same_v<Plain, Summary>) {
-        return std::tie(r.name, r.site, r.device, r.signature, r.compile_microseconds, r.created);
-    } else if constexpr (std::is_same_v<Plain, Circumstance>) {
-        return std::tie(r.subject, r.value);
-    } else if constexpr (std::is_same_v<Plain, Fact>) {
-        return std::tie(r.subject, r.property, r.holds, r.line);
-    } else if constexpr (std::is_same_v<Plain, Passage>) {
-        return std::tie(r.line, r.shape);
-    } else if constexpr (std::is_same_v<Plain, Number>) {
-        return std::tie(r.position, r.line, r.value, r.is_parameter);
-    } else if constexpr (std::is_same_v<Plain, Recipe>) {
-        return std::tie(r.circumstances, r.shape, r.steps, r.passages, r.facts, r.numbers);
-    } else if constexpr (std::is_same_v<Plain, Reason>) {
-        return std::tie(r.earlier, r.differences);
-    } else if constexpr (std::is_same_v<Plain, Entry>) {
-        return std::tie(r.summary, r.recipe, r.reason, r.backend, r.target, r.ir, r.sites, r.figures, r.code);
-    } else if constexpr (std::is_same_v<Plain, Captures>) {
-        return std::tie(r.values, r.changed);
-    } else if constexpr (std::is_same_v<Plain, History>) {
-        return std::tie(r.keys);
-    } else {
-        return std::tie(r.first, r.second);
-    }
-}
+struct Format {
+    [[noreturn]] static void refuse(const std::string& problem) { throw Damaged(problem); }
 
-using Figures = decltype(Entry::figures);
-
-class Writer {
-public:
-    std::string bytes;
-
-    void put(const Key& key) { bytes.append(key.bytes.begin(), key.bytes.end()); }
-
-    template <class T>
-    void put(const T& item) {
-        if constexpr (std::is_integral_v<T>) {
-            bytes.append(std::bit_cast<std::array<char, 8>>(static_cast<std::int64_t>(item)).data(), 8);
-        } else if constexpr (std::is_same_v<T, std::string>) {
-            put(item.size());
-            bytes += item;
-        } else if constexpr (requires { item.size(); }) {
-            put(item.size());
-            for (const auto& element : item) put(element);
+    /// In the order in which a file has them.
+    template <class Record>
+    static auto members(Record& r) {
+        using Plain = std::remove_const_t<Record>;
+        if constexpr (std::is_same_v<Plain, jit::Site>) {
+            return std::tie(r.file, r.line);
+        } else if constexpr (std::is_same_v<Plain, Summary>) {
+            return std::tie(r.name, r.site, r.device, r.signature, r.compile_microseconds, r.created);
+        } else if constexpr (std::is_same_v<Plain, Circumstance>) {
+            return std::tie(r.subject, r.value);
+        } else if constexpr (std::is_same_v<Plain, Fact>) {
+            return std::tie(r.subject, r.property, r.holds, r.line);
+        } else if constexpr (std::is_same_v<Plain, Passage>) {
+            return std::tie(r.line, r.shape);
+        } else if constexpr (std::is_same_v<Plain, Number>) {
+            return std::tie(r.position, r.line, r.value, r.is_parameter);
+        } else if constexpr (std::is_same_v<Plain, Recipe>) {
+            return std::tie(r.circumstances, r.shape, r.steps, r.passages, r.facts, r.numbers);
+        } else if constexpr (std::is_same_v<Plain, Reason>) {
+            return std::tie(r.earlier, r.differences);
+        } else if constexpr (std::is_same_v<Plain, Entry>) {
+            return std::tie(r.summary, r.recipe, r.reason, r.backend, r.target, r.ir, r.sites, r.figures, r.code);
+        } else if constexpr (std::is_same_v<Plain, Captures>) {
+            return std::tie(r.values, r.changed);
+        } else if constexpr (std::is_same_v<Plain, History>) {
+            return std::tie(r.keys);
         } else {
-            std::apply([this](const auto&... member) { (this->put(member), ...); }, members(item));
+            return std::tie(r.bytes);
         }
     }
 };
 
-class Reader {
-public:
-    explicit Reader(std::string_view bytes) : rest_(bytes) {}
-
-    bool is_done() const { return rest_.empty(); }
-
-    std::string_view take(std::uint64_t size) {
-        if (size > rest_.size()) throw Damaged("it ends too soon");
-        const std::string_view taken = rest_.substr(0, size);
-        rest_.remove_prefix(size);
-        return taken;
-    }
-
-    template <class T>
-    T get() {
-        T item{};
-        if constexpr (std::is_same_v<T, Key>) {
-            std::ranges::copy(take(sizeof item), item.bytes.begin());
-        } else if constexpr (std::is_integral_v<T>) {
-            std::array<char, 8> number{};
-            std::ranges::copy(take(number.size()), number.begin());
-            item = static_cast<T>(std::bit_cast<std::int64_t>(number));
-        } else if constexpr (std::is_same_v<T, std::string>) {
-            item = take(get<std::uint64_t>());
-        } else if constexpr (requires { item.size(); }) {
-            using Element = std::conditional_t<std::is_same_v<T, Figures>, std::pair<std::string, std::int64_t>,
-                                               typename T::value_type>;
-            // Nothing is reserved, so a wrong count runs out of bytes before it runs out of memory.
-            for (auto count = get<std::uint64_t>(); count > 0; --count) item.insert(item.end(), get<Element>());
-        } else {
-            std::apply([this]<class... Member>(Member&... member) { ((member = this->get<Member>()), ...); },
-                       members(item));
-        }
-        return item;
-    }
-
-private:
-    std::string_view rest_;
-};
+using Writer = support::Writer<Format>;
+using Reader = support::Reader<Format>;
 
 /// Returns the checksum.
 Key read_header(Reader& file, const Key& key, std::int64_t file_size) {
@@ -149,7 +90,7 @@ Record decode(const Key& key, std::string_view bytes) {
     const Key checksum = read_header(file, key, std::ssize(bytes));
     if (checksum != hash({bytes.substr(header_size)})) throw Damaged("its checksum is wrong");
     auto record = file.get<Record>();
-    if (!file.is_done()) throw Damaged("it goes on past its end");
+    file.require_end();
     return record;
 }
 

@@ -16,6 +16,7 @@
 namespace lambent::dsl {
 namespace {
 
+using jit::Binding;
 using jit::no_value;
 using jit::Space;
 using jit::Value;
@@ -48,7 +49,9 @@ public:
     }
 
     Built run() && {
-        number_sites();
+        Lines lines = lines_of(tape_);
+        built_.source.sites = std::move(lines.distinct);
+        sites_ = std::move(lines.numbers);
         for (StepId id = 0; id < tape_.steps.size(); ++id) declare_outermost(id);
         for (StepId id = 0; id < tape_.steps.size(); ++id) {
             const Step& step = tape_.steps[id];
@@ -62,16 +65,6 @@ public:
     }
 
 private:
-    void number_sites() {
-        std::map<std::pair<std::string_view, std::int64_t>, std::uint32_t> known;
-        for (const Location& location : tape_.sites) {
-            const char* file = location.file != nullptr ? location.file : "";
-            const auto [entry, is_new] = known.try_emplace({file, location.line}, known.size());
-            if (is_new) built_.source.sites.push_back({file, static_cast<int>(location.line)});
-            sites_.push_back(entry->second);
-        }
-    }
-
     Value parameter(jit::Parameter parameter, Binding binding) {
         parameter.source = static_cast<std::uint32_t>(built_.bindings.size());
         built_.bindings.push_back(binding);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dsl/src/tape.hpp"
-#include "jit/src/source.hpp"
+#include "jit/src/executable.hpp"
 
 namespace lambent::dsl {
 
@@ -27,15 +27,6 @@ struct LaunchFacts {
     friend bool operator==(const LaunchFacts&, const LaunchFacts&) = default;
 };
 
-/// Where a parameter's value comes from at each launch.
-struct Binding {
-    enum class From : std::uint8_t { launch_extent, serial, number, extent, stride, misalignment };
-
-    From from = From::number;
-    std::uint32_t axis = 0;
-    std::uint32_t index = 0; ///< Of the number or the array.
-};
-
 struct BuildOptions {
     std::string name;
     Math math = Math::standard;
@@ -47,7 +38,7 @@ struct BuildOptions {
 struct Built {
     jit::Kernel kernel;
     jit::Source source;
-    std::vector<Binding> bindings; ///< By Parameter::source.
+    std::vector<jit::Binding> bindings; ///< By Parameter::source.
 };
 
 /// Turns a tape into SSA. `promoted` says which host numbers are parameters, and which tables are global buffers.

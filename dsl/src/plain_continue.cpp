@@ -6,13 +6,13 @@
 #include <lambent/error.hpp>
 
 #include <fmt/format.h>
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MemoryBuffer.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <set>
+#include <sstream>
 
 namespace lambent::dsl {
 namespace {
@@ -36,7 +36,7 @@ std::vector<Token> tokens_of(std::string_view source) {
         const std::string_view text = next.text;
         if (text == "\n" || text.starts_with("//")) {
             directive_words = 0;
-        } else if (!llvm::isSpace(text[0]) && text[0] != '\\' && !text.starts_with("/*")) {
+        } else if (!std::isspace(text[0], std::locale::classic()) && text[0] != '\\' && !text.starts_with("/*")) {
             if (directive_words == 1 && (text.starts_with("if") || text.starts_with("el") || text == "endif"))
                 ++next.section;
             if (directive_words > 0 || text == "#")
@@ -156,9 +156,10 @@ struct Branches {
 };
 
 void inspect(const char* path, const Branches& branches) {
-    const auto file = llvm::sys::fs::is_regular_file(path) ? llvm::MemoryBuffer::getFile(path)
-                                                           : std::make_error_code(std::errc::invalid_argument);
-    if (!file) {
+    std::error_code error;
+    std::ifstream file;
+    if (std::filesystem::is_regular_file(path, error)) file.open(path);
+    if (!file.is_open()) {
         for (const std::int64_t line : branches.empty) {
             support::tell(
                 fmt::format("warning: the $if at {} records nothing. A plain `continue` inside $if only ends that "
@@ -167,8 +168,12 @@ void inspect(const char* path, const Branches& branches) {
         }
         return;
     }
-    const llvm::StringRef source = (*file)->getBuffer();
-    if (source.count("continue") == source.count("$continue")) return;
+    std::ostringstream text;
+    text << file.rdbuf();
+    const std::string_view source = text.view();
+    std::size_t plain = source.find("continue", 1);
+    while (plain != std::string_view::npos && source[plain - 1] == '$') plain = source.find("continue", plain + 1);
+    if (plain == std::string_view::npos) return;
     if (const std::int64_t line = Search(source, branches.all).run(); line != 0) {
         throw TraceError(fmt::format("at {}: a plain `continue` inside $if only ends that branch, and the rest of the "
                                      "loop's body still runs. Use $continue in a loop on the device, or `else`",

@@ -1,9 +1,9 @@
 #include "dsl/src/tape.hpp"
 
-#include "jit/src/source.hpp"
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
-#include <llvm/ADT/ArrayRef.h>
-#include <llvm/Support/xxhash.h>
+#include <map>
 
 namespace lambent::dsl {
 namespace {
@@ -12,7 +12,7 @@ template <class Range>
 Hash hash_range(const Range& range) {
     const auto bytes = std::as_bytes(std::span(range));
     if (bytes.empty()) return {};
-    const auto hash = llvm::xxh3_128bits({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+    const auto hash = XXH3_128bits(bytes.data(), bytes.size());
     return {hash.low64, hash.high64};
 }
 
@@ -22,6 +22,20 @@ Hash shape_of(const Tape& tape, std::string_view name, std::uint64_t extra) {
     const Hash flags{extra, (static_cast<std::uint64_t>(tape.rank) * 2) + (tape.copies_bytes ? 1 : 0)};
     return hash_range(
         std::array{hash_range(tape.steps), hash_range(tape.sites), hash_range(tape.text), hash_range(name), flags});
+}
+
+Hash wide_hash(std::string_view bytes) { return hash_range(bytes); }
+
+Lines lines_of(const Tape& tape) {
+    Lines lines;
+    std::map<std::pair<std::string_view, std::int64_t>, std::uint32_t> known;
+    for (const Location& location : tape.sites) {
+        const char* file = location.file != nullptr ? location.file : "";
+        const auto [entry, is_new] = known.try_emplace({file, location.line}, known.size());
+        if (is_new) lines.distinct.push_back({file, static_cast<int>(location.line)});
+        lines.numbers.push_back(entry->second);
+    }
+    return lines;
 }
 
 std::uint64_t hash_bytes(std::string_view bytes) { return hash_range(bytes)[0]; }

@@ -3,7 +3,7 @@
 // What tracing leaves behind. A launch is traced at every call and compiled at few, so a tape is only a cheap list of
 // what the body did, with variables and without conversions. `build` turns it into the IR.
 
-#include "jit/src/ir.hpp"
+#include "jit/src/source.hpp"
 
 #include <lambent/detail/record.hpp>
 
@@ -137,7 +137,17 @@ Hash shape_of(const Tape& tape, std::string_view name, std::uint64_t extra);
 /// For each array, whether the kernel may write to it.
 std::vector<bool> written_arrays(const Tape& tape);
 
+/// The sites of a tape, with each line once.
+struct Lines {
+    std::vector<jit::Site> distinct;    ///< In the order in which the trace met them.
+    std::vector<std::uint32_t> numbers; ///< For each of Tape::sites, its place among those.
+};
+
+Lines lines_of(const Tape& tape);
+
+/// Both are the same in every process.
 std::uint64_t hash_bytes(std::string_view bytes);
+Hash wide_hash(std::string_view bytes);
 
 /// "blur.cpp:31"
 std::string describe(Location location);

@@ -20,7 +20,7 @@ namespace lambent::jit {
 
 enum class Sites : std::uint8_t { shown, hidden };
 
-/// The kernel as text. The text is complete and canonical: without its sites, it is what the cache hashes.
+/// The kernel as text. The text is complete and canonical.
 std::string print(const Kernel& kernel, Sites sites = Sites::shown);
 
 /// One instruction as `print` shows it, without its site. The kernel need not be well formed.

@@ -1,6 +1,7 @@
 #include "support/src/tokens.hpp"
 
-#include <llvm/ADT/StringExtras.h>
+#include <locale>
+#include <string>
 
 namespace lambent::support {
 namespace {
@@ -12,7 +13,7 @@ std::size_t past(std::string_view text, std::string_view closer, std::size_t fro
 
 } // namespace
 
-bool is_word(char letter) { return llvm::isAlnum(letter) || letter == '_' || letter == '$'; }
+bool is_word(char letter) { return std::isalnum(letter, std::locale::classic()) || letter == '_' || letter == '$'; }
 
 std::size_t token_length(std::string_view text) {
     if (text.starts_with("//")) return past(text, "\n", 2);
@@ -28,7 +29,9 @@ std::size_t token_length(std::string_view text) {
         return end < text.size() ? end + 1 : endless;
     }
     // A quote within a number separates digits.
-    const auto goes_on = [&](char letter) { return is_word(letter) || (letter == '\'' && llvm::isDigit(text[0])); };
+    const auto goes_on = [&](char letter) {
+        return is_word(letter) || (letter == '\'' && std::isdigit(text[0], std::locale::classic()));
+    };
     while (is_word(text[0]) && end < text.size() && goes_on(text[end])) ++end;
     return end;
 }

@@ -1,4 +1,5 @@
 #include "backends/src/check/check.hpp"
+#include "backends/src/compiler.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/text.hpp"
@@ -262,7 +263,7 @@ std::vector<std::int64_t> run(const Kernel& kernel, std::array<std::uint64_t, 2>
     buffers.reserve(kernel.buffers.size());
     for (const Parameter& parameter : kernel.parameters) parameters.push_back(words.at(parameter.source));
     for (const Buffer& buffer : kernel.buffers) buffers.push_back({&memory[buffer.source == 0 ? 0 : items * row]});
-    const auto program = driver->load(driver->compiler().compile(kernel), kernel);
+    const auto program = driver->load(backends::compiler_of(*driver).compile(kernel));
     const Source source{.name = "random", .sites = {{"random.cpp", 1}}, .messages = {}};
     stream->launch({program.get(), {items, 1, 1, 1, 1, 1}, parameters, buffers, &source});
     stream->finish();

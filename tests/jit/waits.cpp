@@ -1,5 +1,6 @@
 #include "jit/src/waits.hpp"
 
+#include "backends/src/compiler.hpp"
 #include "backends/src/cpu/cpu.hpp"
 #include "backends/src/cuda/cuda.hpp"
 #include "backends/src/opencl/opencl.hpp"

@@ -5,8 +5,8 @@
 build=$1
 shift
 output=$(printf '%s\n' "$@" | sed -n '/^-o$/{n;p}')
-built=$build/CMakeFiles/lambent.dir/${output#*/lambent.dir/}
-if [[ $output == */lambent.dir/*.o && $output != */cache/src/key.cpp.o && -f $built ]]; then
+built=$build/CMakeFiles/${output#*/CMakeFiles/}
+if [[ $output == */CMakeFiles/lambent*.dir/*.o && $output != */cache/src/key.cpp.o && -f $built ]]; then
     echo "$output:" >"$output.d"
     exec cp "$built" "$output"
 fi

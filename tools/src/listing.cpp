@@ -1,6 +1,6 @@
 #include "tools/src/listing.hpp"
 
-#include "backends/src/backend.hpp"
+#include "backends/src/compiler.hpp"
 #include "jit/src/regions.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
@@ -8,8 +8,6 @@
 #include "tools/src/output.hpp"
 
 #include <fmt/core.h>
-
-#include <algorithm>
 
 namespace lambent::tools {
 namespace {
@@ -56,14 +54,12 @@ std::string to_dot(const jit::Kernel& kernel, const cache::Entry& entry) {
 }
 
 std::string compile_again(const jit::Kernel& kernel, const cache::Entry& entry, backends::Listing listing) {
-    const auto all = backends::all_backends();
-    const auto backend = std::ranges::find(all, entry.backend, &backends::Backend::name);
-    if (backend == all.end()) throw Error(fmt::format("this build has no back end \"{}\"", safe(entry.backend)));
+    const auto compiler = backends::make_compiler(entry.backend, entry.target);
     if (const std::string build = cache::build_of(entry.recipe); build != cache::lambent_build()) {
         support::tell(fmt::format("the entry is from Lambent {}, and this is what {} makes of its IR", safe(build),
                                   cache::lambent_build()));
     }
-    std::string text = backend->compiler(entry.target)->list(kernel, listing);
+    std::string text = compiler->list(kernel, listing);
     if (text.empty()) throw Failure(not_found, "this entry's code did not pass through LLVM; --asm shows it");
     return text;
 }

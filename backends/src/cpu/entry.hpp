@@ -22,7 +22,7 @@ inline constexpr std::string_view entry_symbol = "lambent_kernel";
 
 inline constexpr std::int64_t cache_line = 64;
 
-/// The names of a Binary's figures.
+/// The names of an Executable's figures.
 namespace figure {
 inline constexpr const char* lanes = "lanes";                   ///< The items or threads in a packet.
 inline constexpr const char* scratch_bytes = "scratch_bytes";   ///< `scratch` starts on a cache line.

@@ -12,7 +12,4 @@ Discovery discover();
 /// `target` starts with the device's architecture, as in "sm_90", which may be newer than LLVM.
 std::unique_ptr<Compiler> make_compiler(std::string_view target);
 
-/// The target for a compute capability such as 90, with the math library that this machine has.
-std::string target_for(int capability);
-
 } // namespace lambent::backends::cuda

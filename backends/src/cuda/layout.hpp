@@ -1,12 +1,9 @@
 #pragma once
 
-// What the compiler and the driver agree on: how items map to threads, and how arguments reach a kernel.
-//
-// A kernel's arguments are 64-bit words: the address of each global buffer, then its parameters, then a zero. For an
-// extent there follow the number of packets, the threads along each axis of the extent, slowest first, and the index
-// of the first block along x, y and z, as far as the rank goes.
+// What the compiler and the driver agree on: how items map to threads, and how arguments reach a kernel, each as a
+// 64-bit word.
 
-#include "backends/src/compiler.hpp"
+#include "jit/src/executable.hpp"
 
 namespace lambent::backends::cuda {
 
@@ -18,19 +15,6 @@ inline constexpr std::int64_t most_static_shared_bytes = 48 << 10;
 
 inline constexpr std::array<std::int64_t, 3> most_blocks{(std::int64_t{1} << 31) - 1, 65535, 65535};
 
-/// The compiler's choices that a launch must follow. They travel in a Binary's figures.
-struct Layout {
-    /// For a Grid, the threads of a block. For an extent, the shape to aim for, whose product is the most allowed.
-    std::array<std::int64_t, 3> block{1, 1, 1};
-    /// A packet is this many neighbouring items of an extent, which one thread runs together.
-    std::int64_t packet_items = 1;
-    /// The axis along which they are neighbours.
-    std::int64_t packet_axis = 0;
-
-    static Layout of(const Binary& binary);
-    void store_in(Binary& binary) const;
-};
-
 /// The threads that run one extent.
 struct Cover {
     std::int64_t packets = 0; ///< Along the packet axis, the threads that run a packet. Each later one runs one item.
@@ -39,6 +23,6 @@ struct Cover {
     std::array<std::int64_t, 3> blocks{1, 1, 1}; ///< May pass most_blocks, and then takes several launches.
 };
 
-Cover cover(std::span<const std::int64_t> extent, const Layout& layout);
+Cover cover(std::span<const std::int64_t> extent, const jit::Geometry& geometry);
 
 } // namespace lambent::backends::cuda

@@ -6,6 +6,14 @@
 
 namespace lambent::backends::opencl {
 
+/// The names of an Executable's figures.
+namespace figure {
+inline constexpr const char* local_bytes = "local_bytes"; ///< Of each thread's own arrays, as the kernel declared them.
+inline constexpr const char* newer_c = "newer_c";         ///< It uses something that OpenCL C 1.2 lacks.
+inline constexpr const char* fast_math = "fast_math";
+inline constexpr const char* device_binary = "device_binary"; ///< Present once the code is the driver's own.
+} // namespace figure
+
 /// Loads the ICD loader, and through it every driver. GPUs come first. Throws Error on a bad LAMBENT_OPENCL_FORMAT.
 Discovery discover();
 

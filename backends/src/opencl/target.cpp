@@ -65,4 +65,8 @@ std::string describe(const Target& target) {
     return fmt::format("the OpenCL device \"{}\"", support::printable(target.device));
 }
 
+std::string describe_kernel(const std::string& name) {
+    return name.empty() ? "a kernel" : fmt::format("the kernel \"{}\"", support::printable(name));
+}
+
 } // namespace lambent::backends::opencl

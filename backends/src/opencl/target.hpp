@@ -18,14 +18,11 @@ struct Target {
     bool sub_groups = false;     ///< It has sub-groups of 32, which shuffle and vote even when some lanes are absent.
     bool scoped_fence = false;   ///< It has a sequentially consistent fence for the whole device.
     bool ptx = false;            ///< Its OpenCL C takes inline PTX.
-    bool pocl = false;           ///< PoCL, which miscompiles a barrier that shares a way in or out with a branch.
+    bool pocl = false;           ///< The driver is PoCL. Only quirks.hpp, and what sets the driver's options, may ask.
     bool cpu = false;            ///< Its compiler turns a work-group into a loop, and vectorises that.
 
     std::int64_t argument_bytes = 1024; ///< For all of a kernel's arguments.
     std::int64_t shared_bytes = 32768;  ///< For one block.
-
-    /// Any other driver for CPUs than PoCL gets the code that suits Intel's.
-    bool is_like_intel() const { return cpu && !pocl; }
 };
 
 /// Such as "spirv doubles argument_bytes=1024 shared_bytes=32768 device=Arc A770".
@@ -36,5 +33,8 @@ Target parse_target(std::string_view text);
 
 /// `the OpenCL device "Arc A770"`
 std::string describe(const Target& target);
+
+/// `the kernel "blur"`, or `a kernel`.
+std::string describe_kernel(const std::string& name);
 
 } // namespace lambent::backends::opencl

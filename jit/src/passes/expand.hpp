@@ -3,19 +3,9 @@
 // Passes that rewrite what a target lacks into what it has. They keep every bit of a kernel's results, and the
 // numbers of its parameters and buffers: what they add goes at the end of those lists.
 
-#include "jit/src/ir.hpp"
+#include "jit/src/executable.hpp"
 
 namespace lambent::jit {
-
-/// The most axes that are left after expand_extent.
-inline constexpr int padded_rank = 3;
-
-/// How a device's threads cover the items of an extent.
-enum class Cover : std::uint8_t {
-    exact,  ///< There is one thread for each item.
-    padded, ///< There may be more, which exit.
-    runs,   ///< Each thread loops over neighbouring items of the fastest axis. A last parameter says how many.
-};
 
 /// Lets a kernel over an extent run on a range of at most padded_rank axes, in which the slowest axes become one. Adds
 /// a parameter for each true extent, slowest first.

@@ -115,7 +115,7 @@ Strided allocate_array(Device device, const std::int64_t* shape, int rank, std::
     require_host(call);
     DeviceState& owner = state_of(device);
     Strided array = allocate_like(owner, row_major({shape, static_cast<std::size_t>(rank)}, element_bytes, call), call);
-    if (owner.driver->tracks_writes()) enqueue(default_queue(owner), Transfer::Kind::forget, array);
+    if (owner.driver->is_referee()) enqueue(default_queue(owner), Transfer::Kind::forget, array);
     return array;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/src/compiler/recipe.hpp"
 
+#include "backends/src/compiler.hpp"
 #include "jit/src/text.hpp"
 
 #include <fmt/format.h>
@@ -91,7 +92,7 @@ std::vector<cache::Circumstance> circumstances_of(const Ingredients& ingredients
             {"bounds checking", options.check_bounds ? "on" : "off"},
             {"the device", driver.info().model},
             {"the driver", driver.info().driver},
-            {"the target", driver.compiler().target()},
+            {"the target", backends::compiler_of(driver).target()},
             {std::string(cache::build_subject), cache::lambent_build()},
             {"LLVM", std::string(cache::llvm_version())}};
 }

@@ -1,12 +1,9 @@
 #include "runtime/src/launch/family.hpp"
 
-#include "jit/src/passes/passes.hpp"
 #include "runtime/src/base/counters.hpp"
 #include "runtime/src/launch/programs.hpp"
 #include "runtime/src/queue/profile.hpp"
 #include "support/src/settings.hpp"
-
-#include <lambent/error.hpp>
 
 #include <fmt/format.h>
 
@@ -15,43 +12,19 @@
 namespace lambent::detail {
 namespace {
 
-void check_memory(const jit::Kernel& kernel, DeviceState& device, const std::string& who) {
-    const auto require = [&](jit::Space space, std::int64_t limit, std::string_view what) {
-        const std::int64_t bytes = jit::bytes_in(kernel, space);
-        if (bytes <= limit) return;
-        throw LaunchError(
-            fmt::format("{} needs {} bytes of {}, and {} allows at most {}", who, bytes, what, name_of(device), limit));
-    };
-    const DeviceInfo& info = driver_of(device).info();
-    require(jit::Space::shared, info.max_shared_bytes, "shared memory for each block");
-    require(jit::Space::local, info.max_local_bytes, "local memory for each thread");
-}
-
-void check_doubles(const dsl::Built& built, DeviceState& device) {
-    if (driver_of(device).info().has_double) return;
-    const auto found = std::ranges::find(built.kernel.code, jit::Type::f64, &jit::Instruction::type);
-    if (found == built.kernel.code.end()) return;
-    throw DeviceError(fmt::format("{} has no double, which is used {}; use float, or choose another device, as with "
-                                  "LAMBENT_DEVICE=cpu",
-                                  name_of(device), jit::describe(built.source, found->site)));
-}
-
-void find_arguments(const dsl::Built& built, Variant& variant) {
-    const jit::Kernel& kernel = built.kernel;
-    for (const jit::Parameter& parameter : kernel.parameters) {
-        if (parameter.source == jit::serial_source)
-            variant.serial_parameter = static_cast<int>(variant.parameters.size());
-        variant.parameters.push_back(built.bindings[parameter.source]);
-    }
-    const std::vector<bool> written = jit::written_buffers(kernel);
-    variant.buffer_count = kernel.buffers.size();
-    for (std::uint32_t index = 0; index < kernel.buffers.size(); ++index) {
-        const jit::Buffer& buffer = kernel.buffers[index];
-        if (buffer.space != jit::Space::global) continue;
+void find_arguments(const jit::Executable& executable, Variant& variant) {
+    variant.parameters = executable.parameters;
+    const auto serial = std::ranges::find(variant.parameters, jit::Binding::From::serial, &jit::Binding::from);
+    if (serial != variant.parameters.end())
+        variant.serial_parameter = static_cast<int>(serial - variant.parameters.begin());
+    variant.buffer_count = executable.buffers.size();
+    for (std::uint32_t index = 0; index < executable.buffers.size(); ++index) {
+        const jit::BufferUse& buffer = executable.buffers[index];
+        if (!buffer.is_global) continue;
         if (buffer.source == jit::reports_source)
             variant.reports_buffer = static_cast<int>(index);
         else
-            variant.inputs.push_back({index, buffer.source - 1, written[index]});
+            variant.inputs.push_back({index, buffer.source - 1, buffer.writes});
     }
 }
 
@@ -105,7 +78,7 @@ const Variant& Family::variant(DeviceState& device, const dsl::Tape& tape, const
         const std::scoped_lock lock(entry.compiling);
         if (!entry.ready.load(std::memory_order_relaxed)) {
             prepare.run(prepare.closure);
-            entry.variant = compile(entry, tape);
+            entry.variant = load(entry, tape);
             entry.ready.store(true, std::memory_order_release);
             return entry.variant;
         }
@@ -114,24 +87,23 @@ const Variant& Family::variant(DeviceState& device, const dsl::Tape& tape, const
     return entry.variant;
 }
 
-Variant Family::compile(const Entry& entry, const dsl::Tape& tape) const {
-    const bool is_referee = !driver_of(*entry.device).compiler().wants_optimized();
+Variant Family::load(const Entry& entry, const dsl::Tape& tape) const {
+    const backends::Driver& driver = driver_of(*entry.device);
     dsl::BuildOptions options = options_;
-    options.check_bounds |= is_referee || entry.facts.lacks_memory;
-    options.fuses_floats = driver_of(*entry.device).fuses_floats();
-    dsl::Built built = dsl::build(tape, entry.promotion->is_parameter, entry.facts, options);
-    check_memory(built.kernel, *entry.device, description_);
+    options.check_bounds |= driver.is_referee() || entry.facts.lacks_memory;
+    options.fuses_floats = driver.fuses_floats();
+    const dsl::Lines lines = dsl::lines_of(tape);
 
     Variant variant;
+    variant.source = {.name = options.name, .sites = lines.distinct, .messages = {}, .copies_bytes = tape.copies_bytes};
     {
-        const ProfileSpan span("compile", built.source);
-        jit::lower(built.kernel, built.source, options.check_bounds);
-        if (!is_referee) jit::optimize(built.kernel);
-        check_doubles(built, *entry.device);
-        variant.program = program_for({*entry.device, tape, *entry.promotion, entry.facts, options, body_}, built);
+        const ProfileSpan span("compile", variant.source);
+        const auto kernel =
+            kernel_for({*entry.device, tape, lines, *entry.promotion, entry.facts, options, body_, description_});
+        variant.program = {kernel, kernel->program.get()};
+        variant.source.messages = kernel->executable.source.messages;
+        find_arguments(kernel->executable, variant);
     }
-    find_arguments(built, variant);
-    variant.source = std::move(built.source);
     return variant;
 }
 

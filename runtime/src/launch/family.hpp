@@ -26,7 +26,7 @@ struct Variant {
 
     std::shared_ptr<const backends::Program> program;
     jit::Source source;
-    std::vector<dsl::Binding> parameters;
+    std::vector<jit::Binding> parameters;
     std::vector<Input> inputs;
     std::size_t buffer_count = 0;
     int reports_buffer = -1;
@@ -66,7 +66,7 @@ private:
     };
 
     Entry& entry_for(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts);
-    Variant compile(const Entry& entry, const dsl::Tape& tape) const;
+    Variant load(const Entry& entry, const dsl::Tape& tape) const;
 
     dsl::BuildOptions options_;
     const void* body_;

@@ -82,8 +82,8 @@ DeviceState& choose_device(const QueueState* queue, Arrays arrays, const Family&
     return device != nullptr ? *device : preferred_device();
 }
 
-std::uint64_t value_of(dsl::Binding binding, const Domain& domain, const Workspace& work) {
-    using From = dsl::Binding::From;
+std::uint64_t value_of(jit::Binding binding, const Domain& domain, const Workspace& work) {
+    using From = jit::Binding::From;
     switch (binding.from) {
     case From::launch_extent: return domain.size[binding.axis];
     case From::serial: return 0;
@@ -98,7 +98,7 @@ std::uint64_t value_of(dsl::Binding binding, const Domain& domain, const Workspa
 void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, const Family& family,
              const Variant& variant, const std::array<int, 3>& block, Workspace& work) {
     work.parameters.clear();
-    for (const dsl::Binding binding : variant.parameters) work.parameters.push_back(value_of(binding, domain, work));
+    for (const jit::Binding binding : variant.parameters) work.parameters.push_back(value_of(binding, domain, work));
 
     work.buffers.assign(variant.buffer_count, {});
     work.uses.clear();

@@ -1,27 +1,20 @@
 #include "runtime/src/launch/programs.hpp"
 
-#include "cache/src/disk_cache.hpp"
-#include "jit/src/text.hpp"
-#include "jit/src/waits.hpp"
 #include "runtime/src/base/counters.hpp"
-#include "runtime/src/compiler/reasons.hpp"
-#include "runtime/src/compiler/recipe.hpp"
 
 #include <mutex>
 
 namespace lambent::detail {
 namespace {
 
-using LoadedProgram = std::unique_ptr<backends::Program>;
-
 struct Slot {
     std::mutex mutex;
-    LoadedProgram program;
+    LoadedKernel kernel;
 };
 
-std::shared_ptr<Slot> slot_for(DeviceState& device, const cache::Key& key) {
+std::shared_ptr<Slot> slot_for(DeviceState& device, const dsl::Hash& key) {
     static std::mutex mutex;
-    static std::map<std::pair<DeviceState*, cache::Key>, std::weak_ptr<Slot>> slots;
+    static std::map<std::pair<DeviceState*, dsl::Hash>, std::weak_ptr<Slot>> slots;
     const std::pair name(&device, key);
     const auto unlist = [name](const Slot* slot) {
         delete slot;
@@ -36,97 +29,47 @@ std::shared_ptr<Slot> slot_for(DeviceState& device, const cache::Key& key) {
     return made;
 }
 
-/// The referee interprets the IR, so it has no code to keep.
-bool makes_code(const backends::Driver& driver) { return driver.compiler().wants_optimized(); }
-
-cache::Key key_of(const backends::Driver& driver, const jit::Kernel& kernel) {
-    // The referee's findings name sites, so its programs depend on them.
-    const std::string ir = jit::print(kernel, makes_code(driver) ? jit::Sites::hidden : jit::Sites::shown);
-    const DeviceInfo& info = driver.info();
-    return cache::hash({cache::lambent_build(), info.model, info.driver, driver.compiler().target(), ir});
-}
-
-/// Null on a miss. If there was an entry, `trouble` says what was wrong with it.
-LoadedProgram load_stored(backends::Driver& driver, const cache::Key& key, const jit::Kernel& kernel,
-                          std::string& trouble) {
-    std::optional<cache::Entry> entry = cache::DiskCache::of_process().load<cache::Entry>(key, &trouble);
-    if (!entry) return nullptr;
-    try {
-        return driver.load({std::move(entry->code), std::move(entry->figures)}, kernel);
-    } catch (const DeviceError&) {
-        trouble = "the driver refused it";
-        return nullptr;
+/// It has the numbering of the trace's lines and not the lines, so that code which moves in its file keeps its key.
+dsl::Hash trace_key_of(const Ingredients& ingredients) {
+    const dsl::Tape& tape = ingredients.tape;
+    const std::vector<bool>& is_parameter = ingredients.promotion.is_parameter;
+    std::string bytes;
+    const auto add = [&]<class... T>(const T&... parts) {
+        static_assert((std::has_unique_object_representations_v<T> && ...));
+        (bytes.append(reinterpret_cast<const char*>(&parts), sizeof parts), ...);
+    };
+    const dsl::LaunchFacts& facts = ingredients.facts;
+    const dsl::BuildOptions& options = ingredients.options;
+    add(options.math, options.check_bounds, options.fuses_floats, dsl::wide_hash(options.name));
+    add(tape.rank, tape.copies_bytes, dsl::wide_hash(tape.text), tape.steps.size());
+    for (dsl::Step step : tape.steps) {
+        step.site = ingredients.lines.numbers[step.site];
+        add(step);
     }
-}
-
-/// One line may launch many lambdas, and one std::function may hold many, so a body is known by its own lines too.
-cache::Key origin_of(const Ingredients& ingredients, const jit::Source& source) {
-    std::string lines;
-    for (const jit::Site& site : source.sites) lines += jit::describe(site);
-    return cache::hash(
-        {lines, std::to_string(reinterpret_cast<std::uintptr_t>(ingredients.body)), name_of(ingredients.device)});
-}
-
-backends::Binary binary_of(const backends::Compiler& compiler, const dsl::Built& built) {
-    try {
-        return compiler.compile(built.kernel);
-    } catch (const jit::EndlessWait& wait) {
-        throw wait.with_line(built.source);
+    for (std::size_t index = 0; index < tape.numbers.size(); ++index) {
+        add(is_parameter[index], is_parameter[index] ? std::uint64_t{0} : tape.numbers[index].bits);
     }
-}
-
-LoadedProgram compile(const Ingredients& ingredients, const dsl::Built& built, const cache::Key& key,
-                      const std::string& trouble) {
-    backends::Driver& driver = driver_of(ingredients.device);
-    cache::DiskCache& disk = cache::DiskCache::of_process();
-    const bool stores = makes_code(driver) && disk.stores();
-
-    const auto start = std::chrono::steady_clock::now();
-    backends::Binary binary = binary_of(driver.compiler(), built);
-    if (stores) binary = driver.assemble(std::move(binary), built.kernel);
-    LoadedProgram program = driver.load(binary, built.kernel);
-    const auto time = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
-
-    const std::string& device = name_of(ingredients.device);
-    cache::Entry entry;
-    entry.summary = {.name = built.source.name,
-                     .site = built.source.sites.front(),
-                     .device = device,
-                     .signature = signature_of(ingredients),
-                     .compile_microseconds = time.count(),
-                     .created = cache::now()};
-    entry.recipe = recipe_of(ingredients);
-    entry.reason = account_for_compile(key, entry, origin_of(ingredients, built.source), trouble, stores);
-    if (stores) {
-        entry.backend = device.substr(0, device.find(':'));
-        entry.target = driver.compiler().target();
-        entry.ir = jit::print(built.kernel);
-        entry.sites = built.source.sites;
-        entry.figures = std::move(binary.figures);
-        entry.code = std::move(binary.code);
-        disk.store(key, entry);
+    for (const dsl::Table& table : tape.tables) {
+        if (!table.number || !is_parameter[*table.number]) bytes.append(tape.table_bytes, table.first, table.size);
     }
-    return program;
+    add(facts.block, facts.small_extent, facts.fills_device);
+    for (const dsl::ArrayFacts& array : facts.arrays) add(array);
+    return dsl::wide_hash(bytes);
 }
 
 } // namespace
 
-std::shared_ptr<const backends::Program> program_for(const Ingredients& ingredients, const dsl::Built& built) {
-    backends::Driver& driver = driver_of(ingredients.device);
-    log_setting(); // A mistake in the setting must show whether or not the cache is warm.
-    const cache::Key key = key_of(driver, built.kernel);
+std::shared_ptr<const LoadedKernel> kernel_for(const Ingredients& ingredients) {
+    const dsl::Hash key = trace_key_of(ingredients);
     const std::shared_ptr<Slot> slot = slot_for(ingredients.device, key);
     const std::scoped_lock lock(slot->mutex);
-    if (slot->program) {
+    if (slot->kernel.program) {
         count(counters.memory_hits);
     } else {
-        std::string trouble;
-        if (makes_code(driver)) slot->program = load_stored(driver, key, built.kernel, trouble);
-        const bool was_stored = slot->program != nullptr;
-        if (!was_stored) slot->program = compile(ingredients, built, key, trouble);
-        count(was_stored ? counters.disk_hits : counters.compiles);
+        slot->kernel = load_or_compile(ingredients, key);
+        std::string().swap(slot->kernel.executable.code);
     }
-    return {slot, slot->program.get()};
+    return {slot, &slot->kernel};
 }
 
 } // namespace lambent::detail

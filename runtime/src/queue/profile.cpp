@@ -8,12 +8,12 @@
 #include <lambent/error.hpp>
 
 #include <fmt/format.h>
-#include <llvm/Support/JSON.h>
-#include <llvm/Support/raw_ostream.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <unistd.h>
 
 namespace lambent::detail {
@@ -94,15 +94,10 @@ public:
     void write() {
         const std::scoped_lock lock(mutex_);
         print_table();
-        std::error_code error;
-        llvm::raw_fd_ostream file(path_, error);
-        if (!error) {
-            write_trace(file);
-            file.flush();
-            error = file.error();
-        }
-        file.clear_error();
-        if (error) {
+        std::ofstream file(path_);
+        if (file) write_trace(file);
+        if (!file.flush()) {
+            const std::error_code error(errno, std::generic_category());
             fmt::print(stderr, "lambent: cannot write \"{}\", which LAMBENT_PROFILE names: {}\n",
                        support::printable(path_), error.message());
         } else if (spans_.size() == most_spans) {
@@ -163,30 +158,34 @@ private:
         return subject.name.empty() ? subject.category : subject.category + ' ' + subject.name;
     }
 
-    void write_trace(llvm::raw_ostream& file) const {
-        llvm::json::OStream json(file);
+    void write_trace(std::ostream& file) const {
+        using Json = nlohmann::json;
+        const char* separator = "";
+        const auto write_event = [&](const Json& event) {
+            file << std::exchange(separator, ",") << event.dump(-1, ' ', false, Json::error_handler_t::replace);
+        };
         std::map<std::string, int> processes; // Viewers group tracks by process, so each place poses as one.
-        const auto write_span = [&](const Span& span) {
+        file << R"({"traceEvents":[)";
+        for (const Span& span : spans_) {
             const Subject& subject = *span.subject;
             const auto [process, is_new] = processes.try_emplace(subject.place, static_cast<int>(processes.size()) + 1);
             if (is_new) {
-                json.value(llvm::json::Object{{"name", "process_name"},
-                                              {"ph", "M"},
-                                              {"pid", process->second},
-                                              {"args", llvm::json::Object{{"name", subject.place}}}});
+                write_event({{"name", "process_name"},
+                             {"ph", "M"},
+                             {"pid", process->second},
+                             {"args", {{"name", subject.place}}}});
             }
-            const std::string name = subject.category == "kernel" ? subject.name : title(subject);
-            llvm::json::Object event{{"name", llvm::json::isUTF8(name) ? name : llvm::json::fixUTF8(name)},
-                                     {"cat", subject.category},
-                                     {"ph", "X"},
-                                     {"pid", process->second},
-                                     {"tid", span.track},
-                                     {"ts", span.begin.count()},
-                                     {"dur", span.length.count()}};
-            if (span.bytes != 0) event["args"] = llvm::json::Object{{"bytes", span.bytes}};
-            json.value(std::move(event));
-        };
-        json.object([&] { json.attributeArray("traceEvents", [&] { std::ranges::for_each(spans_, write_span); }); });
+            Json event{{"name", subject.category == "kernel" ? subject.name : title(subject)},
+                       {"cat", subject.category},
+                       {"ph", "X"},
+                       {"pid", process->second},
+                       {"tid", span.track},
+                       {"ts", span.begin.count()},
+                       {"dur", span.length.count()}};
+            if (span.bytes != 0) event["args"] = {{"bytes", span.bytes}};
+            write_event(event);
+        }
+        file << "]}";
     }
 
     std::string path_;

@@ -1,4 +1,5 @@
 #include "backends/src/check/check.hpp"
+#include "backends/src/compiler.hpp"
 #include "jit/src/builder.hpp"
 
 #include <lambent/error.hpp>
@@ -30,7 +31,7 @@ std::vector<int> run_mirror(bool with_barrier) {
     code.access(Op::store, Type::i32, out, {thread, code.compute(Op::add, {image, neighbour})});
 
     const auto driver = std::move(backends::check::discover().drivers.front());
-    const auto program = driver->load(driver->compiler().compile(kernel), kernel);
+    const auto program = driver->load(backends::compiler_of(*driver).compile(kernel));
     const jit::Source source{.name = "mirror", .sites = {{"m.cpp", 1}, {"m.cpp", 5}, {"m.cpp", 7}}, .messages = {}};
     std::vector<int> result(40);
     const std::array<backends::Pointer, 2> buffers{{{result.data()}, {}}};

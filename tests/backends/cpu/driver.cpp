@@ -1,3 +1,4 @@
+#include "backends/src/compiler.hpp"
 #include "backends/src/cpu/compiler/target.hpp"
 #include "backends/src/cpu/cpu.hpp"
 #include "jit/src/builder.hpp"
@@ -163,14 +164,14 @@ TEST_CASE("a chain of 100,000 operations runs") {
 
 TEST_CASE("a damaged binary is refused") {
     const jit::Kernel kernel = jit::parse(scale);
-    backends::Binary binary = cpu_driver().compiler().compile(kernel);
+    backends::Executable binary = backends::compiler_of(cpu_driver()).compile(kernel);
     binary.code.resize(binary.code.size() / 2);
-    CHECK_THROWS_WITH_AS(cpu_driver().load(binary, kernel), doctest::Contains("lambent: cannot load a kernel on cpu: "),
+    CHECK_THROWS_WITH_AS(cpu_driver().load(binary), doctest::Contains("lambent: cannot load a kernel on cpu: "),
                          DeviceError);
 }
 
 TEST_CASE("a target's text makes the same compiler again") {
-    const backends::Compiler& own = cpu_driver().compiler();
+    const backends::Compiler& own = backends::compiler_of(cpu_driver());
     const auto again = backends::cpu::make_compiler(own.target());
     CHECK(again->target() == own.target());
     CHECK(again->compile(jit::parse(scale)).code == own.compile(jit::parse(scale)).code);
@@ -183,7 +184,7 @@ TEST_CASE("a target's text makes the same compiler again") {
 TEST_CASE("LAMBENT_CPU_TARGET is read loosely, and a wrong one is named") {
     {
         const TargetSetting setting(" Portable ");
-        CHECK(backends::cpu::Target::of_host().vectors == backends::cpu::Vectors::portable);
+        CHECK(backends::cpu::chosen_vectors() == backends::cpu::Vectors::portable);
     }
     const TargetSetting setting("mmx");
     CHECK_THROWS_WITH_AS(backends::cpu::discover(),

@@ -1,6 +1,7 @@
 #include "tests/backends/cpu/harness.hpp"
 
 #include "backends/src/check/check.hpp"
+#include "backends/src/compiler.hpp"
 #include "backends/src/cpu/compiler/target.hpp"
 #include "backends/src/cpu/cpu.hpp"
 #include "jit/src/text.hpp"
@@ -16,7 +17,7 @@ namespace lambent::testing {
 const std::vector<std::string>& cpu_targets() {
     static const std::vector<std::string> targets = [] {
         std::vector<std::string> names{"portable", "sse2", "avx2", "avx512"};
-        names.resize(static_cast<std::size_t>(backends::cpu::Target::of_host().vectors) + 1);
+        names.resize(static_cast<std::size_t>(backends::cpu::chosen_vectors()) + 1);
         if (names.size() < 4) MESSAGE("skipped: running code for vectors wider than ", names.back());
         return names;
     }();
@@ -40,7 +41,7 @@ void run(const std::string& target, const jit::Kernel& kernel, const Size& size,
     jit::verify(kernel, "the test");
     backends::Driver& driver = target == "check" ? *referee : cpu_driver();
     const auto compiler = (target == "check" ? backends::check::make_compiler : backends::cpu::make_compiler)(target);
-    const auto program = driver.load(compiler->compile(kernel), kernel);
+    const auto program = driver.load(compiler->compile(kernel));
 
     std::vector<backends::Pointer> pointers(kernel.buffers.size());
     for (std::size_t number = 0; number < buffers.size(); ++number) pointers[number].memory = buffers[number];

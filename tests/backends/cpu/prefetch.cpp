@@ -33,7 +33,7 @@ bool prefetches(int step) {
         feed %next slot=0
         end)",
                                                       step));
-    const std::string code = cpu::CpuCompiler(cpu::Target::of_host()).list(kernel, Listing::llvm);
+    const std::string code = cpu::CpuCompiler(cpu::Target::parse("host")).list(kernel, Listing::llvm);
     return code.find("@llvm.prefetch") != std::string::npos;
 }
 

@@ -1,3 +1,4 @@
+#include "backends/src/compiler.hpp"
 #include "backends/src/cuda/compiler/libdevice.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/text.hpp"
@@ -175,7 +176,7 @@ TEST_CASE("a target that cannot be served says so") {
                          "lambent: CUDA needs a GPU of compute capability 5.0 or later, but this one has 3.5; choose "
                          "another device, as with LAMBENT_DEVICE=cpu",
                          DeviceError);
-    CHECK(cuda::make_compiler(cuda::target_for(90))->target() == cuda::target_for(90));
+    CHECK(cuda::make_compiler(cuda::make_compiler("sm_90")->target())->target().starts_with("sm_90 libdevice="));
 }
 
 TEST_CASE("shared memory past 48 KiB is given at launch") {

@@ -1,5 +1,6 @@
 // What only a real GPU can show. The suites that run on every device cover the rest.
 
+#include "backends/src/compiler.hpp"
 #include "backends/src/cuda/driver/api.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/text.hpp"
@@ -55,7 +56,7 @@ jit::Kernel counting_kernel(const std::vector<std::int64_t>& extent, std::uint32
 struct Counter {
     Driver& gpu = *first_gpu();
     jit::Kernel kernel = counting_kernel({1});
-    std::unique_ptr<Program> program = gpu.load(gpu.compiler().compile(kernel), kernel);
+    std::unique_ptr<Program> program = gpu.load(backends::compiler_of(gpu).compile(kernel));
     std::array<Pointer, 1> word{{{gpu.allocate(4)}}};
     Launch launch{.program = program.get(), .parameters = {}, .buffers = word};
 
@@ -117,13 +118,12 @@ TEST_CASE("a block may have 100 KiB of shared memory" * doctest::skip(no_gpu)) {
 
 TEST_CASE("an assembled binary is a cubin with its figures, and a damaged one is refused" * doctest::skip(no_gpu)) {
     const jit::Kernel kernel = counting_kernel({1});
-    Binary binary = first_gpu()->assemble(first_gpu()->compiler().compile(kernel), kernel);
+    Executable binary = first_gpu()->assemble(backends::compiler_of(*first_gpu()).compile(kernel));
     CHECK(binary.code.starts_with("\177ELF"));
     CHECK(binary.figures.at("registers") > 0);
     CHECK(binary.figures.at("local_bytes") == 0);
     binary.code = "no cubin";
-    CHECK_THROWS_WITH_AS(first_gpu()->load(binary, kernel), doctest::Contains("cuda:0 could not load a kernel"),
-                         DeviceError);
+    CHECK_THROWS_WITH_AS(first_gpu()->load(binary), doctest::Contains("cuda:0 could not load a kernel"), DeviceError);
 }
 
 TEST_CASE("a captured graph runs only when it is replayed" * doctest::skip(no_gpu)) {

@@ -273,7 +273,8 @@ TEST_CASE("blocks cover every extent, and waste few threads on a narrow one") {
     for (int round = 0; round < 2000; ++round) {
         std::vector<std::int64_t> extent(1 + (random() % max_rank));
         for (std::int64_t& length : extent) length = 1 + (random() % (random() % 2 == 0 ? 5 : 700));
-        const Layout layout{{32, 8, 1}, 4, static_cast<std::int64_t>(random() % extent.size())};
+        const jit::Geometry layout{
+            .block = {32, 8, 1}, .packet_items = 4, .packet_axis = static_cast<int>(random() % extent.size())};
         const Cover covered = cover(extent, layout);
         REQUIRE(covered.threads[layout.packet_axis] + (3 * covered.packets) == extent[layout.packet_axis]);
 

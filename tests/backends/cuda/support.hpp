@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/src/check/check.hpp"
+#include "backends/src/compiler.hpp"
 #include "backends/src/cuda/cuda.hpp"
 
 #include <doctest/doctest.h>
@@ -29,7 +30,7 @@ inline backends::Driver* first_gpu() {
 /// Runs a kernel whose first buffers start with these contents, and returns what they hold afterwards.
 inline std::vector<Words> run(backends::Driver& driver, const jit::Kernel& kernel, std::vector<std::int64_t> size,
                               std::vector<Words> contents, const std::vector<std::uint64_t>& parameters = {}) {
-    const auto program = driver.load(driver.assemble(driver.compiler().compile(kernel), kernel), kernel);
+    const auto program = driver.load(driver.assemble(backends::compiler_of(driver).compile(kernel)));
     const auto stream = driver.make_stream();
     const auto bytes = [&](std::size_t index) { return 4 * std::ssize(contents[index]); };
     std::vector<backends::Pointer> buffers(kernel.buffers.size());

@@ -1,5 +1,6 @@
 // What the compiler makes, which takes no device.
 
+#include "backends/src/compiler.hpp"
 #include "backends/src/opencl/compiler/compiler.hpp"
 
 #include "backends/src/opencl/compiler/spirv.hpp"

@@ -1,5 +1,6 @@
 // The first OpenCL device, in the format that LAMBENT_OPENCL_FORMAT asks for, against `check`.
 
+#include "backends/src/compiler.hpp"
 #include "jit/src/passes/expand_support.hpp"
 #include "jit/src/text.hpp"
 #include "tests/backends/opencl/runner.hpp"
@@ -98,15 +99,15 @@ TEST_CASE("branches nest deeper than a C compiler's braces") {
 
 TEST_CASE("what the cache keeps loads again, and is refused if it is damaged") {
     const Job job = number_items({5, 9}, true);
-    const backends::Binary source = device().compiler().compile(job.kernel);
-    backends::Binary binary = device().assemble(source, job.kernel);
+    const backends::Executable source = backends::compiler_of(device()).compile(job.kernel);
+    backends::Executable binary = device().assemble(source);
     CHECK((binary.code == source.code) == device().info().driver.starts_with("Portable")); // PoCL has its own cache
     const std::vector<Bytes> expected = run(check_driver(), job);
     CHECK(run(device(), job, binary) == expected); // this load takes the program that was just built
     CHECK(run(device(), job, binary) == expected);
 
     binary.code = std::string(64, '?');
-    CHECK_THROWS_AS(device().load(binary, job.kernel), DeviceError);
+    CHECK_THROWS_AS(device().load(binary), DeviceError);
 }
 
 TEST_CASE("streams fill, copy and wait for each other, at any offset") {

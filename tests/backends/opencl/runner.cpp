@@ -1,6 +1,7 @@
 #include "tests/backends/opencl/runner.hpp"
 
 #include "backends/src/check/check.hpp"
+#include "backends/src/compiler.hpp"
 #include "backends/src/opencl/opencl.hpp"
 #include "jit/src/verify.hpp"
 
@@ -39,9 +40,9 @@ backends::Driver* opencl_driver() {
     return found->drivers.empty() ? nullptr : found->drivers.front().get();
 }
 
-std::vector<Bytes> run(backends::Driver& driver, const Job& job, const backends::Binary& binary) {
+std::vector<Bytes> run(backends::Driver& driver, const Job& job, const backends::Executable& binary) {
     constexpr std::int64_t offset = 16;
-    const auto program = driver.load(binary, job.kernel);
+    const auto program = driver.load(binary);
     const auto stream = driver.make_stream();
     std::vector<backends::Pointer> buffers(job.kernel.buffers.size());
     std::vector<Bytes> arrays = job.arrays;
@@ -63,7 +64,7 @@ std::vector<Bytes> run(backends::Driver& driver, const Job& job, const backends:
 
 std::vector<Bytes> run(backends::Driver& driver, const Job& job) {
     jit::verify(job.kernel, "the test");
-    return run(driver, job, driver.compiler().compile(job.kernel));
+    return run(driver, job, backends::compiler_of(driver).compile(job.kernel));
 }
 
 } // namespace lambent::testing

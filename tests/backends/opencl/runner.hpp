@@ -38,7 +38,7 @@ backends::Driver& check_driver();
 backends::Driver* opencl_driver();
 
 /// The arrays after the launch. Each starts 16 bytes into its allocation, where no sub-buffer could.
-std::vector<Bytes> run(backends::Driver& driver, const Job& job, const backends::Binary& binary);
+std::vector<Bytes> run(backends::Driver& driver, const Job& job, const backends::Executable& binary);
 std::vector<Bytes> run(backends::Driver& driver, const Job& job);
 
 /// Every exact operation on a type, on all pairs of its awkward values. Array 1 has a u64 for each result of each item,

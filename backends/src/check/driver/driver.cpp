@@ -3,8 +3,7 @@
 #include "backends/src/check/driver/interpreter.hpp"
 #include "backends/src/host/host_driver.hpp"
 #include "backends/src/host/host_stream.hpp"
-
-#include <lambent/error.hpp>
+#include "jit/src/text.hpp"
 
 #include <cstring>
 #include <sys/mman.h>
@@ -13,20 +12,9 @@
 namespace lambent::backends::check {
 namespace {
 
-constexpr std::string_view only_target = "check";
-
-class CheckCompiler final : public Compiler {
-public:
-    std::string target() const override { return std::string(only_target); }
-    bool wants_optimized() const override { return false; }
-    /// The interpreter runs the kernel itself, which `load` is given, so the binary only names it.
-    Binary compile(const jit::Kernel& kernel) const override { return {.code = jit::symbol_name(kernel)}; }
-    std::string list(const jit::Kernel& /*kernel*/, Listing /*listing*/) const override { return {}; }
-};
-
 class CheckProgram final : public HostProgram {
 public:
-    CheckProgram(const jit::Kernel& kernel, Allocations& allocations) : plan_(kernel), allocations_(&allocations) {}
+    CheckProgram(jit::Kernel kernel, Allocations& allocations) : plan_(std::move(kernel)), allocations_(&allocations) {}
 
     void run(const Launch& launch) const override { interpret(plan_, launch, *allocations_); }
     bool is_brief(const Launch& /*launch*/) const override { return false; }
@@ -99,11 +87,12 @@ public:
     }
 
     const DeviceInfo& info() const override { return info_; }
-    const Compiler& compiler() const override { return compiler_; }
-    bool tracks_writes() const override { return true; }
+    std::string_view backend() const override { return "check"; }
+    std::string target() const override { return "check"; }
+    bool is_referee() const override { return true; }
 
-    std::unique_ptr<Program> load(const Binary& /*binary*/, const jit::Kernel& kernel) override {
-        return std::make_unique<CheckProgram>(kernel, allocations_);
+    std::unique_ptr<Program> load(const Executable& executable) override {
+        return std::make_unique<CheckProgram>(jit::parse(executable.code), allocations_);
     }
 
     void* allocate(std::int64_t bytes) override {
@@ -121,7 +110,6 @@ public:
 
 private:
     DeviceInfo info_;
-    CheckCompiler compiler_;
     Allocations allocations_;
 };
 
@@ -131,13 +119,6 @@ Discovery discover() {
     Discovery found;
     found.drivers.push_back(std::make_unique<CheckDriver>());
     return found;
-}
-
-std::unique_ptr<Compiler> make_compiler(std::string_view target) {
-    if (target != only_target) {
-        throw Error("the check back end has only the target \"check\", not \"" + support::printable(target) + '"');
-    }
-    return std::make_unique<CheckCompiler>();
 }
 
 } // namespace lambent::backends::check

@@ -3,6 +3,7 @@
 #include "backends/src/cpu/compiler/bit_merges.hpp"
 #include "backends/src/cpu/compiler/estimate.hpp"
 #include "backends/src/cpu/compiler/function.hpp"
+#include "backends/src/cpu/cpu.hpp"
 #include "backends/src/cpu/entry.hpp"
 #include "jit/src/evaluate.hpp"
 #include "jit/src/llvm/codegen.hpp"
@@ -69,22 +70,29 @@ struct Translation {
 
 } // namespace
 
-Binary CpuCompiler::compile(const jit::Kernel& kernel) const {
+Executable CpuCompiler::compile(const jit::Kernel& kernel) const {
     Translation translation(kernel, target_);
     const Plan& plan = translation.plan;
     const Estimate estimate(translation.kernel, plan);
-    return {.code = translation.emit(llvm::CodeGenFileType::ObjectFile),
-            .figures = {{figure::lanes, plan.width},
-                        {figure::scratch_bytes, plan.scratch_bytes},
-                        {figure::work, estimate.work},
-                        {figure::streamed_bytes, estimate.streamed_bytes},
-                        {figure::tallies, plan.tallies}}};
+    Executable executable(kernel, translation.emit(llvm::CodeGenFileType::ObjectFile));
+    executable.symbol = entry_symbol;
+    if (!kernel.is_grid()) executable.geometry.packet_items = plan.width;
+    executable.figures = {{figure::lanes, plan.width},
+                          {figure::scratch_bytes, plan.scratch_bytes},
+                          {figure::work, estimate.work},
+                          {figure::streamed_bytes, estimate.streamed_bytes},
+                          {figure::tallies, plan.tallies}};
+    return executable;
 }
 
 std::string CpuCompiler::list(const jit::Kernel& kernel, Listing listing) const {
     Translation translation(kernel, target_);
     if (listing == Listing::llvm) return jit::print_module(translation.module);
     return translation.emit(llvm::CodeGenFileType::AssemblyFile);
+}
+
+std::unique_ptr<Compiler> make_compiler(std::string_view target) {
+    return std::make_unique<CpuCompiler>(Target::parse(target));
 }
 
 } // namespace lambent::backends::cpu

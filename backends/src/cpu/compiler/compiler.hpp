@@ -10,10 +10,8 @@ class CpuCompiler final : public Compiler {
 public:
     explicit CpuCompiler(Target target) : target_(std::move(target)) {}
 
-    const Target& processor() const { return target_; }
-
     std::string target() const override { return target_.text(); }
-    Binary compile(const jit::Kernel& kernel) const override;
+    Executable compile(const jit::Kernel& kernel) const override;
     std::string list(const jit::Kernel& kernel, Listing listing) const override;
 
 private:

@@ -10,27 +10,16 @@
 #include <llvm/TargetParser/Host.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <dlfcn.h>
-#include <optional>
 #include <set>
 
 namespace lambent::backends::cpu {
 namespace {
-
-constexpr std::array<std::string_view, 4> names{"portable", "sse2", "avx2", "avx512"};
 
 /// What each kind needs. LLVM adds the features that these imply.
 std::string features_of(Vectors vectors) {
     const std::string avx2 = "+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+popcnt";
     if (vectors == Vectors::avx512) return avx2 + ",+avx512bw,+avx512cd,+avx512dq,+avx512f,+avx512vl";
     return vectors == Vectors::avx2 ? avx2 : "+sse2";
-}
-
-std::optional<Vectors> vectors_named(llvm::StringRef name) {
-    const auto* found = std::ranges::find(names, name.trim().lower());
-    if (found == names.end()) return std::nullopt;
-    return static_cast<Vectors>(found - names.begin());
 }
 
 Target detect() {
@@ -42,14 +31,7 @@ Target detect() {
     for (const std::string& feature : present) target.features += (target.features.empty() ? "" : ",") + feature;
     if (!target.triple.starts_with("x86_64")) return target;
 
-    for (const Vectors vectors : {Vectors::sse2, Vectors::avx2, Vectors::avx512}) {
-        const std::string needed = features_of(vectors);
-        llvm::SmallVector<llvm::StringRef> each;
-        llvm::StringRef(needed).split(each, ',');
-        if (std::ranges::all_of(each, [&](llvm::StringRef name) { return present.contains(name.str()); })) {
-            target.vectors = vectors;
-        }
-    }
+    target.vectors = best_vectors();
     target.has_vector_math = find_vector_function("_ZGVbN4v_erff") != nullptr; // among the last that glibc added
     return target;
 }
@@ -66,24 +48,8 @@ Target held_to(Target target, Vectors vectors) {
 
 } // namespace
 
-Target Target::of_host() {
-    Target host = detect();
-    const char* setting = std::getenv("LAMBENT_CPU_TARGET");
-    if (setting == nullptr || llvm::StringRef(setting).trim().empty()) return host;
-
-    const std::optional<Vectors> wanted = vectors_named(setting);
-    if (!wanted) {
-        throw DeviceError(fmt::format("LAMBENT_CPU_TARGET must be avx512, avx2, sse2 or portable, but it is \"{}\"",
-                                      support::printable(setting)));
-    }
-    if (*wanted > host.vectors) {
-        throw DeviceError(fmt::format("LAMBENT_CPU_TARGET asks for {}, but the best that this processor has is {}",
-                                      names[static_cast<int>(*wanted)], host.vectors_name()));
-    }
-    return held_to(std::move(host), *wanted);
-}
-
 Target Target::parse(std::string_view text) {
+    if (text == "host") return detect();
     llvm::SmallVector<llvm::StringRef> words;
     llvm::StringRef(text).split(words, ' ');
     const std::optional<Vectors> vectors = vectors_named(words[0]);
@@ -100,11 +66,9 @@ Target Target::parse(std::string_view text) {
 }
 
 std::string Target::text() const {
-    return fmt::format("{} {} {} {} {}", vectors_name(), has_vector_math ? "libmvec" : "libm", triple, processor,
+    return fmt::format("{} {} {} {} {}", name_of(vectors), has_vector_math ? "libmvec" : "libm", triple, processor,
                        features);
 }
-
-std::string_view Target::vectors_name() const { return names[static_cast<int>(vectors)]; }
 
 bool Target::has_fast_gather() const {
     if (vectors < Vectors::avx2) return false;
@@ -112,11 +76,6 @@ bool Target::has_fast_gather() const {
     constexpr std::array<std::string_view, 9> slow{"znver",      "bdver",   "haswell",   "skylake",   "cascadelake",
                                                    "cooperlake", "icelake", "tigerlake", "rocketlake"};
     return std::ranges::none_of(slow, [this](std::string_view family) { return processor.starts_with(family); });
-}
-
-void* find_vector_function(const std::string& name) {
-    static void* const library = dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL);
-    return library == nullptr ? nullptr : dlsym(library, name.c_str());
 }
 
 } // namespace lambent::backends::cpu

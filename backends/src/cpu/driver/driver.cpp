@@ -1,8 +1,8 @@
 #include "backends/src/cpu/cpu.hpp"
 
-#include "backends/src/cpu/compiler/compiler.hpp"
 #include "backends/src/cpu/driver/loader.hpp"
 #include "backends/src/cpu/driver/tiling.hpp"
+#include "backends/src/cpu/vectors.hpp"
 #include "backends/src/host/host_driver.hpp"
 #include "backends/src/host/parallel.hpp"
 #include "jit/src/evaluate.hpp"
@@ -10,7 +10,6 @@
 #include <lambent/error.hpp>
 
 #include <fmt/format.h>
-#include <llvm/Config/llvm-config.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
@@ -90,21 +89,13 @@ private:
     std::byte* first_ = nullptr;
 };
 
-std::int64_t figure_of(const Binary& binary, const char* name) {
-    const auto found = binary.figures.find(name);
-    if (found == binary.figures.end()) {
-        throw DeviceError(fmt::format("cannot load a kernel on cpu: its binary lacks the figure \"{}\"", name));
-    }
-    return found->second;
-}
-
 class CpuProgram final : public HostProgram {
 public:
-    CpuProgram(const Binary& binary, const jit::Kernel& kernel)
-        : code_(binary.code), rank_(kernel.rank), step_(kernel.is_grid() ? 1 : figure_of(binary, figure::lanes)),
-          scratch_bytes_(figure_of(binary, figure::scratch_bytes)), work_(figure_of(binary, figure::work)),
-          streamed_bytes_(figure_of(binary, figure::streamed_bytes)),
-          tiles_per_thread_(figure_of(binary, figure::tallies) > 0 ? tallied_tiles_per_thread : tiles_per_thread) {}
+    explicit CpuProgram(const Executable& executable)
+        : code_(executable.code), rank_(executable.geometry.rank), step_(executable.geometry.packet_items),
+          scratch_bytes_(executable.figure(figure::scratch_bytes)), work_(executable.figure(figure::work)),
+          streamed_bytes_(executable.figure(figure::streamed_bytes)),
+          tiles_per_thread_(executable.figure(figure::tallies) > 0 ? tallied_tiles_per_thread : tiles_per_thread) {}
 
     bool is_brief(const Launch& launch) const override {
         return work_ != 0 && count_of(whole(launch)) * static_cast<double>(work_) <= brief_work;
@@ -174,32 +165,33 @@ private:
     mutable std::atomic<double> seconds_each_ = 1; ///< For an item or a block of the last launch.
 };
 
-std::string model_name(const Target& target) {
+std::string model_name() {
     std::ifstream table("/proc/cpuinfo");
     for (std::string line; std::getline(table, line);) {
         const std::size_t colon = line.find(": ");
         if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
     }
-    return target.processor;
+    return "unknown processor";
 }
 
 class CpuDriver final : public HostDriver {
 public:
-    CpuDriver() : compiler_(Target::of_host()), info_(host_info()) {
-        info_.model = model_name(compiler_.processor());
-        info_.driver = fmt::format("LLVM {}, {}", LLVM_VERSION_STRING, compiler_.processor().vectors_name());
+    CpuDriver() : vectors_(chosen_vectors()), info_(host_info()) {
+        info_.model = model_name();
+        info_.driver = fmt::format("Lambent, {}", name_of(vectors_));
         info_.compute_units = tbb::this_task_arena::max_concurrency();
     }
 
     const DeviceInfo& info() const override { return info_; }
-    const Compiler& compiler() const override { return compiler_; }
+    std::string_view backend() const override { return "cpu"; }
+    std::string target() const override { return std::string(vectors_ == best_vectors() ? "host" : name_of(vectors_)); }
 
-    std::unique_ptr<Program> load(const Binary& binary, const jit::Kernel& kernel) override {
-        return std::make_unique<CpuProgram>(binary, kernel);
+    std::unique_ptr<Program> load(const Executable& executable) override {
+        return std::make_unique<CpuProgram>(executable);
     }
 
 private:
-    CpuCompiler compiler_;
+    Vectors vectors_;
     DeviceInfo info_;
 };
 
@@ -209,10 +201,6 @@ Discovery discover() {
     Discovery found;
     found.drivers.push_back(std::make_unique<CpuDriver>());
     return found;
-}
-
-std::unique_ptr<Compiler> make_compiler(std::string_view target) {
-    return std::make_unique<CpuCompiler>(Target::parse(target));
 }
 
 } // namespace lambent::backends::cpu

@@ -1,34 +1,25 @@
+// Links the compiler's objects: position-independent x86-64 code and constants, in which nothing is written. So one
+// mapping holds all the sections, and after them a slot for each function of the host that the code calls.
+
 #include "backends/src/cpu/driver/loader.hpp"
 
-#include "backends/src/cpu/compiler/target.hpp"
+#include "backends/src/cpu/vectors.hpp"
 #include "jit/src/evaluate.hpp"
 
 #include <lambent/error.hpp>
 
-#include <llvm/Config/llvm-config.h>
-#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
-#if LLVM_VERSION_MAJOR >= 20
-#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
-#endif
-#if LLVM_VERSION_MAJOR >= 21
-#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
-#endif
+#include <fmt/format.h>
 
+#include <cstring>
 #include <dlfcn.h>
+#include <elf.h>
+#include <sys/mman.h>
 
 namespace lambent::backends::cpu {
 namespace {
 
-namespace orc = llvm::orc;
-
-void check(llvm::Error error) {
-    if (error) throw DeviceError("cannot load a kernel on cpu: " + llvm::toString(std::move(error)));
-}
-
-template <class T>
-T checked(llvm::Expected<T> result) {
-    check(result.takeError());
-    return std::move(*result);
+void require(bool holds, std::string_view otherwise) {
+    if (!holds) throw DeviceError(fmt::format("cannot load a kernel on cpu: {}", otherwise));
 }
 
 void* find_function(const std::string& name) {
@@ -42,53 +33,147 @@ void* find_function(const std::string& name) {
     return dlsym(RTLD_DEFAULT, name.c_str()); // what LLVM calls where the processor lacks an instruction, such as fmaf
 }
 
-class HostFunctions final : public orc::DefinitionGenerator {
+/// A function of the host, which may lie further away than an instruction reaches.
+struct Slot {
+    std::array<std::uint8_t, 8> jump{0xff, 0x25, 2, 0, 0, 0}; ///< To the address that follows.
+    void* address = nullptr;
+};
+
+class Linker {
 public:
-    llvm::Error tryToGenerate(orc::LookupState& /*state*/, orc::LookupKind /*kind*/, orc::JITDylib& library,
-                              orc::JITDylibLookupFlags /*flags*/, const orc::SymbolLookupSet& wanted) override {
-        orc::SymbolMap found;
-        for (const auto& symbol : wanted) {
-            if (void* address = find_function((*symbol.first).str())) {
-                found[symbol.first] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
+    explicit Linker(std::string_view object) : object_(object) {
+        const auto header = read<Elf64_Ehdr>(0);
+        require(object.starts_with(ELFMAG) && header.e_type == ET_REL && header.e_machine == EM_X86_64,
+                "it is no object file for x86-64");
+        for (std::size_t index = 0; index < header.e_shnum; ++index) {
+            Elf64_Shdr& section = sections_.emplace_back(read<Elf64_Shdr>(header.e_shoff, index));
+            if (section.sh_type == SHT_SYMTAB) symbol_table_ = index;
+            if (!is_loaded(section)) continue;
+            require(section.sh_type == SHT_PROGBITS && section.sh_addralign <= 4096,
+                    "it has a section that is not code or constants");
+            section.sh_addr = reserve(contents_of(section).size(), section.sh_addralign);
+        }
+        require(symbol_table_ != 0, "it has no symbols");
+        for (std::size_t index = 0; index < count_of<Elf64_Sym>(sections_[symbol_table_]); ++index) {
+            Elf64_Sym& symbol = symbols_.emplace_back(read<Elf64_Sym>(sections_[symbol_table_].sh_offset, index));
+            if (symbol.st_shndx == SHN_UNDEF)
+                symbol.st_value = reserve(sizeof(Slot), alignof(Slot));
+            else if (symbol.st_shndx < sections_.size())
+                symbol.st_value += sections_[symbol.st_shndx].sh_addr;
+        }
+    }
+
+    std::size_t size() const { return size_; }
+
+    /// Fills `size()` bytes, and gives the entry.
+    std::byte* link(std::byte* memory) const {
+        std::byte* entry = nullptr;
+        for (const Elf64_Sym& symbol : std::span(symbols_).subspan(symbols_.empty() ? 0 : 1)) {
+            const std::string name = name_of(symbol);
+            if (name == entry_symbol) entry = memory + symbol.st_value;
+            if (symbol.st_shndx != SHN_UNDEF) continue;
+            const Slot slot{.address = find_function(name)};
+            require(slot.address != nullptr, "this machine lacks the function " + support::printable(name));
+            std::memcpy(memory + symbol.st_value, &slot, sizeof slot);
+        }
+        for (const Elf64_Shdr& section : sections_) {
+            if (is_loaded(section)) std::memcpy(memory + section.sh_addr, contents_of(section).data(), section.sh_size);
+        }
+        for (const Elf64_Shdr& list : sections_) {
+            if (list.sh_type != SHT_RELA || !is_loaded(at(sections_, list.sh_info))) continue;
+            for (std::size_t index = 0; index < count_of<Elf64_Rela>(list); ++index) {
+                relocate(memory, sections_[list.sh_info], read<Elf64_Rela>(list.sh_offset, index));
             }
         }
-        return found.empty() ? llvm::Error::success() : library.define(orc::absoluteSymbols(std::move(found)));
+        require(entry != nullptr, "it has no entry");
+        return entry;
     }
+
+private:
+    /// Nothing throws through a kernel, so its tables for unwinding stay behind.
+    static bool is_loaded(const Elf64_Shdr& section) {
+        return (section.sh_flags & SHF_ALLOC) != 0 && section.sh_type != SHT_X86_64_UNWIND;
+    }
+
+    template <class T>
+    static std::size_t count_of(const Elf64_Shdr& table) {
+        return table.sh_size / sizeof(T);
+    }
+
+    template <class T>
+    static const T& at(const std::vector<T>& list, std::size_t index) {
+        require(index < list.size(), "it names a section or symbol that it lacks");
+        return list[index];
+    }
+
+    std::string_view bytes_at(std::uint64_t offset, std::uint64_t size) const {
+        require(offset <= object_.size() && size <= object_.size() - offset, "it is cut short");
+        return object_.substr(offset, size);
+    }
+
+    template <class T>
+    T read(std::uint64_t offset, std::size_t index = 0) const {
+        T item{};
+        std::memcpy(&item, bytes_at(offset + (index * sizeof(T)), sizeof(T)).data(), sizeof(T));
+        return item;
+    }
+
+    std::string_view contents_of(const Elf64_Shdr& section) const {
+        return bytes_at(section.sh_offset, section.sh_size);
+    }
+
+    std::string name_of(const Elf64_Sym& symbol) const {
+        std::string_view names = contents_of(at(sections_, sections_[symbol_table_].sh_link));
+        names.remove_prefix(std::min<std::size_t>(symbol.st_name, names.size()));
+        return std::string(names.substr(0, names.find('\0')));
+    }
+
+    std::size_t reserve(std::size_t bytes, std::size_t alignment) {
+        alignment = std::max<std::size_t>(alignment, 1);
+        const std::size_t offset = (size_ + alignment - 1) / alignment * alignment;
+        size_ = offset + bytes;
+        return offset;
+    }
+
+    void relocate(std::byte* memory, const Elf64_Shdr& section, const Elf64_Rela& relocation) const {
+        const Elf64_Sym& symbol = at(symbols_, ELF64_R_SYM(relocation.r_info));
+        const std::uint64_t target = symbol.st_value + relocation.r_addend;
+        const std::uint64_t place = section.sh_addr + relocation.r_offset;
+        const auto put = [&](auto value) {
+            require(relocation.r_offset < section.sh_size && sizeof value <= section.sh_size - relocation.r_offset,
+                    "it has a relocation outside its section");
+            std::memcpy(memory + place, &value, sizeof value);
+        };
+        switch (ELF64_R_TYPE(relocation.r_info)) {
+        case R_X86_64_64: return put(reinterpret_cast<std::uintptr_t>(memory) + target);
+        case R_X86_64_PC32:
+        case R_X86_64_PLT32: return put(static_cast<std::uint32_t>(target - place));
+        case R_X86_64_GOTPCREL:
+        case R_X86_64_GOTPCRELX:
+        case R_X86_64_REX_GOTPCRELX:
+            require(symbol.st_shndx == SHN_UNDEF, "it looks up an address of its own");
+            return put(static_cast<std::uint32_t>(target + offsetof(Slot, address) - place));
+        default: require(false, fmt::format("it has a relocation of type {}", ELF64_R_TYPE(relocation.r_info)));
+        }
+    }
+
+    std::string_view object_;
+    std::vector<Elf64_Shdr> sections_; ///< Each address is an offset in the mapping, and so is each symbol's value.
+    std::vector<Elf64_Sym> symbols_;
+    std::size_t symbol_table_ = 0;
+    std::size_t size_ = 0;
 };
 
 } // namespace
 
-/// Each kernel has a session of its own, so that loads share no lock and no name.
-class LoadedCode::Session {
-public:
-    Session() : session_(checked(orc::SelfExecutorProcessControl::Create())), linker_(session_) {
-        session_.setErrorReporter([this](llvm::Error error) { cause_ = llvm::toString(std::move(error)); });
-    }
-    ~Session() { llvm::consumeError(session_.endSession()); }
-    Session(const Session&) = delete;
-    Session& operator=(const Session&) = delete;
-
-    Entry link(std::string_view object) {
-        orc::JITDylib& library = session_.createBareJITDylib("kernel");
-        library.addGenerator(std::make_unique<HostFunctions>());
-        check(linker_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
-        auto symbol = session_.lookup({&library}, entry_symbol);
-        if (!symbol && !cause_.empty()) {
-            llvm::consumeError(symbol.takeError());
-            check(llvm::createStringError(cause_));
-        }
-        return checked(std::move(symbol)).getAddress().toPtr<Entry>();
-    }
-
-private:
-    std::string cause_; ///< Why linking failed; the lookup itself only says that it did.
-    orc::ExecutionSession session_;
-    orc::ObjectLinkingLayer linker_;
-};
-
-LoadedCode::LoadedCode(std::string_view object)
-    : session_(std::make_unique<Session>()), entry_(session_->link(object)) {}
-
-LoadedCode::~LoadedCode() = default;
+LoadedCode::LoadedCode(std::string_view object) {
+    const Linker linker(object);
+    const std::size_t size = linker.size();
+    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(memory != MAP_FAILED, "the system has no memory for its code");
+    memory_ = {static_cast<std::byte*>(memory), [size](std::byte* first) { munmap(first, size); }};
+    entry_ = reinterpret_cast<Entry>(linker.link(memory_.get()));
+    require(mprotect(memory, size, PROT_READ | PROT_EXEC) == 0, "the system does not let this process run new code");
+}
 
 } // namespace lambent::backends::cpu

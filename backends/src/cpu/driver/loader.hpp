@@ -9,17 +9,12 @@ class LoadedCode {
 public:
     /// Throws DeviceError if the bytes are no object file for this machine, or need a function that it lacks.
     explicit LoadedCode(std::string_view object);
-    ~LoadedCode();
-    LoadedCode(const LoadedCode&) = delete;
-    LoadedCode& operator=(const LoadedCode&) = delete;
 
     Entry entry() const { return entry_; }
 
 private:
-    class Session;
-
-    std::unique_ptr<Session> session_;
-    Entry entry_;
+    std::shared_ptr<std::byte> memory_;
+    Entry entry_ = nullptr;
 };
 
 } // namespace lambent::backends::cpu

@@ -1,3 +1,4 @@
+#include "backends/src/compiler.hpp"
 #include "backends/src/cuda/compiler/chased_loads.hpp"
 #include "backends/src/cuda/compiler/libdevice.hpp"
 #include "backends/src/cuda/compiler/nvptx.hpp"
@@ -141,20 +142,28 @@ bool link_libdevice(llvm::Module& module, const jit::Kernel& kernel) {
 
 class CudaCompiler final : public Compiler {
 public:
-    CudaCompiler(std::string_view target, int capability) : target_(target), capability_(capability) {}
+    explicit CudaCompiler(int capability)
+        : target_(fmt::format("sm_{} libdevice={:016x}", capability, llvm::xxh3_64bits(libdevice().bitcode))),
+          capability_(capability) {}
 
     std::string target() const override { return target_; }
 
-    Binary compile(const jit::Kernel& kernel) const override {
+    Executable compile(const jit::Kernel& kernel) const override {
         if (const jit::Value loop = capability_ < 70 ? jit::find_wait_for_neighbour(kernel) : jit::no_value;
             loop != jit::no_value) {
             throw jit::EndlessWait(kernel, loop, "before compute capability 7.0 the lanes of a warp run in step");
         }
         const Plan plan = make_plan(kernel);
-        Binary binary{.code = translate(plan, Listing::assembly),
-                      .figures = {{"shared_bytes", jit::bytes_in(kernel, jit::Space::shared)}}};
-        plan.layout.store_in(binary);
-        return binary;
+        Executable executable(kernel, translate(plan, Listing::assembly));
+        const jit::Geometry& geometry = executable.geometry = plan.geometry;
+        executable.arguments = plan.arguments;
+        executable.figures = {{"shared_bytes", jit::bytes_in(kernel, jit::Space::shared)},
+                              {"block_x", geometry.block[0]},
+                              {"block_y", geometry.block[1]},
+                              {"block_z", geometry.block[2]},
+                              {"packet_items", geometry.packet_items},
+                              {"packet_axis", geometry.packet_axis}};
+        return executable;
     }
 
     std::string list(const jit::Kernel& kernel, Listing listing) const override {
@@ -187,10 +196,6 @@ private:
 
 } // namespace
 
-std::string target_for(int capability) {
-    return fmt::format("sm_{} libdevice={:016x}", capability, llvm::xxh3_64bits(libdevice().bitcode));
-}
-
 std::unique_ptr<Compiler> make_compiler(std::string_view target) {
     constexpr std::string_view prefix = "sm_";
     int capability = 0;
@@ -198,7 +203,7 @@ std::unique_ptr<Compiler> make_compiler(std::string_view target) {
     if (capability <= 0) {
         throw Error(R"(the cuda back end needs a target such as "sm_90", not ")" + support::printable(target) + '"');
     }
-    return std::make_unique<CudaCompiler>(target, capability);
+    return std::make_unique<CudaCompiler>(capability);
 }
 
 } // namespace lambent::backends::cuda

@@ -100,11 +100,12 @@ public:
 
     void run(const Plan& plan) {
         std::vector<llvm::Type*> words;
-        for (const jit::Buffer& buffer : kernel_.buffers) {
-            if (buffer.space == Space::global) words.push_back(builder_.getPtrTy(global_space));
+        words.reserve(plan.arguments.size());
+        for (const jit::Argument& argument : plan.arguments) {
+            words.push_back(argument.is_pointer() ? static_cast<llvm::Type*>(builder_.getPtrTy(global_space))
+                                                  : builder_.getInt64Ty());
         }
-        first_parameter_ = words.size();
-        words.resize(words.size() + kernel_.parameters.size() + kernel_.rank, builder_.getInt64Ty());
+        first_parameter_ = std::ranges::count_if(plan.arguments, &jit::Argument::is_pointer);
         in_table_ = words.size() > most_direct_words;
         if (in_table_) words = {builder_.getPtrTy(global_space)};
 
@@ -114,11 +115,11 @@ public:
         function_->setDoesNotThrow();
         function_->setConvergent();
         if (kernel_.math == Math::fast) function_->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-        const auto [x, y, z] = plan.layout.block;
+        const auto [x, y, z] = plan.geometry.block;
         if (kernel_.is_grid()) {
             declare_threads("reqntid", kernel_.block);
         } else {
-            declare_threads("maxntid", std::array{static_cast<int>(x * y * z)});
+            declare_threads("maxntid", std::array{x * y * z});
         }
         // Without this the assembler saves registers by waiting for each load before it starts the next.
         if (plan.groups_loads) declare_threads("minctasm", std::array{1});

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 namespace lambent::backends::cuda {
 namespace {
@@ -151,7 +152,7 @@ std::optional<Packet> choose_second_packet(const Kernel& kernel) {
 }
 
 /// Long rows suit memory that is read in order. Elsewhere a patch reads more alike places, and takes more alike paths.
-std::array<std::int64_t, 3> choose_block(const Kernel& kernel) {
+std::array<int, 3> choose_block(const Kernel& kernel) {
     if (kernel.rank == 1) return {uses(kernel, Op::begin_loop) ? 128 : 256, 1, 1};
     if (may_wait(kernel)) return {128, 1, 1}; // so that no earlier item is in a later block
     const Survey row(kernel, {.axis = fastest_axis(kernel), .width = 2});
@@ -164,12 +165,14 @@ std::array<std::int64_t, 3> choose_block(const Kernel& kernel) {
 } // namespace
 
 Plan make_plan(const Kernel& kernel) {
-    Plan plan{kernel, {}};
+    using Kind = Argument::Kind;
+    Plan plan{kernel, {kernel.rank, kernel.small_extent}, {}};
     const std::optional<Packet> packet = choose_packet(kernel);
+    std::vector<Argument> numbers;
+    name_new_parameters(plan.kernel, Kind::parameter, numbers);
 
-    // Whether or not they are used, the zero and the number of packets each have their word.
     if (kernel.math != Math::fast) hide_inexact_operands(plan.kernel);
-    plan.kernel.parameters.resize(kernel.parameters.size() + 1);
+    name_new_parameters(plan.kernel, Kind::zero, numbers);
     if (packet) {
         pack(plan.kernel, *packet);
         simplify(plan.kernel);
@@ -186,13 +189,21 @@ Plan make_plan(const Kernel& kernel) {
         simplify(plan.kernel);
         plan.groups_loads = std::ranges::any_of(loops, [](const auto& loop) { return loop.second.loads; });
     }
-    if (kernel.is_grid()) {
-        std::ranges::copy(plan.kernel.block, plan.layout.block.begin());
-        return plan;
+    plan.geometry.block = plan.kernel.block;
+    if (!kernel.is_grid()) {
+        name_new_parameters(plan.kernel, Kind::packets, numbers);
+        expand_extent(plan.kernel);
+        name_new_parameters(plan.kernel, Kind::extent, numbers);
+        for (std::uint32_t axis = 0; std::cmp_less(axis, plan.kernel.rank); ++axis)
+            numbers.push_back({Kind::first, axis, Type::i64});
+        plan.geometry = {kernel.rank,        kernel.small_extent,        choose_block(kernel),
+                         jit::Cover::padded, packet ? packet->width : 1, packet ? packet->axis : 0};
     }
-    plan.kernel.parameters.resize(kernel.parameters.size() + 2);
-    expand_extent(plan.kernel);
-    plan.layout = {choose_block(kernel), packet ? packet->width : 1, packet ? packet->axis : 0};
+    for (std::uint32_t index = 0; index < kernel.buffers.size(); ++index) {
+        if (kernel.buffers[index].space == Space::global)
+            plan.arguments.push_back({Kind::memory, index, Type::none, index});
+    }
+    plan.arguments.insert(plan.arguments.end(), numbers.begin(), numbers.end());
     return plan;
 }
 

@@ -4,10 +4,11 @@
 
 namespace lambent::backends::cuda {
 
-/// A kernel as the GPU's threads will run it, with every parameter that layout.hpp lists but for the first blocks.
+/// A kernel as the GPU's threads will run it.
 struct Plan {
     jit::Kernel kernel;
-    Layout layout;
+    jit::Geometry geometry;
+    std::vector<jit::Argument> arguments; ///< The global buffers, then the parameters, then the first blocks.
     bool groups_loads = false; ///< It was unrolled in order to have many loads in flight, which takes registers.
 };
 

@@ -36,22 +36,21 @@ public:
         // A launch reserves local memory for every thread that the device can hold, whether or not it has that many.
         info_.max_local_bytes = std::min<std::int64_t>(511 << 10, info_.memory_bytes / resident_threads);
         const int capability = (10 * attribute(capability_major)) + attribute(capability_minor);
-        compiler_ = make_compiler(target_for(capability));
+        target_ = fmt::format("sm_{}", capability);
         runs_kernels_ = capability >= least_capability && attribute(compute_mode) != prohibited_compute_mode;
     }
 
     Context& context() override { return context_; }
     const DeviceInfo& info() const override { return info_; }
-    const Compiler& compiler() const override { return *compiler_; }
+    std::string_view backend() const override { return "cuda"; }
+    std::string target() const override { return target_; }
     bool runs_kernels() const override { return runs_kernels_; }
     std::int64_t items_to_fill() const override { return items_to_fill_; }
 
-    Binary assemble(Binary binary, const jit::Kernel& kernel) override {
-        return cuda::assemble(context_, std::move(binary), kernel);
-    }
+    Executable assemble(Executable executable) override { return cuda::assemble(context_, std::move(executable)); }
 
-    std::unique_ptr<Program> load(const Binary& binary, const jit::Kernel& kernel) override {
-        return std::make_unique<CudaProgram>(context_, binary, kernel);
+    std::unique_ptr<Program> load(const Executable& executable) override {
+        return std::make_unique<CudaProgram>(context_, executable);
     }
 
     void* allocate(std::int64_t bytes) override {
@@ -143,7 +142,7 @@ private:
     DeviceInfo info_;
     bool runs_kernels_ = false;
     std::int64_t items_to_fill_ = 0;
-    std::unique_ptr<Compiler> compiler_;
+    std::string target_;
 };
 
 } // namespace

@@ -6,16 +6,16 @@
 namespace lambent::backends::cuda {
 
 /// Turns PTX into a cubin for the context's device, and adds the figures that only then are known.
-Binary assemble(Context& context, Binary binary, const jit::Kernel& kernel);
+Executable assemble(Context& context, Executable executable);
 
 /// A loaded module, and how to launch its kernel.
 class CudaProgram final : public Program {
 public:
-    /// The binary may hold PTX or a cubin.
-    CudaProgram(Context& context, const Binary& binary, const jit::Kernel& kernel);
+    /// The executable may hold PTX or a cubin.
+    CudaProgram(Context& context, const Executable& executable);
 
     /// The 64-bit words of its arguments.
-    std::size_t word_count() const { return word_count_; }
+    std::size_t word_count() const { return arguments_.size(); }
 
     int attribute(FunctionAttribute which) const;
 
@@ -25,17 +25,16 @@ public:
 private:
     using Triple = std::array<std::int64_t, 3>;
 
+    void fill(std::uint64_t* words, const Launch& launch, const Cover& threads, const Triple& first) const;
     void start(const Triple& blocks, const Triple& block, StreamHandle stream, std::uint64_t* words,
                ArgumentTable* table) const;
 
     Context* context_;
     Owned<ModuleHandle, &Api::unload_module> module_;
     FunctionHandle function_ = nullptr;
-    Layout layout_;
-    int rank_;
+    jit::Geometry geometry_;
+    std::vector<jit::Argument> arguments_;
     unsigned dynamic_shared_bytes_ = 0;
-    std::vector<std::uint32_t> global_buffers_;
-    std::size_t word_count_ = 0;
 };
 
 } // namespace lambent::backends::cuda

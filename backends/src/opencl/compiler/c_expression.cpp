@@ -1,5 +1,7 @@
 #include "backends/src/opencl/compiler/c_expression.hpp"
 
+#include "backends/src/opencl/quirks.hpp"
+
 #include <fmt/format.h>
 
 #include <bit>
@@ -32,7 +34,7 @@ Expression cast(std::string_view type, const Expression& operand) {
 
 Expression choose(const Target& target, const Expression& condition, const Expression& then,
                   const Expression& otherwise) {
-    if (target.is_like_intel()) return call("choose", std::array{condition, then, otherwise});
+    if (has(target, Quirk::needs_helper_functions)) return call("choose", std::array{condition, then, otherwise});
     return {fmt::format("{} ? {} : {}", condition.wrapped(), then.wrapped(), otherwise.wrapped()), true};
 }
 

@@ -79,7 +79,7 @@ private:
             enable("int64_base_atomics");
             enable("int64_extended_atomics");
         }
-        if (target_.is_like_intel()) {
+        if (has(target_, Quirk::needs_helper_functions)) {
             if (uses(kernel_, Op::fma)) text_ += inline_fma;
             for (const Type type : {Type::i32, Type::u32, Type::i64, Type::u64, Type::f32, Type::f64}) {
                 if (type != Type::f64 || uses(kernel_, type)) line(choice_function, c_type(type));
@@ -181,8 +181,7 @@ private:
         }
         const Instruction& instruction = kernel_[region];
         if (instruction.op == Op::begin_loop) {
-            // Intel's vectoriser of loops, unlike that of items, can crash or give the last turn a wrong counter.
-            if (target_.is_like_intel()) line("#pragma clang loop vectorize(disable)");
+            if (has(target_, Quirk::breaks_vectorised_loops)) line("#pragma clang loop vectorize(disable)");
             line("for (;;) {{");
             loops_.push_back(region);
         } else if (depth_ > deepest_braces) {

@@ -11,7 +11,7 @@ public:
     explicit OpenclCompiler(Target target) : target_(std::move(target)) {}
 
     std::string target() const override { return print(target_); }
-    Binary compile(const jit::Kernel& kernel) const override;
+    Executable compile(const jit::Kernel& kernel) const override;
     std::string list(const jit::Kernel& kernel, Listing listing) const override;
 
 private:

@@ -27,17 +27,17 @@ void require_features(const Kernel& kernel, const Target& target) {
     const auto refuse = [&](std::string_view feature, std::string_view extension) {
         throw DeviceError(fmt::format("{} uses {}, which {} lacks (it has no {}); use 32 bits, or choose another "
                                       "device, as with LAMBENT_DEVICE=cpu",
-                                      describe(kernel), feature, describe(target), extension));
+                                      describe_kernel(kernel.name), feature, describe(target), extension));
     };
     if (!target.doubles && uses(kernel, Type::f64)) refuse("double", "cl_khr_fp64");
     if (!target.wide_atomics && uses_wide_atomics(kernel)) refuse("64-bit atomics", "cl_khr_int64_extended_atomics");
 }
 
 /// On a CPU, a test of the extent in each item masks every access, which can take several times as long. So the
-/// work-groups at the edges get sizes of their own, except on PoCL, which compiles a kernel again for each size.
+/// work-groups at the edges get sizes of their own, unless the driver compiles a kernel again for each size.
 Cover choose_cover(const Target& target) {
     if (!target.cpu) return Cover::padded;
-    return target.pocl ? Cover::runs : Cover::exact;
+    return has(target, Quirk::compiles_at_launch) ? Cover::runs : Cover::exact;
 }
 
 /// Whether threads may wait for each other, which a driver for CPUs does by splitting its loop over them.
@@ -47,9 +47,10 @@ bool has_meetings(const Kernel& kernel) {
 
 /// Whether Math::fast would let the driver undo a repair that the kernel needs.
 bool needs_standard_math(const Kernel& kernel, const Target& target) {
-    if (target.is_like_intel()) return has_meetings(kernel);
+    if (has(target, Quirk::shares_negations)) return has_meetings(kernel);
     constexpr std::array whole_numbers{Op::rint, Op::floor, Op::ceil, Op::trunc, Op::round};
-    return target.pocl && target.cpu && std::ranges::any_of(whole_numbers, [&](Op op) { return uses(kernel, op); });
+    return has(target, Quirk::masks_bit_merges) &&
+           std::ranges::any_of(whole_numbers, [&](Op op) { return uses(kernel, op); });
 }
 
 /// Makes each barrier one that the whole work-group reaches, and gives the kernel warps.
@@ -61,11 +62,10 @@ void expand_cooperation(Prepared& prepared, const Target& target) {
     if (has_warps && !target.sub_groups) {
         expand_warp_operations(kernel);
     } else {
-        unify_control_flow(kernel, target.pocl ? Unify::barriers : Unify::exits);
+        unify_control_flow(kernel, has(target, Quirk::barriers_in_branches) ? Unify::barriers : Unify::exits);
     }
-    if (target.pocl) isolate_branches(kernel);
-    // With rows of one thread, PoCL 7 runs the first thread twice where it peels that off.
-    if (target.pocl && kernel.block[0] == 1) flatten_block(kernel);
+    if (has(target, Quirk::barriers_in_branches)) isolate_branches(kernel);
+    if (has(target, Quirk::repeats_first_thread) && kernel.block[0] == 1) flatten_block(kernel);
     if (prepared.uses_sub_groups) {
         expand_relative_shuffles(kernel);
         // A sub-group need not run on from one row of a work-group to the next, and a GPU may take rows in tiles.
@@ -76,11 +76,12 @@ void expand_cooperation(Prepared& prepared, const Target& target) {
     if (needed <= target.shared_bytes) return;
     const std::string added =
         needed == declared ? "" : fmt::format(", {} of them for its warp operations and barriers", needed - declared);
-    throw LaunchError(fmt::format("{} needs {} bytes of shared memory{}, but {} has {}", describe(kernel), needed,
-                                  added, describe(target), target.shared_bytes));
+    throw LaunchError(fmt::format("{} needs {} bytes of shared memory{}, but {} has {}", describe_kernel(kernel.name),
+                                  needed, added, describe(target), target.shared_bytes));
 }
 
-/// Adds the arguments for memory, and gives those for the offsets into it.
+/// Adds the arguments for memory, and gives those for the offsets into it. There are no sub-buffers, whose offsets must
+/// be aligned, so each array arrives as its whole allocation and an offset.
 std::vector<Argument> add_buffers(Prepared& prepared) {
     // OpenCL promises 8 constant buffers. A table that is large would also be slow to compile as text.
     int tables_left = 8;
@@ -113,7 +114,7 @@ void add_arguments(Prepared& prepared, std::vector<Argument> numbers, const Targ
     }
     if (arrays >= most) {
         throw LaunchError(fmt::format("{} uses {} arrays, but {} takes at most {} in one kernel",
-                                      describe(prepared.kernel), arrays, describe(target), most - 1));
+                                      describe_kernel(prepared.kernel.name), arrays, describe(target), most - 1));
     }
     const auto place = static_cast<std::uint32_t>(prepared.kernel.buffers.size());
     expand_parameters(prepared.kernel);
@@ -124,16 +125,10 @@ void add_arguments(Prepared& prepared, std::vector<Argument> numbers, const Targ
 } // namespace
 
 Prepared prepare(const Kernel& kernel, const Target& target) {
-    Prepared prepared{.kernel = kernel, .arguments = {}, .words = {}, .extent_rank = kernel.rank};
+    Prepared prepared{.kernel = kernel, .arguments = {}, .words = {}};
     Kernel& code = prepared.kernel;
     std::vector<Argument> numbers;
-    const auto name_new_parameters = [&](Kind kind) {
-        for (std::uint32_t index = 0; numbers.size() < code.parameters.size(); ++index) {
-            const auto place = static_cast<std::uint32_t>(numbers.size());
-            numbers.push_back({kind, index, code.parameters[place].type, place});
-        }
-    };
-    name_new_parameters(Kind::parameter);
+    name_new_parameters(code, Kind::parameter, numbers);
     prepared.local_bytes = bytes_in(kernel, Space::local);
 
     expand_atomics(code);
@@ -142,28 +137,27 @@ Prepared prepare(const Kernel& kernel, const Target& target) {
     if (code.math == Math::fast && needs_standard_math(code, target)) code.math = Math::standard;
     if (code.math != Math::fast) {
         if (!target.exact_division && target.doubles) expand_single_rounding(code);
-        // PoCL's own functions make any number of a NaN that it can see, and on AVX-512 its LLVM miscompiles these.
-        if (target.pocl) expand_whole_numbers(code);
-        hide_inexact_operands(code, target.pocl);
-        name_new_parameters(Kind::zero);
+        if (has(target, Quirk::folds_nans)) expand_whole_numbers(code);
+        hide_inexact_operands(code, has(target, Quirk::folds_nans));
+        name_new_parameters(code, Kind::zero, numbers);
     }
     if (code.is_grid()) {
         expand_cooperation(prepared, target);
     } else {
         prepared.cover = choose_cover(target);
         expand_extent(code, prepared.cover);
-        name_new_parameters(Kind::extent);
+        name_new_parameters(code, Kind::extent, numbers);
         if (prepared.cover == Cover::runs) numbers.back().kind = Kind::run;
         if (!code.small_extent) offset_items(code); // NVIDIA's driver loses a global offset of 2^31 or more
-        name_new_parameters(Kind::first);
+        name_new_parameters(code, Kind::first, numbers);
     }
     admit_waits(kernel, code, target);
-    if (target.pocl && target.cpu) hide_bit_merges(code);
-    if (target.is_like_intel() && has_meetings(code)) hide_negations(code);
-    if (target.pocl) vary_turns(code); // PoCL 3.1 drops every way that could lead to an endless loop
-    if (target.pocl) vary_across_barriers(code);
-    if (target.is_like_intel()) vary_merges(code); // for Intel's vectoriser
-    name_new_parameters(Kind::zero);
+    if (has(target, Quirk::masks_bit_merges)) hide_bit_merges(code);
+    if (has(target, Quirk::shares_negations) && has_meetings(code)) hide_negations(code);
+    if (has(target, Quirk::drops_endless_loops)) vary_turns(code);
+    if (has(target, Quirk::shares_across_barriers)) vary_across_barriers(code);
+    if (has(target, Quirk::shares_after_merges)) vary_merges(code);
+    name_new_parameters(code, Kind::zero, numbers);
     add_arguments(prepared, std::move(numbers), target);
     remove_dead_code(code);
     verify(code, "the expansions for OpenCL");
@@ -198,10 +192,6 @@ std::vector<bool> restricted_buffers(const Kernel& kernel) {
 
 Type accessed_type(const Kernel& kernel, const Instruction& access) {
     return access.type == Type::none ? kernel[access.operands[1]].type : access.type;
-}
-
-std::string describe(const Kernel& kernel) {
-    return kernel.name.empty() ? "a kernel" : fmt::format("the kernel \"{}\"", support::printable(kernel.name));
 }
 
 } // namespace lambent::backends::opencl

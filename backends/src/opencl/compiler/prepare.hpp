@@ -1,32 +1,11 @@
 #pragma once
 
-#include "backends/src/opencl/target.hpp"
+#include "backends/src/opencl/quirks.hpp"
 #include "jit/src/passes/expand.hpp"
 
 namespace lambent::backends::opencl {
 
-/// One argument of an OpenCL kernel. There are no sub-buffers, whose offsets must be aligned, so each array arrives as
-/// its whole allocation and an offset.
-struct Argument {
-    enum class Kind : std::uint8_t {
-        memory,    ///< The allocation that holds the launch's buffer `index`.
-        offset,    ///< Where in it that buffer starts, in bytes.
-        parameter, ///< The launch's parameter `index`.
-        extent,    ///< The launch's size along axis `index`.
-        first,     ///< Where this part of a large launch starts along the prepared kernel's axis `index`.
-        run,       ///< How many items each thread takes, with Cover::runs.
-        zero,      ///< A zero that the driver's compiler cannot see.
-        table,     ///< The contents of constant buffer `index`, which does not fit in constant memory.
-        words,     ///< A buffer with a u64 for each of Prepared::words.
-    };
-
-    Kind kind = Kind::memory;
-    std::uint32_t index = 0;
-    jit::Type type = jit::Type::none; ///< Of a number; none for a pointer.
-    std::uint32_t place = 0;          ///< The parameter or buffer of the prepared kernel that it supplies.
-
-    bool is_pointer() const { return type == jit::Type::none; }
-};
+using jit::Argument;
 
 /// A kernel that uses only what its target has, and how to call it.
 struct Prepared {
@@ -37,7 +16,6 @@ struct Prepared {
     std::int64_t local_bytes = 0; ///< Of each thread's own arrays, without the variables that the passes add.
     bool uses_sub_groups = false;
     jit::Cover cover = jit::Cover::exact;
-    int extent_rank = 0; ///< Of the launch; the prepared kernel may have fewer axes.
 };
 
 /// Runs the passes that a target needs. Throws DeviceError if the kernel needs something that none can supply, and
@@ -55,8 +33,5 @@ std::vector<bool> restricted_buffers(const jit::Kernel& kernel);
 
 /// The type that a memory operation reads or writes.
 jit::Type accessed_type(const jit::Kernel& kernel, const jit::Instruction& access);
-
-/// `the kernel "blur"`, or `a kernel`.
-std::string describe(const jit::Kernel& kernel);
 
 } // namespace lambent::backends::opencl

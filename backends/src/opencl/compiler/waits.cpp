@@ -1,5 +1,6 @@
 #include "backends/src/opencl/compiler/waits.hpp"
 
+#include "backends/src/opencl/quirks.hpp"
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/waits.hpp"
 
@@ -19,8 +20,7 @@ void admit_waits(const jit::Kernel& source, jit::Kernel& prepared, const Target&
     for (const jit::Wait& wait : jit::find_conceivable_waits(prepared)) unbarred.insert(sites_of(prepared, wait));
 
     for (const jit::Wait& wait : waits) {
-        // PoCL takes each thread of a work-group in turn from one barrier to the next, as `check` does.
-        if (!wait.is_between_warps && !(target.pocl && target.cpu)) {
+        if (!wait.is_between_warps && has(target, Quirk::runs_in_step)) {
             throw jit::EndlessWait(source, wait.loop, describe(target) + " may run the two in step");
         }
         if (unbarred.extract(sites_of(source, wait)).empty()) {
@@ -28,8 +28,7 @@ void admit_waits(const jit::Kernel& source, jit::Kernel& prepared, const Target&
                                    describe(target) + " needs a barrier of the whole block between the two");
         }
     }
-    // PoCL 7 would make the holder of a lock wait for the other threads in each turn of a loop.
-    if (target.pocl) jit::vary_loop_tests(prepared);
+    if (has(target, Quirk::adds_barriers_to_loops)) jit::vary_loop_tests(prepared);
 }
 
 } // namespace lambent::backends::opencl

@@ -1,7 +1,5 @@
 #include "backends/src/opencl/driver/build.hpp"
 
-#include "backends/src/opencl/compiler/c_declarations.hpp"
-#include "backends/src/opencl/compiler/c_source.hpp"
 #include "jit/src/evaluate.hpp"
 #include "jit/src/source.hpp"
 
@@ -14,22 +12,19 @@
 namespace lambent::backends::opencl {
 namespace {
 
-/// The figure that marks a device's own binary.
-constexpr const char* built_figure = "device_binary";
-
-std::string build_options(const Properties& device, const Prepared& prepared) {
+std::string build_options(const Properties& device, const Executable& executable) {
     std::string options;
     if (!device.target.spirv)
-        options = (needs_newer_c(prepared, device.target) ? device.newer_c : "-cl-std=CL1.2") + " -w";
+        options = (executable.figure(figure::newer_c) != 0 ? device.newer_c : "-cl-std=CL1.2") + " -w";
     // -cl-fast-relaxed-math would also give up infinities and NaNs.
-    if (prepared.kernel.math == Math::fast) return options + " -cl-mad-enable -cl-unsafe-math-optimizations";
+    if (executable.figure(figure::fast_math) != 0) return options + " -cl-mad-enable -cl-unsafe-math-optimizations";
     return device.has_exact_division_option ? options + " -cl-fp32-correctly-rounded-divide-sqrt" : options;
 }
 
-Owned<cl_program> create_program(cl_context context, const Properties& device, const Binary& binary) {
-    const char* code = binary.code.data();
-    const std::size_t size = binary.code.size();
-    if (is_device_binary(binary)) {
+Owned<cl_program> create_program(cl_context context, const Properties& device, const Executable& executable) {
+    const char* code = executable.code.data();
+    const std::size_t size = executable.code.size();
+    if (is_device_binary(executable)) {
         const auto* bytes = reinterpret_cast<const unsigned char*>(code);
         return create("load a binary", api().clCreateProgramWithBinary, context, 1, &device.id, &size, &bytes, nullptr);
     }
@@ -47,10 +42,10 @@ cl_int compile(cl_program program, const Properties& device, const std::string& 
 
 /// PoCL spends most of a small build on reading the declarations of all built-in functions. Defining that header's
 /// guard skips them. The result is null if this PoCL cannot do without them, or the kernel has a fault of its own.
-Owned<cl_program> build_lean(cl_context context, const Properties& device, const Prepared& prepared, Binary binary) {
-    binary.code.insert(0, c_declarations(prepared.kernel));
-    Owned<cl_program> program = create_program(context, device, binary);
-    if (compile(program.get(), device, build_options(device, prepared) + " -D_OPENCL_H_") != CL_SUCCESS)
+Owned<cl_program> build_lean(cl_context context, const Properties& device, Executable executable) {
+    executable.code.insert(0, executable.prelude);
+    Owned<cl_program> program = create_program(context, device, executable);
+    if (compile(program.get(), device, build_options(device, executable) + " -D_OPENCL_H_") != CL_SUCCESS)
         program.reset();
     return program;
 }
@@ -70,28 +65,28 @@ std::string build_log(cl_program program, const Properties& device) {
 
 } // namespace
 
-Owned<cl_program> build(cl_context context, const Properties& device, const Prepared& prepared, const Binary& binary) {
+Owned<cl_program> build(cl_context context, const Properties& device, const Executable& executable) {
     const jit::StandardFloatMode mode; // the driver's compiler folds constants on this thread
-    const bool is_source = !device.target.spirv && !is_device_binary(binary);
-    if (device.target.pocl && is_source && !needs_newer_c(prepared, device.target)) {
-        if (Owned<cl_program> program = build_lean(context, device, prepared, binary)) return program;
+    if (!executable.prelude.empty() && !is_device_binary(executable)) {
+        if (Owned<cl_program> program = build_lean(context, device, executable)) return program;
     }
-    Owned<cl_program> program = create_program(context, device, binary);
-    const cl_int status = compile(program.get(), device, build_options(device, prepared));
+    Owned<cl_program> program = create_program(context, device, executable);
+    const cl_int status = compile(program.get(), device, build_options(device, executable));
     if (status != CL_SUCCESS) {
-        throw DeviceError(fmt::format("{} could not build {}: {}{}", describe(device.target), describe(prepared.kernel),
-                                      describe_status(status), build_log(program.get(), device)));
+        throw DeviceError(fmt::format("{} could not build {}: {}{}", describe(device.target),
+                                      describe_kernel(executable.source.name), describe_status(status),
+                                      build_log(program.get(), device)));
     }
     return program;
 }
 
-Binary device_binary(cl_program program, const Properties& device, Binary binary) {
+Executable device_binary(cl_program program, const Properties& device, Executable executable) {
     const jit::StandardFloatMode mode; // some drivers generate code only now
     // A program has an entry for each device of its context, which may be a user's.
     const auto devices = query_list<cl_device_id>(api().clGetProgramInfo, program, CL_PROGRAM_DEVICES);
     const auto ours = static_cast<std::size_t>(std::ranges::find(devices, device.id) - devices.begin());
     const auto sizes = query_list<std::size_t>(api().clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
-    if (ours >= sizes.size() || sizes[ours] == 0) return binary; // OpenCL lets a driver have none
+    if (ours >= sizes.size() || sizes[ours] == 0) return executable; // OpenCL lets a driver have none
 
     std::vector<std::string> codes;
     std::vector<char*> places;
@@ -101,11 +96,11 @@ Binary device_binary(cl_program program, const Properties& device, Binary binary
     check(api().clGetProgramInfo(program, CL_PROGRAM_BINARIES, places.size() * sizeof(char*),
                                  static_cast<void*>(places.data()), nullptr),
           "give a program's binary");
-    binary.code = std::move(codes[ours]);
-    binary.figures[built_figure] = 1;
-    return binary;
+    executable.code = std::move(codes[ours]);
+    executable.figures[figure::device_binary] = 1;
+    return executable;
 }
 
-bool is_device_binary(const Binary& binary) { return binary.figures.contains(built_figure); }
+bool is_device_binary(const Executable& executable) { return executable.figures.contains(figure::device_binary); }
 
 } // namespace lambent::backends::opencl

@@ -110,7 +110,8 @@ void find_limits(Properties& found, const Answers& device) {
     const std::vector<std::size_t> block = device.sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES);
     for (std::size_t axis = 0; axis < 3; ++axis) {
         info.max_block[axis] = static_cast<int>(std::min<std::size_t>(block.at(axis), info.max_block_threads));
-        info.max_blocks[axis] = axis > 0 && found.target.ptx ? std::int64_t{most_groups_across} : most_blocks;
+        info.max_blocks[axis] =
+            axis > 0 && has(found.target, Quirk::short_grids) ? std::int64_t{most_groups_across} : most_blocks;
     }
     info.max_shared_bytes = found.target.shared_bytes;
     found.largest_allocation = static_cast<std::int64_t>(device.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/src/opencl/driver/api.hpp"
-#include "backends/src/opencl/target.hpp"
+#include "backends/src/opencl/quirks.hpp"
 
 #include <lambent/device_info.hpp>
 

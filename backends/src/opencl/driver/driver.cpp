@@ -1,5 +1,4 @@
 #include "backends/src/memory_limits.hpp"
-#include "backends/src/opencl/compiler/compiler.hpp"
 #include "backends/src/opencl/driver/build.hpp"
 #include "backends/src/opencl/driver/pace.hpp"
 #include "backends/src/opencl/driver/program.hpp"
@@ -24,42 +23,43 @@ class OpenclDriver final : public Driver {
 public:
     /// Without a context, it makes its own when it first needs one.
     explicit OpenclDriver(Properties device, Owned<cl_context> context = nullptr)
-        : device_(std::move(device)), compiler_(device_.target), context_(std::move(context)) {}
+        : device_(std::move(device)), context_(std::move(context)) {}
 
     const DeviceInfo& info() const override { return device_.info; }
-    const Compiler& compiler() const override { return compiler_; }
+    std::string_view backend() const override { return "opencl"; }
+    std::string target() const override { return print(device_.target); }
     bool runs_kernels() const override { return !device_.target.spirv || device_.takes_spirv; }
     bool fuses_floats() const override { return device_.has_fast_fma; }
 
-    Binary assemble(Binary binary, const jit::Kernel& kernel) override {
-        // PoCL makes the code that runs only at the launch, and caches it itself. A binary would be a second compile.
-        if (device_.target.pocl) return binary;
-        Owned<cl_program> program = build(context(), device_, prepare(kernel, device_.target), binary);
-        binary = device_binary(program.get(), device_, std::move(binary));
-        std::string built = binary.code;
-        // NVIDIA's binary is PTX. If this changes it, `load` builds that and not the program at hand.
-        if (device_.target.ptx) binary.code = ptx::repair(built);
-        if (binary.code != built) return binary;
+    Executable assemble(Executable executable) override {
+        // A binary would then be a second compile.
+        if (has(device_.target, Quirk::compiles_at_launch)) return executable;
+        Owned<cl_program> program = build(context(), device_, executable);
+        executable = device_binary(program.get(), device_, std::move(executable));
+        std::string built = executable.code;
+        // If this changes it, `load` builds that and not the program at hand.
+        if (has(device_.target, Quirk::needs_ptx_repairs)) executable.code = ptx::repair(built);
+        if (executable.code != built) return executable;
         const std::scoped_lock lock(mutex_);
         if (assembled_.size() == most_assembled) assembled_.pop_front();
         assembled_.push_back({std::move(built), std::move(program)});
-        return binary;
+        return executable;
     }
 
-    std::unique_ptr<Program> load(const Binary& given, const jit::Kernel& kernel) override {
-        // Code that no cache keeps has not been assembled, but NVIDIA's needs its repairs all the same.
-        const Binary binary = device_.target.ptx && !is_device_binary(given) ? assemble(given, kernel) : given;
-        Prepared prepared = prepare(kernel, device_.target);
-        Owned<cl_program> program = take_assembled(binary);
-        if (!program) program = build(context(), device_, prepared, binary);
-        return std::make_unique<OpenclProgram>(context(), device_, std::move(prepared), std::move(program));
+    std::unique_ptr<Program> load(const Executable& given) override {
+        // Code that no cache keeps has not been assembled, but needs any repairs all the same.
+        const Executable executable =
+            has(device_.target, Quirk::needs_ptx_repairs) && !is_device_binary(given) ? assemble(given) : given;
+        Owned<cl_program> program = take_assembled(executable);
+        if (!program) program = build(context(), device_, executable);
+        return std::make_unique<OpenclProgram>(context(), device_, executable, std::move(program));
     }
 
     void* allocate(std::int64_t bytes) override {
         // Drivers commit memory only when it is first used, so they would not refuse it here.
         if (bytes > free_bytes()) return nullptr;
-        // PoCL ends the process if it finds no memory then. With this flag it takes the same memory at once.
-        const cl_mem_flags at_once = device_.target.pocl && device_.target.cpu ? CL_MEM_ALLOC_HOST_PTR : 0;
+        // With this flag, a driver for CPUs takes the same memory at once.
+        const cl_mem_flags at_once = has(device_.target, Quirk::aborts_without_memory) ? CL_MEM_ALLOC_HOST_PTR : 0;
         Owned<cl_mem> memory = create_buffer(CL_MEM_READ_WRITE | at_once, bytes);
         if (memory) allocated_bytes_ += bytes;
         return memory.release();
@@ -200,9 +200,9 @@ private:
         return memory;
     }
 
-    Owned<cl_program> take_assembled(const Binary& binary) {
+    Owned<cl_program> take_assembled(const Executable& executable) {
         const std::scoped_lock lock(mutex_);
-        const auto found = std::ranges::find(assembled_, binary.code, &Assembled::code);
+        const auto found = std::ranges::find(assembled_, executable.code, &Assembled::code);
         if (found == assembled_.end()) return nullptr;
         Owned<cl_program> program = std::move(found->program);
         assembled_.erase(found);
@@ -210,7 +210,6 @@ private:
     }
 
     Properties device_;
-    OpenclCompiler compiler_;
     std::once_flag opened_;
     Owned<cl_context> context_;
     std::atomic<std::int64_t> allocated_bytes_ = 0;

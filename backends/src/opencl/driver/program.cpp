@@ -1,6 +1,7 @@
 #include "backends/src/opencl/driver/program.hpp"
 
 #include "backends/src/opencl/driver/pace.hpp"
+#include "backends/src/opencl/opencl.hpp"
 
 #include <lambent/error.hpp>
 
@@ -12,6 +13,7 @@
 namespace lambent::backends::opencl {
 namespace {
 
+using jit::Argument;
 using Kind = Argument::Kind;
 
 Owned<cl_mem> read_only_copy(cl_context context, const void* data, std::size_t bytes) {
@@ -19,44 +21,36 @@ Owned<cl_mem> read_only_copy(cl_context context, const void* data, std::size_t b
                   bytes, const_cast<void*>(data));
 }
 
-std::vector<cl_mem_flags> find_forbidden_flags(const jit::Kernel& kernel) {
-    std::vector<cl_mem_flags> flags(kernel.buffers.size());
-    for (const jit::Instruction& instruction : kernel.code) {
-        const jit::Op op = instruction.op;
-        if (jit::info(op).typing != jit::Typing::memory) continue;
-        if (op != jit::Op::store && op != jit::Op::atomic_store) flags[instruction.access.buffer] |= CL_MEM_WRITE_ONLY;
-        if (op != jit::Op::load && op != jit::Op::atomic_load) flags[instruction.access.buffer] |= CL_MEM_READ_ONLY;
-    }
-    return flags;
-}
-
 } // namespace
 
-OpenclProgram::OpenclProgram(cl_context context, const Properties& device, Prepared prepared, Owned<cl_program> program)
-    : context_(context), device_(device), prepared_(std::move(prepared)), program_(std::move(program)),
-      kernel_(create("find a kernel in its program", api().clCreateKernel, program_.get(),
-                     symbol_name(prepared_.kernel).c_str())),
-      forbidden_flags_(find_forbidden_flags(prepared_.kernel)) {
-    jit::Kernel& kernel = prepared_.kernel;
-    for (const Argument& argument : prepared_.arguments) {
+OpenclProgram::OpenclProgram(cl_context context, const Properties& device, const Executable& executable,
+                             Owned<cl_program> program)
+    : context_(context), device_(device), name_(executable.source.name), geometry_(executable.geometry),
+      axes_(geometry_.rank == 0 ? 3 : std::min(geometry_.rank, jit::padded_rank)), arguments_(executable.arguments),
+      words_(executable.words), program_(std::move(program)),
+      kernel_(create("find a kernel in its program", api().clCreateKernel, program_.get(), executable.symbol.c_str())) {
+    for (const jit::BufferUse& use : executable.buffers) {
+        forbidden_flags_.push_back((use.reads ? CL_MEM_WRITE_ONLY : 0) | (use.writes ? CL_MEM_READ_ONLY : 0));
+    }
+    for (const Argument& argument : arguments_) {
         if (argument.kind != Kind::table) continue;
-        const std::string& contents = kernel.buffers[argument.index].contents;
+        const std::string& contents = executable.buffers[argument.index].contents;
         tables_[argument.index] = read_only_copy(context, contents.data(), std::max<std::size_t>(contents.size(), 1));
     }
 
-    const std::int64_t local_bytes = prepared_.local_bytes;
+    const std::int64_t local_bytes = executable.figure(figure::local_bytes);
     const auto room = static_cast<std::size_t>(device.group_local_bytes / std::max<std::int64_t>(local_bytes, 1));
-    if (std::cmp_less(room, kernel.block_threads())) {
+    if (const int threads = geometry_.block[0] * geometry_.block[1] * geometry_.block[2];
+        std::cmp_less(room, threads)) {
         throw LaunchError(fmt::format(
-            "{} needs {} bytes of local memory for each of {} threads, but {} has {} for a block", describe(kernel),
-            local_bytes, kernel.block_threads(), describe(device.target), device.group_local_bytes));
+            "{} needs {} bytes of local memory for each of {} threads, but {} has {} for a block",
+            describe_kernel(name_), local_bytes, threads, describe(device.target), device.group_local_bytes));
     }
     const auto allowed =
         query<std::size_t>(api().clGetKernelWorkGroupInfo, kernel_.get(), device.id, CL_KERNEL_WORK_GROUP_SIZE);
     limits_.threads = std::min(allowed, room);
     std::ranges::copy(device.info.max_block, limits_.along.begin());
     limits_.compute_units = static_cast<std::size_t>(device.info.compute_units);
-    kernel.code = std::vector<jit::Instruction>();
 }
 
 void OpenclProgram::enqueue(cl_command_queue queue, const Launch& launch) const {
@@ -71,13 +65,12 @@ void OpenclProgram::enqueue(cl_command_queue queue, const Launch& launch) const 
 
 OpenclProgram::Shape OpenclProgram::shape_of(const Part& part) const {
     constexpr std::size_t least_wide = 65535;
-    return {part.group, prepared_.kernel.small_extent && part.first != Sizes{},
-            std::ranges::max(part.threads) >= least_wide};
+    return {part.group, geometry_.small_extent && part.first != Sizes{}, std::ranges::max(part.threads) >= least_wide};
 }
 
 // A buffer of the user's may have such flags, and OpenCL leaves it undefined what a kernel that ignores them does.
 void OpenclProgram::require_access(const Launch& launch) const {
-    for (const Argument& argument : prepared_.arguments) {
+    for (const Argument& argument : arguments_) {
         if (argument.kind != Kind::memory) continue;
         auto* const memory = static_cast<cl_mem>(launch.buffers[argument.index].memory);
         if (memory == nullptr) continue;
@@ -97,18 +90,18 @@ std::vector<OpenclProgram::FirstLaunch> OpenclProgram::enqueue_parts(cl_command_
     const auto enqueue_stretches = [&](Stretch x, Stretch y, Stretch z, std::size_t run) {
         const Part part{
             {x.first, y.first, z.first}, {x.threads, y.threads, z.threads}, {x.group, y.group, z.group}, run};
-        const bool is_first = device_.target.pocl && !compiled_.contains(shape_of(part));
+        const bool is_first = has(device_.target, Quirk::compiles_at_launch) && !compiled_.contains(shape_of(part));
         cl_event event = nullptr;
         enqueue_part(queue, launch, part, is_first ? &event : nullptr);
         if (is_first) firsts.push_back({shape_of(part), Owned<cl_event>(event)});
     };
-    if (!prepared_.kernel.is_grid()) {
-        const Tiling tiling(std::span(launch.size).first(prepared_.extent_rank), prepared_.cover, limits_);
+    if (geometry_.rank != 0) {
+        const Tiling tiling(std::span(launch.size).first(geometry_.rank), geometry_.cover, limits_);
         tiling.for_each([&](Stretch x, Stretch y, Stretch z) { enqueue_stretches(x, y, z, tiling.run()); });
         return firsts;
     }
     const auto whole = [&](std::size_t axis) {
-        const auto group = static_cast<std::size_t>(prepared_.kernel.block[axis]);
+        const auto group = static_cast<std::size_t>(geometry_.block[axis]);
         return Stretch{0, group * static_cast<std::size_t>(launch.size[axis]), group};
     };
     enqueue_stretches(whole(0), whole(1), whole(2), 1);
@@ -120,7 +113,7 @@ std::uint64_t OpenclProgram::bits_of(const Argument& number, const Launch& launc
     case Kind::offset: return static_cast<std::uint64_t>(launch.buffers[number.index].offset);
     case Kind::parameter: return launch.parameters[number.index];
     case Kind::extent: return static_cast<std::uint64_t>(launch.size[number.index]);
-    case Kind::first: return part.first[prepared_.kernel.rank - 1 - number.index];
+    case Kind::first: return part.first[axes_ - 1 - number.index];
     case Kind::run: return part.run;
     default: return 0;
     }
@@ -128,10 +121,10 @@ std::uint64_t OpenclProgram::bits_of(const Argument& number, const Launch& launc
 
 Owned<cl_mem> OpenclProgram::set_arguments(const Launch& launch, const Part& part) const {
     Owned<cl_mem> words;
-    if (!prepared_.words.empty()) {
+    if (!words_.empty()) {
         std::vector<std::uint64_t> bits;
-        bits.reserve(prepared_.words.size());
-        for (const Argument& number : prepared_.words) bits.push_back(bits_of(number, launch, part));
+        bits.reserve(words_.size());
+        for (const Argument& number : words_) bits.push_back(bits_of(number, launch, part));
         words = read_only_copy(context_, bits.data(), bits.size() * sizeof(std::uint64_t));
     }
 
@@ -141,7 +134,7 @@ Owned<cl_mem> OpenclProgram::set_arguments(const Launch& launch, const Part& par
               "set a kernel's argument");
     };
     const auto set_memory = [&](void* memory) { set(reinterpret_cast<std::uintptr_t>(memory)); };
-    for (const Argument& argument : prepared_.arguments) {
+    for (const Argument& argument : arguments_) {
         if (argument.kind == Kind::memory) {
             set_memory(launch.buffers[argument.index].memory);
         } else if (argument.is_pointer()) {
@@ -158,16 +151,14 @@ Owned<cl_mem> OpenclProgram::set_arguments(const Launch& launch, const Part& par
 void OpenclProgram::enqueue_part(cl_command_queue queue, const Launch& launch, const Part& part,
                                  cl_event* event) const {
     const Owned<cl_mem> words = set_arguments(launch, part);
-    const jit::Kernel& kernel = prepared_.kernel;
     const Sizes& group = part.group;
-    const cl_int status = api().clEnqueueNDRangeKernel(queue, kernel_.get(), kernel.is_grid() ? 3 : kernel.rank,
-                                                       kernel.small_extent ? part.first.data() : nullptr,
-                                                       part.threads.data(), group.data(), 0, nullptr, event);
+    const cl_int status =
+        api().clEnqueueNDRangeKernel(queue, kernel_.get(), axes_, geometry_.small_extent ? part.first.data() : nullptr,
+                                     part.threads.data(), group.data(), 0, nullptr, event);
     if (status == CL_INVALID_WORK_GROUP_SIZE || status == CL_OUT_OF_RESOURCES) {
-        throw LaunchError(
-            fmt::format("{} has too few registers or too little memory to run {} in blocks of {} threads: {}",
-                        describe(device_.target), describe(prepared_.kernel), group[0] * group[1] * group[2],
-                        describe_status(status)));
+        throw LaunchError(fmt::format(
+            "{} has too few registers or too little memory to run {} in blocks of {} threads: {}",
+            describe(device_.target), describe_kernel(name_), group[0] * group[1] * group[2], describe_status(status)));
     }
     check(status, "launch a kernel");
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "backends/src/driver.hpp"
-#include "backends/src/opencl/compiler/prepare.hpp"
 #include "backends/src/opencl/driver/device.hpp"
 #include "backends/src/opencl/driver/tiling.hpp"
 
@@ -13,7 +12,8 @@ namespace lambent::backends::opencl {
 class OpenclProgram final : public Program {
 public:
     /// Throws LaunchError if the kernel passes a limit of the device.
-    OpenclProgram(cl_context context, const Properties& device, Prepared prepared, Owned<cl_program> program);
+    OpenclProgram(cl_context context, const Properties& device, const Executable& executable,
+                  Owned<cl_program> program);
 
     /// On PoCL, the first launch of each Shape returns only once it has started. PoCL compiles it on a thread of its
     /// own, with statics that an `exit` on another thread would destroy meanwhile.
@@ -42,14 +42,17 @@ private:
     Shape shape_of(const Part& part) const;
     void require_access(const Launch& launch) const;
     std::vector<FirstLaunch> enqueue_parts(cl_command_queue queue, const Launch& launch) const;
-    std::uint64_t bits_of(const Argument& number, const Launch& launch, const Part& part) const;
+    std::uint64_t bits_of(const jit::Argument& number, const Launch& launch, const Part& part) const;
     /// The buffer of words, if the kernel has one, must last until the launch is in the queue.
     [[nodiscard]] Owned<cl_mem> set_arguments(const Launch& launch, const Part& part) const;
     void enqueue_part(cl_command_queue queue, const Launch& launch, const Part& part, cl_event* event) const;
 
     cl_context context_;
     const Properties& device_;
-    Prepared prepared_;
+    std::string name_;
+    jit::Geometry geometry_;
+    int axes_; ///< Along which the threads are numbered.
+    std::vector<jit::Argument> arguments_, words_;
     Owned<cl_program> program_;
     Owned<cl_kernel> kernel_;
     std::map<std::uint32_t, Owned<cl_mem>> tables_; ///< By buffer.

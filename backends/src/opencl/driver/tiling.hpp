@@ -2,7 +2,7 @@
 
 // How the items of an extent are shared among work-groups and launches.
 
-#include "jit/src/passes/expand.hpp"
+#include "jit/src/executable.hpp"
 
 namespace lambent::backends::opencl {
 

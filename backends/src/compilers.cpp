@@ -1,0 +1,31 @@
+#include "backends/src/check/check.hpp"
+#include "backends/src/compiler.hpp"
+#include "backends/src/cpu/cpu.hpp"
+#include "backends/src/cuda/cuda.hpp"
+#include "backends/src/opencl/opencl.hpp"
+
+#include <lambent/error.hpp>
+
+#include <mutex>
+
+namespace lambent::backends {
+
+std::unique_ptr<Compiler> make_compiler(std::string_view backend, std::string_view target) {
+#define LAMBENT_MAKE(name, ...)                                                                                        \
+    if (backend == #name) return name::make_compiler(target);
+    LAMBENT_BACKENDS(LAMBENT_MAKE)
+#undef LAMBENT_MAKE
+    throw Error("this build has no back end \"" + support::printable(backend) + '"');
+}
+
+const Compiler& compiler_of(const Driver& driver) {
+    static std::mutex mutex;
+    static std::map<std::pair<std::string_view, std::string>, std::unique_ptr<Compiler>> made;
+    const std::pair name(driver.backend(), driver.target());
+    const std::scoped_lock lock(mutex);
+    std::unique_ptr<Compiler>& compiler = made[name];
+    if (!compiler) compiler = make_compiler(name.first, name.second);
+    return *compiler;
+}
+
+} // namespace lambent::backends

@@ -1,0 +1,137 @@
+// From a trace to a loaded kernel: out of the disk cache, or through the passes and the device's compiler.
+
+#include "backends/src/compiler.hpp"
+#include "cache/src/disk_cache.hpp"
+#include "jit/src/passes/passes.hpp"
+#include "jit/src/text.hpp"
+#include "jit/src/waits.hpp"
+#include "runtime/src/base/counters.hpp"
+#include "runtime/src/compiler/reasons.hpp"
+#include "runtime/src/compiler/recipe.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace lambent::detail {
+namespace {
+
+void check_memory(const jit::Kernel& kernel, DeviceState& device, const std::string& who) {
+    const auto require = [&](jit::Space space, std::int64_t limit, std::string_view what) {
+        const std::int64_t bytes = jit::bytes_in(kernel, space);
+        if (bytes <= limit) return;
+        throw LaunchError(
+            fmt::format("{} needs {} bytes of {}, and {} allows at most {}", who, bytes, what, name_of(device), limit));
+    };
+    const DeviceInfo& info = driver_of(device).info();
+    require(jit::Space::shared, info.max_shared_bytes, "shared memory for each block");
+    require(jit::Space::local, info.max_local_bytes, "local memory for each thread");
+}
+
+void check_doubles(const dsl::Built& built, DeviceState& device) {
+    if (driver_of(device).info().has_double) return;
+    const auto found = std::ranges::find(built.kernel.code, jit::Type::f64, &jit::Instruction::type);
+    if (found == built.kernel.code.end()) return;
+    throw DeviceError(fmt::format("{} has no double, which is used {}; use float, or choose another device, as with "
+                                  "LAMBENT_DEVICE=cpu",
+                                  name_of(device), jit::describe(built.source, found->site)));
+}
+
+/// The IR that a compiler is given.
+dsl::Built build(const Ingredients& ingredients) {
+    dsl::Built built =
+        dsl::build(ingredients.tape, ingredients.promotion.is_parameter, ingredients.facts, ingredients.options);
+    check_memory(built.kernel, ingredients.device, ingredients.description);
+    jit::lower(built.kernel, built.source, ingredients.options.check_bounds);
+    if (!ingredients.device.driver->is_referee()) jit::optimize(built.kernel);
+    check_doubles(built, ingredients.device);
+    return built;
+}
+
+jit::Executable executable_of(const backends::Compiler& compiler, const dsl::Built& built) {
+    try {
+        jit::Executable executable = compiler.compile(built.kernel);
+        executable.source = built.source;
+        for (const jit::Parameter& parameter : built.kernel.parameters)
+            executable.parameters.push_back(built.bindings[parameter.source]);
+        return executable;
+    } catch (const jit::EndlessWait& wait) {
+        throw wait.with_line(built.source);
+    }
+}
+
+/// No program on a miss. If there was an entry, `trouble` says what was wrong with it.
+LoadedKernel load_stored(backends::Driver& driver, const cache::Key& key, std::string& trouble) {
+    const std::optional<cache::Entry> entry = cache::DiskCache::of_process().load<cache::Entry>(key, &trouble);
+    if (!entry) return {};
+    try {
+        jit::Executable executable = jit::decode(entry->code);
+        auto program = driver.load(executable);
+        return {std::move(program), std::move(executable)};
+    } catch (const DeviceError&) {
+        trouble = "the driver refused it";
+        return {};
+    }
+}
+
+/// One line may launch many lambdas, and one std::function may hold many, so a body is known by its own lines too.
+cache::Key origin_of(const Ingredients& ingredients, const jit::Source& source) {
+    std::string lines;
+    for (const jit::Site& site : source.sites) lines += jit::describe(site);
+    return cache::hash(
+        {lines, std::to_string(reinterpret_cast<std::uintptr_t>(ingredients.body)), name_of(ingredients.device)});
+}
+
+LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, const std::string& trouble) {
+    backends::Driver& driver = driver_of(ingredients.device);
+    const backends::Compiler& compiler = backends::compiler_of(driver);
+    cache::DiskCache& disk = cache::DiskCache::of_process();
+    const bool stores = !driver.is_referee() && disk.stores();
+    const dsl::Built built = build(ingredients);
+
+    const auto start = std::chrono::steady_clock::now();
+    jit::Executable executable = executable_of(compiler, built);
+    if (stores) executable = driver.assemble(std::move(executable));
+    auto program = driver.load(executable);
+    const auto time = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
+
+    cache::Entry entry;
+    entry.summary = {.name = built.source.name,
+                     .site = built.source.sites.front(),
+                     .device = name_of(ingredients.device),
+                     .signature = signature_of(ingredients),
+                     .compile_microseconds = time.count(),
+                     .created = cache::now()};
+    entry.recipe = recipe_of(ingredients);
+    entry.reason = account_for_compile(key, entry, origin_of(ingredients, built.source), trouble, stores);
+    if (stores) {
+        entry.backend = driver.backend();
+        entry.target = compiler.target();
+        entry.ir = jit::print(built.kernel);
+        entry.sites = built.source.sites;
+        entry.figures = executable.figures;
+        entry.code = jit::encode(executable);
+        disk.store(key, entry);
+    }
+    return {std::move(program), std::move(executable)};
+}
+
+} // namespace
+
+LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& trace_key) {
+    backends::Driver& driver = driver_of(ingredients.device);
+    log_setting(); // A mistake in the setting must show whether or not the cache is warm.
+    const cache::Key key = cache::hash({cache::lambent_build(),
+                                        driver.info().model,
+                                        driver.info().driver,
+                                        backends::compiler_of(driver).target(),
+                                        {reinterpret_cast<const char*>(trace_key.data()), sizeof trace_key}});
+    std::string trouble;
+    LoadedKernel kernel = driver.is_referee() ? LoadedKernel{} : load_stored(driver, key, trouble);
+    const bool was_stored = kernel.program != nullptr;
+    if (!was_stored) kernel = compile(ingredients, key, trouble);
+    count(was_stored ? counters.disk_hits : counters.compiles);
+    return kernel;
+}
+
+} // namespace lambent::detail
