@@ -9,7 +9,7 @@ add_executable(bench ${sources})
 target_include_directories(bench PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(bench SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(bench PRIVATE LAMBENT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(bench PRIVATE lambent CLI11::CLI11 fmt::fmt LLVMSupport ${CMAKE_DL_LIBS})
+target_link_libraries(bench PRIVATE lambent_whole CLI11::CLI11 fmt::fmt LLVMSupport ${CMAKE_DL_LIBS})
 # Hidden, because OpenCL drivers bring their own LLVM into the process.
 target_link_options(bench PRIVATE LINKER:--exclude-libs,ALL)
 

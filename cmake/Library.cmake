@@ -22,14 +22,21 @@ function(lambent_compile_as_library target)
     target_link_libraries(${target} PUBLIC Boost::headers PRIVATE TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})
 endfunction()
 
-function(lambent_link_as_library target)
+# lambent_link_as_library(TARGET EXPORTS [compilers]) makes a shared library, which exports what that file lists.
+function(lambent_link_as_library target exports)
     lambent_compile_as_library(${target})
-    target_sources(${target} PRIVATE $<TARGET_OBJECTS:lambent_runtime_objects>)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:lambent_runtime_objects> ${exports})
+    if(ARGN)
+        target_sources(${target} PRIVATE $<TARGET_OBJECTS:lambent_compiler_objects>)
+        target_link_libraries(${target} PRIVATE ${lambent_llvm_libraries})
+    else()
+        target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/src/compiler_absent.cpp)
+    endif()
     # LLVM is linked in and hidden, because OpenCL drivers bring their own LLVM into the process. The library is never
     # unloaded (nodelete), because its threads and exit handlers outlive any dlclose.
     target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
                         LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--build-id=sha1
-                        LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+                        LINKER:--version-script=${exports})
     # runtime/src/base/lasting_statics.cpp says why.
     target_link_options(${target} PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
     # LLVM's archives bring debug sections that Valgrind 3.19 cannot read, and it then refuses to start.
@@ -41,21 +48,33 @@ function(lambent_link_as_library target)
         target_link_options(${target} PRIVATE LINKER:--no-undefined)
     endif()
     set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                          LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+                          LINK_DEPENDS ${exports})
 endfunction()
 
 add_library(lambent_runtime_objects OBJECT ${runtime_sources})
 lambent_compile_as_library(lambent_runtime_objects)
 target_include_directories(lambent_runtime_objects SYSTEM PRIVATE ${lambent_opencl_headers} ${LAMBENT_DLPACK_HEADERS}
                            ${LAMBENT_XXHASH_HEADERS} ${LAMBENT_JSON_HEADERS})
-set_target_properties(lambent_runtime_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-add_library(lambent SHARED ${lambent_sources})
-add_library(lambent::lambent ALIAS lambent)
-lambent_link_as_library(lambent)
-target_include_directories(lambent SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(lambent PRIVATE ${lambent_llvm_libraries})
+add_library(lambent_compiler_objects OBJECT ${lambent_sources})
+lambent_compile_as_library(lambent_compiler_objects)
+target_include_directories(lambent_compiler_objects SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_source_files_properties(cache/src/key.cpp PROPERTIES COMPILE_DEFINITIONS LAMBENT_VERSION_TEXT="${PROJECT_VERSION}")
+set_target_properties(lambent_runtime_objects lambent_compiler_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-add_library(lambent_runtime SHARED EXCLUDE_FROM_ALL runtime/src/compiler_absent.cpp)
-lambent_link_as_library(lambent_runtime)
+set(objects $<TARGET_OBJECTS:lambent_runtime_objects> $<TARGET_OBJECTS:lambent_compiler_objects>)
+add_custom_command(OUTPUT exports.map DEPENDS cmake/Exports.cmake ${objects} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DNM=${CMAKE_NM} "-DOBJECTS=${objects}"
+                           -DOUTPUT=exports.map -P ${PROJECT_SOURCE_DIR}/cmake/Exports.cmake)
+
+add_library(lambent SHARED)
+add_library(lambent::lambent ALIAS lambent)
+lambent_link_as_library(lambent ${PROJECT_BINARY_DIR}/exports.map compilers)
+
+if(LAMBENT_DEVELOPER)
+    # These two export their insides as well, for the tests.
+    add_library(lambent_whole SHARED EXCLUDE_FROM_ALL)
+    lambent_link_as_library(lambent_whole ${PROJECT_SOURCE_DIR}/tests/support/everything.map compilers)
+    add_library(lambent_runtime SHARED EXCLUDE_FROM_ALL)
+    lambent_link_as_library(lambent_runtime ${PROJECT_SOURCE_DIR}/tests/support/everything.map)
+endif()

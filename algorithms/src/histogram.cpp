@@ -1,4 +1,4 @@
-#include "algorithms/src/histogram.hpp"
+#include "algorithms/src/parts.hpp"
 
 #include <lambent/atomic.hpp>
 #include <lambent/histogram.hpp>

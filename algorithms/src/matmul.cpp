@@ -1,8 +1,7 @@
 // A product first packs each operand into panels: a few of its rows or columns, laid out with the inner axis slowest
 // and padded to whole tiles. The kernels that multiply then have no edges, strides or conversions to care about.
 
-#include "algorithms/src/panels.hpp"
-#include "algorithms/src/reduce.hpp"
+#include "algorithms/src/parts.hpp"
 
 #include <lambent/matmul.hpp>
 

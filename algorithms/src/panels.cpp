@@ -1,4 +1,4 @@
-#include "algorithms/src/panels.hpp"
+#include "algorithms/src/parts.hpp"
 
 namespace lambent::algorithms {
 namespace {

@@ -2,7 +2,7 @@
 // combines more than 32 values one after another, so floating-point sums are pairwise; and the order depends only on
 // the shape, the strides and the tuning, so they repeat exactly.
 
-#include "algorithms/src/reduce.hpp"
+#include "algorithms/src/parts.hpp"
 
 #include "algorithms/src/stretch.hpp"
 #include "algorithms/src/tree.hpp"

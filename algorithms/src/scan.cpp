@@ -1,7 +1,7 @@
 // A block scans one tile, which is a row of segments, and a warp scans a segment in its registers. On a GPU each warp
 // has a segment of its own. On a CPU the block is one vector, which takes the segments in turn and keeps them in cache.
 
-#include "algorithms/src/scan.hpp"
+#include "algorithms/src/parts.hpp"
 
 #include "algorithms/src/chain.hpp"
 #include "algorithms/src/stretch.hpp"

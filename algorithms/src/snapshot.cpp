@@ -2,7 +2,7 @@
 
 #include "dsl/src/probe.hpp"
 #include "dsl/src/recorder.hpp"
-#include "dsl/src/tracing.hpp"
+#include "dsl/src/tape.hpp"
 
 #include <lambent/error.hpp>
 #include <lambent/launch.hpp>

@@ -1,8 +1,7 @@
 // A radix sort, from the lowest byte of the keys up. For each byte, blocks count the digits of their tiles; a scan of
 // the counts, digit by digit and then tile by tile, says where each tile's keys go; and the blocks move them there.
 
-#include "algorithms/src/histogram.hpp"
-#include "algorithms/src/scan.hpp"
+#include "algorithms/src/parts.hpp"
 
 #include <lambent/atomic.hpp>
 #include <lambent/block.hpp>

@@ -10,23 +10,15 @@ namespace {
 
 thread_local const Tuning* forced = nullptr;
 
-/// What the cpu device compiles for, which LAMBENT_CPU_TARGET may hold below what the processor has.
-struct Processor {
-    int lanes = 0; ///< The floats in a vector register.
-    bool is_amd = false;
-};
-
-Processor processor() {
-    static const Processor found = [] {
-        const backends::cpu::Vectors vectors = backends::cpu::chosen_vectors();
-        return Processor{register_bytes(vectors) / 4, target.processor.starts_with("znver")};
-    }();
-    return found;
+/// The floats in a vector register of the cpu device, which LAMBENT_CPU_TARGET may hold below what the processor has.
+int vector_lanes() {
+    static const int lanes = register_bytes(backends::cpu::chosen_vectors()) / 4;
+    return lanes;
 }
 
 /// AMD's cores with AVX-512 fetch fastest along one stream, with few other instructions between the loads.
 std::optional<Tile> plain_reduction() {
-    if (processor().is_amd && processor().lanes == 16) return Tile{.threads = 32, .groups = 16, .rounds = 64};
+    if (backends::cpu::is_amd() && vector_lanes() == 16) return Tile{.threads = 32, .groups = 16, .rounds = 64};
     return std::nullopt;
 }
 
@@ -47,7 +39,7 @@ Tuning gpu_tuning() {
 }
 
 Tuning cpu_tuning() {
-    const int lanes = processor().lanes;
+    const int lanes = vector_lanes();
     // Twelve accumulators, with their operands, just fit in 16 registers. AVX-512 has 32.
     const int vectors = lanes == 16 ? 4 : 2;
     const ProductTile product{.rows = 48 * vectors,

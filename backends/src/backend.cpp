@@ -1,8 +1,5 @@
 #include "backends/src/backend.hpp"
 
-#include "backends/src/check/check.hpp"
-#include "backends/src/cpu/cpu.hpp"
-#include "backends/src/cuda/cuda.hpp"
 #include "backends/src/opencl/opencl.hpp"
 
 namespace lambent::backends {

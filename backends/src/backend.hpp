@@ -2,8 +2,7 @@
 
 #include "backends/src/driver.hpp"
 
-// Every back end, in the order in which devices are listed: X(name, Backend::adopt). The namespace of that name has
-// `discover` in its driver, and `make_compiler` in its compiler.
+// Every back end, in the order in which devices are listed: X(name, Backend::adopt).
 #define LAMBENT_BACKENDS(X) X(cpu, nullptr) X(cuda, nullptr) X(opencl, opencl::adopt) X(check, nullptr)
 
 namespace lambent::backends {
@@ -28,5 +27,13 @@ struct Backend {
 };
 
 std::span<const Backend> all_backends();
+
+#define LAMBENT_DECLARE(name, adopt)                                                                                   \
+    namespace name {                                                                                                   \
+    Discovery discover();                                                                                              \
+    std::unique_ptr<Compiler> make_compiler(std::string_view target);                                                  \
+    }
+LAMBENT_BACKENDS(LAMBENT_DECLARE)
+#undef LAMBENT_DECLARE
 
 } // namespace lambent::backends

@@ -1,14 +1,27 @@
-#include "backends/src/check/check.hpp"
+#include "backends/src/backend.hpp"
 #include "backends/src/compiler.hpp"
-#include "backends/src/cpu/cpu.hpp"
-#include "backends/src/cuda/cuda.hpp"
-#include "backends/src/opencl/opencl.hpp"
 
 #include <lambent/error.hpp>
 
+#include <algorithm>
 #include <mutex>
 
 namespace lambent::backends {
+
+std::vector<Schedule> Compiler::schedules(const jit::Kernel& kernel) const {
+    std::vector<Schedule> all{guess(kernel)};
+    for (const Schedule& other : alternatives(kernel, all.front())) {
+        if (std::ranges::count(all, other) == 0) all.push_back(other);
+    }
+    return all;
+}
+
+Executable Compiler::compile(const jit::Kernel& kernel, const std::optional<Schedule>& schedule) const {
+    const Schedule chosen = schedule ? *schedule : guess(kernel);
+    Executable executable = translate(kernel, chosen, std::nullopt);
+    executable.figures.merge(figures_of(chosen));
+    return executable;
+}
 
 std::unique_ptr<Compiler> make_compiler(std::string_view backend, std::string_view target) {
 #define LAMBENT_MAKE(name, ...)                                                                                        \

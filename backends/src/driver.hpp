@@ -5,8 +5,10 @@
 #include <lambent/device_info.hpp>
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 
 namespace lambent::backends {
 
@@ -152,5 +154,12 @@ public:
     /// Waits for what other libraries have queued on this device, where the vendor has a way to.
     virtual void finish_outside_work() {}
 };
+
+/// Whether `bytes` may not fit in `room`, once the pool and the system have rounded them up.
+bool may_exceed(std::int64_t bytes, std::int64_t room);
+
+/// The limit of this process, such as `ulimit -v`, that leaves no room for this many more bytes, in words that follow
+/// "but". Empty if there is none.
+std::string process_limit_met(std::int64_t bytes);
 
 } // namespace lambent::backends

@@ -1,4 +1,3 @@
-#include "backends/src/memory_limits.hpp"
 
 #include "backends/src/driver.hpp"
 #include "support/src/settings.hpp"

@@ -1,4 +1,4 @@
-#include "cache/src/compare.hpp"
+#include "cache/src/entry.hpp"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,7 @@
 #include "cache/src/disk_cache.hpp"
 
-#include "cache/src/eviction.hpp"
+#include "cache/src/folder.hpp"
 #include "support/src/settings.hpp"
-
-#include <fmt/format.h>
 
 namespace lambent::cache {
 namespace {

@@ -1,4 +1,4 @@
-#include "cache/src/eviction.hpp"
+#include "cache/src/folder.hpp"
 
 #include <algorithm>
 

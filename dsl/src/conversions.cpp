@@ -1,4 +1,4 @@
-#include "dsl/src/conversions.hpp"
+#include "dsl/src/probe.hpp"
 
 #include <lambent/error.hpp>
 

@@ -1,7 +1,7 @@
-#include "dsl/src/plain_continue.hpp"
+#include "dsl/src/probe.hpp"
 
 #include "support/src/settings.hpp"
-#include "support/src/tokens.hpp"
+#include "support/src/text.hpp"
 
 #include <lambent/error.hpp>
 

@@ -1,6 +1,5 @@
 #include "dsl/src/probe.hpp"
 
-#include "dsl/src/plain_continue.hpp"
 #include "jit/src/text.hpp"
 
 #include <lambent/error.hpp>

@@ -1,6 +1,6 @@
 #include "dsl/src/recorder.hpp"
 
-#include "dsl/src/tracing.hpp"
+#include "dsl/src/tape.hpp"
 
 #include <lambent/error.hpp>
 

@@ -1,4 +1,4 @@
-#include "dsl/src/static_numbers.hpp"
+#include "dsl/src/recorder.hpp"
 
 #include <link.h>
 

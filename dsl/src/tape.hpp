@@ -8,6 +8,7 @@
 #include <lambent/detail/record.hpp>
 
 #include <optional>
+#include <string_view>
 
 namespace lambent::dsl {
 
@@ -151,5 +152,9 @@ Hash wide_hash(std::string_view bytes);
 
 /// "blur.cpp:31"
 std::string describe(Location location);
+
+/// Throws TraceError if this thread is tracing a kernel, where the host's `operation`, such as "to_vector()", cannot
+/// run.
+void require_host(std::string_view operation);
 
 } // namespace lambent::dsl

@@ -1,8 +1,7 @@
 // Variables, arithmetic, atomics and reports.
 
-#include "dsl/src/conversions.hpp"
+#include "dsl/src/probe.hpp"
 #include "dsl/src/recorder.hpp"
-#include "dsl/src/static_numbers.hpp"
 
 #include <lambent/atomic.hpp>
 #include <lambent/error.hpp>

@@ -2,9 +2,8 @@
 
 // A compiled kernel as plain data. It is all that passes from a compiler to a driver, which needs no IR to run it.
 
+#include "jit/src/schedule.hpp"
 #include "jit/src/source.hpp"
-
-#include <map>
 
 namespace lambent::jit {
 
@@ -91,8 +90,8 @@ struct Executable {
     std::vector<BufferUse> buffers;
     std::vector<Binding> parameters;
     Source source;
-    /// What one back end needs besides, and what is worth showing, such as "registers" and "spill_bytes".
-    std::map<std::string, std::int64_t> figures;
+    /// Its schedule, what one back end needs besides, and what is worth showing, such as "registers" and "spill_bytes".
+    Figures figures;
 };
 
 /// An Executable as bytes, which only this build of Lambent can read.

@@ -9,6 +9,9 @@
 // phis directly after a `begin_loop` or an `end`, and one `feed` on each edge into that point: in the run of feeds
 // directly before the `begin_loop`, `begin_else`, `end` or `leave`. An `if` with phis therefore has an else arm.
 // An emitter can treat a slot as a variable that `feed` writes and `phi` reads.
+//
+// Several results. An operation whose Typing is `several` gives no value of its own. Its type is that of each result,
+// and a `result` picks one. So a pass that knows nothing of it still moves, merges and drops it rightly.
 
 #include <lambent/detail/op.hpp>
 #include <lambent/math_mode.hpp>
@@ -33,6 +36,9 @@ inline constexpr Value no_value = std::numeric_limits<Value>::max();
 
 inline constexpr int warp_size = 32;
 
+/// The immediate of a `begin_loop` that nothing is to unroll: it has been, or it seldom runs.
+inline constexpr std::uint64_t keep_rolled = 1;
+
 /// What "small" means for an extent or an index: well inside 32 bits, with room for guards and constant offsets.
 inline constexpr std::int64_t small_limit = (std::int64_t{1} << 31) - (std::int64_t{1} << 24);
 
@@ -46,6 +52,7 @@ enum class Typing : std::uint8_t {
     compare, ///< Two operands as for `number`, and a boolean result.
     memory,  ///< An i32 or i64 index, then values of the type accessed, never boolean. Stores have no result.
     shuffle, ///< A 32- or 64-bit value and an i32; the result has the value's type.
+    several, ///< As `integer`, but only a `result` may use it.
     special, ///< As its row says.
 };
 
@@ -161,7 +168,7 @@ struct Buffer {
     std::string contents{};      ///< Constant: its bytes.
 };
 
-/// A kernel with its launch facts: everything that a back end compiles from, and all that the cache key covers.
+/// A kernel with its launch facts: everything that a back end compiles from.
 struct Kernel {
     std::string name; ///< The user's own text, or empty. Generated code uses symbol_name().
     Math math = Math::standard;
@@ -184,6 +191,25 @@ std::string symbol_name(const Kernel& kernel);
 
 /// Whether any instruction is an `op`.
 bool uses(const Kernel& kernel, Op op);
+
+/// The type that a memory operation reads or writes.
+inline Type accessed_type(const Kernel& kernel, const Instruction& access) {
+    return access.type != Type::none ? access.type : kernel[access.operands[1]].type;
+}
+
+constexpr bool is_atomic(Op op) { return info(op).typing == Typing::memory && op != Op::load && op != Op::store; }
+
+/// Whether an atomic operation combines the old value with its operand, in a way for which order does not matter.
+constexpr bool is_combining(Op op) { return op >= Op::atomic_add && op <= Op::atomic_xor; }
+
+/// The operation with which it does.
+constexpr Op combining_op(Op atomic) {
+    constexpr std::array ops{Op::add, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor};
+    return ops.at(static_cast<std::size_t>(atomic) - static_cast<std::size_t>(Op::atomic_add));
+}
+
+/// Whether the threads of a warp do it together.
+constexpr bool is_warp_operation(Op op) { return op == Op::warp_barrier || info(op).effect == Effect::gathers; }
 
 /// For each buffer, whether any instruction writes to it.
 std::vector<bool> written_buffers(const Kernel& kernel);

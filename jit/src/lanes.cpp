@@ -42,7 +42,7 @@ class Analysis {
 public:
     Analysis(const Kernel& kernel, std::span<const Range> ranges, const Packing& packing)
         : kernel_(kernel), ranges_(ranges), packing_(packing), regions_(kernel.code), slots_(kernel.slot_count),
-          origins_(kernel.code.size()),
+          origins_(kernel.code.size()), written_(written_buffers(kernel)),
           lanes_{std::vector<Shape>(kernel.code.size()), std::vector<Flow>(kernel.code.size())} {}
 
     // Slots and flows start at their best and only get worse, so the sweeps end.
@@ -69,8 +69,12 @@ private:
             origins_[value] = origin_of(instruction);
             switch (instruction.op) {
             case Op::begin_if: lanes_.flows[value].diverges |= !shape(instruction, 0).is_uniform(); break;
-            case Op::begin_loop: divergent_merge = false; break;
-            case Op::end: divergent_merge = lanes_.flows[regions_.parent(value)].diverges; break;
+            case Op::begin_loop: divergent_merge = !packing_.in_step && lanes_.parts(value); break;
+            case Op::end: {
+                const Flow flow = lanes_.flows[regions_.parent(value)];
+                divergent_merge = flow.diverges || (flow.loses && !packing_.in_step);
+                break;
+            }
             case Op::leave: escape(value, instruction.operands[0]); break;
             case Op::exit: escape(value, no_value); break;
             case Op::feed: feed(slots_[instruction.immediate], shape(instruction, 0)); break;
@@ -126,7 +130,7 @@ private:
         bool parted = false;
         for (Value region = regions_.parent(from); region != target; region = regions_.parent(region)) {
             parted |= lanes_.flows[region].diverges;
-            lanes_.flows[region].loses |= parted;
+            if (parted && !std::exchange(lanes_.flows[region].loses, true)) changed_ |= !packing_.in_step;
         }
         if (parted && target != no_value && !std::exchange(lanes_.flows[target].diverges, true)) changed_ = true;
     }
@@ -157,8 +161,10 @@ private:
         case Op::thread_index: return packing_.axes[instruction.immediate];
         case Op::load:
         case Op::atomic_load: {
-            const bool is_private = kernel_.buffers[instruction.access.buffer].space == Space::local;
-            return !is_private && shape(instruction, 0).is_uniform() ? Shape::uniform() : Shape{};
+            const Buffer& buffer = kernel_.buffers[instruction.access.buffer];
+            const bool may_change = written_[instruction.access.buffer] || buffer.aliased || instruction.op != Op::load;
+            const bool is_own = packing_.in_step ? buffer.space == Space::local : may_change;
+            return !is_own && shape(instruction, 0).is_uniform() ? Shape::uniform() : Shape{};
         }
         case Op::ballot: return packing_.is_warp ? Shape::uniform() : Shape{};
         case Op::shuffle: return packing_.is_warp && shape(instruction, 1).is_uniform() ? Shape::uniform() : Shape{};
@@ -283,6 +289,7 @@ private:
     Regions regions_;
     std::vector<Slot> slots_;
     std::vector<Origin> origins_;
+    std::vector<bool> written_;
     Lanes lanes_;
     bool changed_ = true;
 };
@@ -319,6 +326,14 @@ Lanes find_lanes(const Kernel& kernel, std::span<const Range> ranges, const Pack
     const std::size_t count = kernel.code.size();
     if (packing.width == 1) return {std::vector(count, Shape::uniform()), std::vector<Flow>(count)};
     return Analysis(kernel, ranges, packing).run();
+}
+
+Lanes find_divergence(const Kernel& kernel) {
+    Packing threads{.width = warp_size, .in_step = false};
+    for (int axis = 0; axis < 3 && kernel.is_grid(); ++axis) {
+        if (kernel.block[axis] == 1) threads.axes[axis] = Shape::uniform();
+    }
+    return find_lanes(kernel, std::vector<Range>(kernel.code.size()), threads);
 }
 
 } // namespace lambent::jit

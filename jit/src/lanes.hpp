@@ -43,7 +43,9 @@ struct Packing {
     int width = 1;                      ///< A power of two. Results also hold for aligned parts of such a packet.
     std::array<Shape, max_rank> axes{}; ///< Of `item_index` or `thread_index`, by axis.
     bool is_warp = false;               ///< The packet is a whole warp, so a vote is the same in every lane.
-    bool may_assume = false;            ///< The results need hold only for packets that meet Lanes::assumptions.
+    /// Lanes run together. If not, they may see different writes, and be in different rounds of a loop.
+    bool in_step = true;
+    bool may_assume = false; ///< The results need hold only for packets that meet Lanes::assumptions.
 
     /// Packets of `width` neighbours along one axis, which start at multiples of `width`.
     static Packing along(int axis, int width);
@@ -58,6 +60,9 @@ struct Lanes {
     /// remainder and the like. Each has one strided operand among uniform ones, and is computed from positions,
     /// parameters and constants alone, so a packet can test them all before it starts. In the order of the code.
     std::vector<Value> assumptions{};
+
+    bool varies(Value value) const { return !shapes[value].is_uniform(); }
+    bool parts(Value region) const { return flows[region].diverges || flows[region].loses; }
 };
 
 /// For an operation on integers whose operand number `moving` has a stride and whose others are uniform: its own
@@ -67,5 +72,8 @@ std::optional<std::int64_t> stride_between_edges(const Kernel& kernel, const Ins
 
 /// `ranges` is what find_ranges gave for this kernel.
 Lanes find_lanes(const Kernel& kernel, std::span<const Range> ranges, const Packing& packing);
+
+/// The same for all the threads of a block, or all the items of an extent.
+Lanes find_divergence(const Kernel& kernel);
 
 } // namespace lambent::jit

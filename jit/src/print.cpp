@@ -116,7 +116,7 @@ std::string print(const Kernel& kernel, Value value) {
     return text;
 }
 
-std::string print(const Kernel& kernel, Sites sites) {
+std::string print(const Kernel& kernel) {
     std::string text;
     add_header(text, kernel);
     std::size_t depth = 0;
@@ -125,7 +125,7 @@ std::string print(const Kernel& kernel, Sites sites) {
         if (depth > 0 && (instruction.op == Op::begin_else || instruction.op == Op::end)) --depth;
         text.append(2 * std::min(depth, deepest_indent), ' ');
         add_instruction(text, instruction, value);
-        if (sites == Sites::shown) add_field(text, "site", instruction.site);
+        add_field(text, "site", instruction.site);
         text += '\n';
         if (begins_region(instruction.op) || instruction.op == Op::begin_else) ++depth;
     }

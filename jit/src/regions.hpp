@@ -26,4 +26,30 @@ private:
 constexpr bool begins_region(Op op) { return op == Op::begin_if || op == Op::begin_loop || op == Op::begin_block; }
 constexpr bool is_terminator(Op op) { return op == Op::leave || op == Op::exit; }
 
+/// For each slot of a well-formed kernel, its phi and its feeds.
+class Slots {
+public:
+    explicit Slots(const Kernel& kernel);
+
+    /// no_value for a slot that is not in use.
+    Value phi(std::uint64_t slot) const { return phis_[slot]; }
+
+    /// The `begin_loop` or `end` that the slot's phi follows.
+    Value point(std::uint64_t slot) const { return points_[slot]; }
+
+    /// The region whose beginning or end that is.
+    Value region(std::uint64_t slot, const Regions& regions) const {
+        return regions.end(points_[slot]) != no_value ? points_[slot] : regions.parent(points_[slot]);
+    }
+
+    /// In the order of the code, so for a loop's phi the entry comes first.
+    std::span<const Value> feeds(std::uint64_t slot) const {
+        return std::span(feeds_).subspan(starts_[slot], starts_[slot + 1] - starts_[slot]);
+    }
+
+private:
+    std::vector<Value> phis_, points_, feeds_;
+    std::vector<std::uint32_t> starts_;
+};
+
 } // namespace lambent::jit

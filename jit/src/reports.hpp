@@ -14,7 +14,6 @@ namespace lambent::jit {
 
 /// Parameter::source of the numbers that the launch itself supplies. Sources 0 to 5 are its extent.
 inline constexpr std::uint32_t serial_source = max_rank;
-inline constexpr std::uint32_t first_free_source = serial_source + 1;
 
 /// Buffer::source of the report buffer.
 inline constexpr std::uint32_t reports_source = 0;

@@ -1,7 +1,7 @@
 // A loop stands still if there is a way round it that can be taken again and again while memory stays as it is. On such
 // a way every variable gets back the value that it had, and all reads of one element agree.
 
-#include "jit/src/spinning.hpp"
+#include "jit/src/waits.hpp"
 
 #include <algorithm>
 #include <map>

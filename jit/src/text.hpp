@@ -18,10 +18,8 @@
 
 namespace lambent::jit {
 
-enum class Sites : std::uint8_t { shown, hidden };
-
 /// The kernel as text. The text is complete and canonical.
-std::string print(const Kernel& kernel, Sites sites = Sites::shown);
+std::string print(const Kernel& kernel);
 
 /// One instruction as `print` shows it, without its site. The kernel need not be well formed.
 std::string print(const Kernel& kernel, Value value);
@@ -39,6 +37,7 @@ inline constexpr std::array<std::string_view, 4> space_names{"global", "shared",
 /// What the text calls the immediate of an operation other than `constant`.
 constexpr std::string_view immediate_name(Op op) {
     switch (op) {
+    case Op::result:
     case Op::parameter: return "index";
     case Op::item_index:
     case Op::thread_index:

@@ -2,6 +2,7 @@
 
 #include "jit/src/regions.hpp"
 #include "jit/src/text.hpp"
+#include "support/src/settings.hpp"
 
 #include <lambent/error.hpp>
 
@@ -70,6 +71,8 @@ private:
                 require(op == Op::leave ? made_by == Op::begin_loop || made_by == Op::begin_block
                                         : kernel_[operand].type != Type::none,
                         op == Op::leave ? "only a loop or a block can be left" : "an operand has no value");
+                require((op == Op::result) == (info(made_by).typing == Typing::several),
+                        "only a result uses an operation that has several, and it uses no other");
             }
             const bool ends_arm = op == Op::begin_else || op == Op::end;
             require(at_ == 0 || ends_arm || !is_terminator(kernel_[at_ - 1].op), "nothing follows a leave or an exit");
@@ -112,6 +115,7 @@ private:
         const Type type = instruction.type;
         switch (info(instruction.op).typing) {
         case Typing::number: return is_number(type) && operands_are(type);
+        case Typing::several:
         case Typing::integer: return is_wide_integer(type) && operands_are(type);
         case Typing::bits: return (is_wide_integer(type) || type == Type::boolean) && operands_are(type);
         case Typing::real:
@@ -168,6 +172,7 @@ private:
             require(kernel_.is_grid() && immediate < 3, "it needs a Grid, and an axis below 3");
             return type == Type::i32;
         case Op::select: return operand(0) == Type::boolean && operands_are(type, 1);
+        case Op::result: return immediate < 2 && operands_are(type);
         case Op::cast:
         case Op::phi: return type != Type::none;
         case Op::bit_cast:
@@ -259,5 +264,10 @@ private:
 } // namespace
 
 void verify(const Kernel& kernel, std::string_view after) { Verifier(kernel, after).run(); }
+
+void verify_if_asked(const Kernel& kernel, std::string_view after) {
+    static const bool is_asked = support::flag_setting("LAMBENT_VERIFY");
+    if (is_asked) verify(kernel, after);
+}
 
 } // namespace lambent::jit

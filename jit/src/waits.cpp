@@ -1,7 +1,6 @@
 #include "jit/src/waits.hpp"
 
-#include "jit/src/divergence.hpp"
-#include "jit/src/spinning.hpp"
+#include "jit/src/lanes.hpp"
 
 #include <algorithm>
 
@@ -16,7 +15,7 @@ struct Standing {
     bool in_first_warp = false;
 };
 
-bool is_meeting(Op op) { return op == Op::barrier || op == Op::warp_barrier || info(op).effect == Effect::gathers; }
+bool is_meeting(Op op) { return op == Op::barrier || is_warp_operation(op); }
 
 class Finder {
 public:
@@ -27,7 +26,7 @@ public:
         for (Spin& spin : spins) spin.may_stand_still |= all_stand_still;
         if (spins.empty()) return {};
         find_standings();
-        divergence_ = find_divergence(kernel_, regions_);
+        divergence_ = find_divergence(kernel_);
         std::vector<Wait> waits;
         for (const Spin& spin : spins) {
             for (const Value write : writes_) {
@@ -124,7 +123,7 @@ private:
             const Instruction& last = kernel_[arm_end - 1];
             const bool avoids = regions_.contains(region, loop) || last.op == Op::exit ||
                                 (last.op == Op::leave && regions_.contains(last.operands[0], loop));
-            if (avoids && divergence_.regions[region] && passed < region) return true;
+            if (avoids && divergence_.parts(region) && passed < region) return true;
         }
         // The writer may be a turn ahead in an outer loop.
         Value outer = regions_.parent(loop);
@@ -141,12 +140,12 @@ private:
         const bool is_on_the_way = region == no_value || write < (spin.loop < middle ? middle : regions_.end(region));
         return is_on_the_way && write > regions_.end(spin.loop) &&
                std::ranges::all_of(spin.reads, [&](Value read) { return kernel_[read].op == Op::atomic_load; }) &&
-               std::ranges::none_of(spin.inputs, [&](Value input) { return divergence_.values[input]; });
+               std::ranges::none_of(spin.inputs, [&](Value input) { return divergence_.varies(input); });
     }
 
     const Kernel& kernel_;
     Regions regions_;
-    Divergence divergence_;
+    Lanes divergence_;
     std::vector<Standing> standings_; ///< By value.
     std::vector<Value> writes_;
 };

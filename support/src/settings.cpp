@@ -4,6 +4,7 @@
 
 #include <lambent/error.hpp>
 
+#include <boost/algorithm/string.hpp>
 #include <fmt/format.h>
 
 #include <charconv>
@@ -12,29 +13,12 @@
 #include <filesystem>
 
 namespace lambent::support {
-namespace {
-
-std::string_view trim(std::string_view text) {
-    constexpr std::string_view blanks = " \t\r\n";
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-/// The same in every locale, unlike std::tolower.
-std::string lower_case(std::string_view text) {
-    std::string lower(text);
-    for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    return lower;
-}
-
-} // namespace
-
 std::string setting(const char* name) {
     const char* value = std::getenv(name);
-    return std::string(trim(value == nullptr ? "" : value));
+    return boost::trim_copy(std::string(value == nullptr ? "" : value), std::locale::classic());
 }
 
-std::string word_setting(const char* name) { return lower_case(setting(name)); }
+std::string word_setting(const char* name) { return boost::to_lower_copy(setting(name), std::locale::classic()); }
 
 std::string path_setting(const char* name) {
     std::string path = setting(name);
@@ -65,13 +49,14 @@ void reject_setting(const char* name, std::string_view forms) {
     throw Error(fmt::format("{} needs {}, but is \"{}\"", name, forms, printable(setting(name))));
 }
 
-std::optional<std::int64_t> parse_size(std::string_view text) {
-    text = trim(text);
+std::optional<std::int64_t> parse_size(std::string_view given) {
+    const std::string text =
+        boost::to_lower_copy(boost::trim_copy(std::string(given), std::locale::classic()), std::locale::classic());
     double bytes = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bytes, std::chars_format::fixed);
     if (error != std::errc{}) return std::nullopt;
 
-    const std::string unit = lower_case(trim(text.substr(end - text.data())));
+    const std::string unit = boost::trim_copy(text.substr(end - text.data()), std::locale::classic());
     if (!unit.empty() && unit != "b") {
         const std::size_t power = std::string_view("kmgt").find(unit.front());
         const std::string_view suffix = std::string_view(unit).substr(1);

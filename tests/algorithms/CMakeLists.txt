@@ -1,5 +1,5 @@
 add_executable(test_algorithms expressions.cpp random.cpp reductions.cpp scans.cpp)
-target_link_libraries(test_algorithms PRIVATE test_main)
+target_link_libraries(test_algorithms PRIVATE test_main lambent_whole)
 
 # OpenCL on a CPU takes most of a second to compile each kernel, so it gets only the cases marked as brief.
 add_test(NAME algorithms.opencl COMMAND test_algorithms --test-suite=brief)

@@ -1,5 +1,5 @@
 add_executable(test_cache format.cpp)
-target_link_libraries(test_cache PRIVATE test_main)
+target_link_libraries(test_cache PRIVATE test_main lambent)
 target_compile_definitions(test_cache PRIVATE LAMBENT_CACHE_FIXTURE="${CMAKE_CURRENT_SOURCE_DIR}/format-1")
 add_test(NAME cache.format COMMAND test_cache)
 

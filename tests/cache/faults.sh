@@ -164,7 +164,7 @@ test_another_processor_driver_or_build() {
 
     exits 0 env LAMBENT_LOG=compile "$subject" fault=driver
     is "$out" "$cold"
-    has "$err" 'the driver changed from "LLVM '
+    has "$err" 'the driver changed from "Lambent, '
 
     # A copy of the library with one bit of its build id changed.
     local copy=$PWD/${library##*/} note

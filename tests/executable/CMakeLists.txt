@@ -1,5 +1,5 @@
 add_executable(write_executable write.cpp)
-target_link_libraries(write_executable PRIVATE lambent)
+target_link_libraries(write_executable PRIVATE lambent_whole)
 add_executable(run_executable run.cpp)
 target_link_libraries(run_executable PRIVATE lambent_runtime)
 foreach(program write_executable run_executable)

@@ -8,17 +8,18 @@ root=$(realpath "$(dirname "$0")/../..")
 cd "${1:-$root/build/default}"
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
-commands=$(ninja -t commands lambent)
+commands=$(ninja -t commands lambent_whole)
 link=$(grep -F -- ' -shared ' <<<"$commands")
-soname=$(basename lib/liblambent.so.[0-9])
+soname=$(basename lib/liblambent_whole.so.[0-9])
 missed=0
 
 # plant WHAT FILE RIGHT WRONG
 plant() {
-    local device=cpu source object=CMakeFiles/lambent.dir/$2.o compile result
+    local device=cpu source object compile result
     source=$(<"$root/$2")
     [[ $source == *"$3"* ]] || { echo "$2 no longer has: $3" >&2 && exit 2; }
     printf '%s\n' "${source/"$3"/"$4"}" >"$scratch/faulty.cpp"
+    object=$(grep -om1 "CMakeFiles/lambent_[a-z]*_objects.dir/$2.o" <<<"$commands" | head -1)
     compile=$(grep -F -- "-o $object" <<<"$commands")
     eval "${compile%% -MD *}" -w -c '"$scratch/faulty.cpp"' -o '"$scratch/faulty.o"'
     eval "$(sed -E 's#-o lib/\S+#-o "$scratch/$soname"#; s#-Wl,--dependency-file\S+##' <<<"${link/"$object"/'"$scratch/faulty.o"'}")"

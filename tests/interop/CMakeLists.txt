@@ -1,5 +1,5 @@
 add_executable(test_interop aliases.cpp host.cpp cuda.cpp)
-target_link_libraries(test_interop PRIVATE test_main ${CMAKE_DL_LIBS})
+target_link_libraries(test_interop PRIVATE test_main lambent_whole ${CMAKE_DL_LIBS})
 target_include_directories(test_interop SYSTEM PRIVATE ${LAMBENT_DLPACK_HEADERS})
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)

@@ -1,4 +1,4 @@
-#include "backends/src/check/check.hpp"
+#include "backends/src/backend.hpp"
 #include "backends/src/compiler.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/passes/passes.hpp"

@@ -7,6 +7,7 @@
 //   the text of the result, under any names
 
 #include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/expand.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
 
@@ -54,6 +55,7 @@ std::string with_header(const std::string& result, Kernel before) {
 TEST_CASE("each pass gives what its text files say") {
     const std::map<std::string, void (*)(Kernel&)> passes{
         {"apply_ranges", apply_ranges},
+        {"expand_results", expand_results},
         {"flatten_branches", flatten_branches},
         {"hoist_invariants", hoist_invariants},
         {"narrow_integers", narrow_integers},
@@ -63,7 +65,9 @@ TEST_CASE("each pass gives what its text files say") {
         {"remove_trivial_phis", remove_trivial_phis},
         {"reuse_loads", reuse_loads},
         {"simplify", simplify},
+        {"split_narrow_offsets", split_narrow_offsets},
         {"split_offsets", split_offsets},
+        {"vary_turns", vary_turns},
         {"unroll_loops", [](Kernel& kernel) { unroll_loops(kernel); }},
     };
     int count = 0;

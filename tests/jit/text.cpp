@@ -51,7 +51,6 @@ TEST_CASE("a kernel's text comes back as it was") {
     verify(kernel, "parsing");
     CHECK(kernel.name == "a\"\n\x1b[0m\\\xff");
     CHECK(print(kernel) == every_feature);
-    CHECK(print(kernel, Sites::hidden).find("site") == std::string::npos);
 }
 
 TEST_CASE("a constant keeps every bit") {

@@ -1,7 +1,7 @@
 #include "jit/src/waits.hpp"
 
+#include "backends/src/backend.hpp"
 #include "backends/src/compiler.hpp"
-#include "backends/src/cpu/cpu.hpp"
 #include "backends/src/cuda/cuda.hpp"
 #include "backends/src/opencl/opencl.hpp"
 #include "backends/src/opencl/target.hpp"
@@ -54,7 +54,7 @@ bool is_refused(const backends::Compiler& compiler, const jit::Kernel& kernel) {
 
 TEST_CASE("a lock runs one thread at a time, or is refused where lanes run in step") {
     const jit::Kernel lock = kernel_of(take + release);
-    CHECK(backends::cpu::make_compiler("portable")->compile(lock).figures.at("lanes") == 1);
+    CHECK(backends::cpu::make_compiler("portable")->compile(lock).figures.at("width") == 1);
     CHECK(is_refused(*backends::cuda::make_compiler("sm_61"), lock));
     CHECK_FALSE(is_refused(*backends::cuda::make_compiler("sm_70"), lock));
     CHECK(is_refused(*backends::opencl::make_compiler(backends::opencl::print({.device = "a GPU"})), lock));

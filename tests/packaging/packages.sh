@@ -64,7 +64,7 @@ test_deb() {
 test_fetch_content() {
     need git
     mkdir repository
-    cp -r "$sources"/{CMakeLists.txt,LICENSE,cmake,jit,dsl,backends,runtime,algorithms,tools,examples,tests,bench} repository
+    cp -r "$sources"/{CMakeLists.txt,LICENSE,cmake,support,jit,cache,dsl,backends,runtime,algorithms,tools,examples,tests,bench} repository
     git -C repository init -q -b main
     git -C repository add .
     git -C repository -c user.name=test -c user.email=test@example.org commit -q -m "A copy of the sources"
@@ -72,7 +72,7 @@ test_fetch_content() {
     mapfile -t options < <(sed -n 's/^\(LAMBENT_OPENCL\):BOOL=/-D\1=/p' "$build/CMakeCache.txt")
     builds_consumer -DREPOSITORY="file://$PWD/repository" -DLLVM_DIR="$llvm" "${options[@]}" \
         -DCMAKE_CXX_COMPILER_LAUNCHER="bash;$here/reuse_objects.sh;$build" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-    is "$(grep -Eo '[a-z_]+[.]dir/' consumer/build.ninja | sort -u | xargs)" "consumer.dir/ lambent.dir/"
+    is "$(grep -Eo '[a-z_]+[.]dir/' consumer/build.ninja | sort -u | xargs)" "consumer.dir/ lambent.dir/ lambent_compiler_objects.dir/ lambent_runtime_objects.dir/"
 }
 
 test_missing_packages() {

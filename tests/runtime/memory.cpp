@@ -1,6 +1,6 @@
 // What the pool keeps, and which views share bytes.
 
-#include "runtime/src/memory/overlap.hpp"
+#include "runtime/src/memory/layout.hpp"
 #include "tests/support/support.hpp"
 
 #include <unistd.h>

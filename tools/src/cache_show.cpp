@@ -1,6 +1,6 @@
 // `lambent cache show`, `why` and `diff`.
 
-#include "cache/src/compare.hpp"
+#include "cache/src/entry.hpp"
 #include "support/src/settings.hpp"
 #include "tools/src/catalogue.hpp"
 #include "tools/src/listing.hpp"

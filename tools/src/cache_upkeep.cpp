@@ -1,7 +1,7 @@
 // `lambent cache verify`, `prune` and `clear`.
 
 #include "cache/src/disk_cache.hpp"
-#include "cache/src/eviction.hpp"
+#include "cache/src/folder.hpp"
 #include "support/src/settings.hpp"
 #include "tools/src/catalogue.hpp"
 #include "tools/src/commands.hpp"

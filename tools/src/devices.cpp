@@ -1,5 +1,5 @@
 #include "backends/src/backend.hpp"
-#include "runtime/src/device/discovery.hpp"
+#include "runtime/src/memory/device_state.hpp"
 #include "support/src/settings.hpp"
 #include "tools/src/commands.hpp"
 #include "tools/src/json.hpp"

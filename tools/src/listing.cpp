@@ -9,6 +9,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace lambent::tools {
 namespace {
 
@@ -59,7 +61,10 @@ std::string compile_again(const jit::Kernel& kernel, const cache::Entry& entry, 
         support::tell(fmt::format("the entry is from Lambent {}, and this is what {} makes of its IR", safe(build),
                                   cache::lambent_build()));
     }
-    std::string text = compiler->list(kernel, listing);
+    const std::vector<jit::Schedule> legal = compiler->schedules(kernel);
+    const auto used = std::ranges::find(legal, jit::schedule_in(entry.figures));
+    std::string text =
+        compiler->list(kernel, listing, used != legal.end() && entry.figures.contains("width") ? *used : legal.front());
     if (text.empty()) throw Failure(not_found, "this entry's code did not pass through LLVM; --asm shows it");
     return text;
 }

@@ -1,6 +1,6 @@
 #include "tools/src/repl_input.hpp"
 
-#include "support/src/tokens.hpp"
+#include "support/src/text.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Regex.h>

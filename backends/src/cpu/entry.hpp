@@ -24,7 +24,6 @@ inline constexpr std::int64_t cache_line = 64;
 
 /// The names of an Executable's figures.
 namespace figure {
-inline constexpr const char* lanes = "lanes";                   ///< The items or threads in a packet.
 inline constexpr const char* scratch_bytes = "scratch_bytes";   ///< `scratch` starts on a cache line.
 inline constexpr const char* work = "work";                     ///< Estimate::work.
 inline constexpr const char* streamed_bytes = "streamed_bytes"; ///< Estimate::streamed_bytes.

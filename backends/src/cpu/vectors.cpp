@@ -37,6 +37,14 @@ Vectors best_vectors() {
 #endif
 }
 
+bool is_amd() {
+#ifdef __x86_64__
+    return __builtin_cpu_is("amd") != 0;
+#else
+    return false;
+#endif
+}
+
 Vectors chosen_vectors() {
     constexpr const char* name = "LAMBENT_CPU_TARGET";
     const std::string word = support::word_setting(name);

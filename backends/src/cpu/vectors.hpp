@@ -25,6 +25,8 @@ Vectors best_vectors();
 /// machine has.
 Vectors chosen_vectors();
 
+bool is_amd();
+
 /// The address of a function of libmvec, or null.
 void* find_vector_function(const std::string& name);
 

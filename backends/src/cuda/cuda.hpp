@@ -2,14 +2,22 @@
 
 #include "backends/src/backend.hpp"
 
+#include <array>
+#include <cstdint>
+
 namespace lambent::backends::cuda {
 
 /// The oldest compute capability that runs kernels.
 inline constexpr int least_capability = 50;
 
-Discovery discover();
+// What the compiler and the driver agree on. Each argument reaches a kernel as a 64-bit word.
 
-/// `target` starts with the device's architecture, as in "sm_90", which may be newer than LLVM.
-std::unique_ptr<Compiler> make_compiler(std::string_view target);
+/// With more words than this, a kernel's only argument is the address of a table that holds them.
+inline constexpr std::size_t most_direct_words = 4096 / sizeof(std::uint64_t);
+
+/// A kernel with more shared memory than this gets all of it at launch, and must ask for it first.
+inline constexpr std::int64_t most_static_shared_bytes = 48 << 10;
+
+inline constexpr std::array<std::int64_t, 3> most_blocks{(std::int64_t{1} << 31) - 1, 65535, 65535};
 
 } // namespace lambent::backends::cuda

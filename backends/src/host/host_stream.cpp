@@ -1,7 +1,6 @@
 #include "backends/src/host/host_stream.hpp"
 
 #include "backends/src/host/host_driver.hpp"
-#include "backends/src/host/parallel.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "backends/src/host/parallel.hpp"
+#include "backends/src/host/host_stream.hpp"
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>

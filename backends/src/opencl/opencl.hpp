@@ -14,11 +14,6 @@ inline constexpr const char* fast_math = "fast_math";
 inline constexpr const char* device_binary = "device_binary"; ///< Present once the code is the driver's own.
 } // namespace figure
 
-/// Loads the ICD loader, and through it every driver. GPUs come first. Throws Error on a bad LAMBENT_OPENCL_FORMAT.
-Discovery discover();
-
-std::unique_ptr<Compiler> make_compiler(std::string_view target);
-
 /// A driver for one device of the user's own `cl_context`, which it keeps alive.
 std::unique_ptr<Driver> adopt(void* context, void* device);
 

@@ -37,7 +37,7 @@
     X(needs_helper_functions, intel_on_cpu)                                                                            \
     /* Its vectoriser of loops, unlike that of items, can crash or give the last turn a wrong counter. */              \
     X(breaks_vectorised_loops, intel_on_cpu)                                                                           \
-    /* Its binary is PTX, whose assembler has the faults that ptx/repairs.hpp mends. */                                \
+    /* Its binary is PTX, whose assembler has the faults that gpu/ptx_repairs.hpp mends. */                                \
     X(needs_ptx_repairs, nvidia)                                                                                       \
     /* It takes at most 65,535 work-groups along y and z. */                                                           \
     X(short_grids, nvidia)

@@ -167,7 +167,7 @@ Var<detail::RealOf<A>> scalbn(A&& x, B&& exponent) {
     return ldexp(std::forward<A>(x), std::forward<B>(exponent));
 }
 
-/// As in <cmath>, but with a reference for the second result, since a Var has no address.
+/// As in `<cmath>`, but with a reference for the second result, since a Var has no address.
 template <std::floating_point T>
 Var<T> frexp(const Var<T>& x, Var<int>& exponent) {
     return detail::Exact<T>::frexp(x, exponent);

@@ -32,6 +32,13 @@ public:
     llvm::Value* emit() {
         switch (instruction_.op) {
         case Op::select: return builder_.CreateSelect(a_, b_, operands_[2]);
+        case Op::result: return builder_.CreateExtractValue(a_, instruction_.immediate);
+        case Op::divide_with_rest: {
+            llvm::Value* both = llvm::PoisonValue::get(llvm::ArrayType::get(a_->getType(), 2));
+            llvm::Value* quotient = builder_.CreateUDiv(a_, b_);
+            both = builder_.CreateInsertValue(both, quotient, 0);
+            return builder_.CreateInsertValue(both, builder_.CreateSub(a_, builder_.CreateMul(quotient, b_)), 1);
+        }
         case Op::cast: return convert();
         case Op::bit_cast: return builder_.CreateBitCast(a_, shaped(instruction_.type));
         case Op::from_half:

@@ -40,6 +40,9 @@ void expand_warp_operations(Kernel& kernel);
 /// Replaces votes and shuffles with shared memory and `warp_barrier`, for lanes that run one after another.
 void separate_lanes(Kernel& kernel);
 
+/// Replaces each `result` with an operation of its own.
+void expand_results(Kernel& kernel);
+
 /// Leaves atomic operations only on integers, and only in global and shared memory.
 void expand_atomics(Kernel& kernel);
 

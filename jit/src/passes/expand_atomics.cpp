@@ -4,18 +4,6 @@
 namespace lambent::jit {
 namespace {
 
-/// What an atomic operation does to the old value and its operand, for those that compute something.
-Op combination(Op atomic) {
-    switch (atomic) {
-    case Op::atomic_add: return Op::add;
-    case Op::atomic_min: return Op::min;
-    case Op::atomic_max: return Op::max;
-    case Op::atomic_and: return Op::bit_and;
-    case Op::atomic_or: return Op::bit_or;
-    default: return Op::bit_xor;
-    }
-}
-
 /// For memory that no other thread can write.
 Value update_alone(Builder& out, const Instruction& atomic) {
     const auto [index, operand, desired, unused] = atomic.operands;
@@ -27,7 +15,7 @@ Value update_alone(Builder& out, const Instruction& atomic) {
     if (atomic.op == Op::atomic_compare_exchange) {
         updated = out.select(out.compute(Op::equal, {old, operand}), desired, old);
     } else if (atomic.op != Op::atomic_exchange) {
-        updated = out.compute(combination(atomic.op), {old, operand});
+        updated = out.compute(combining_op(atomic.op), {old, operand});
     }
     out.access(Op::store, atomic.type, atomic.access, {index, updated});
     return old;
@@ -44,7 +32,7 @@ Value update(Builder& out, const Instruction& atomic) {
     const Value loop = out.emit(Op::begin_loop);
     const Value expected = out.phi(guess, bits);
     const Value old = reinterpret(out, atomic.type, expected);
-    const Value desired = reinterpret(out, bits, out.compute(combination(atomic.op), {old, atomic.operands[1]}));
+    const Value desired = reinterpret(out, bits, out.compute(combining_op(atomic.op), {old, atomic.operands[1]}));
     const Value seen = out.access(Op::atomic_compare_exchange, bits, atomic.access, {index, expected, desired});
     out.emit(Op::begin_if, Type::none, {out.compute(Op::equal, {seen, expected})});
     out.feed(result, old);
@@ -57,7 +45,7 @@ Value update(Builder& out, const Instruction& atomic) {
 
 Value expand(Builder& out, Instruction instruction) {
     const Op op = instruction.op;
-    if (info(op).typing != Typing::memory || op == Op::load || op == Op::store) return out.append(instruction);
+    if (!is_atomic(op)) return out.append(instruction);
     const Space space = out.kernel().buffers[instruction.access.buffer].space;
     if (space == Space::local || space == Space::constant) return update_alone(out, instruction);
 

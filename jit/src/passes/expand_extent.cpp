@@ -8,12 +8,6 @@ namespace {
 
 using PerAxis = std::array<Value, max_rank>;
 
-Value without_overflow(Builder& out, Op op, Value a, Value b) {
-    const Value result = out.compute(op, {a, b});
-    out.kernel().code[result].no_overflow = true;
-    return result;
-}
-
 /// Appends the old code for one item. An exit leaves `block` instead, if there is one.
 void append_item(Rewriter& out, const PerAxis& indices, Value block = no_value) {
     for (Value value = 0; value < out.old().size(); ++value) {
@@ -66,8 +60,8 @@ void expand_extent(Kernel& kernel, Cover cover) {
         if (axis >= folded) indices[axis] = out.emit(Op::item_index, size.type, {}, axis - folded);
     }
     for (int axis = folded; axis > 0; --axis) {
-        indices[axis - 1] = out.compute(Op::divide, {indices[axis], extents[axis]});
-        indices[axis] = out.compute(Op::modulo, {indices[axis], extents[axis]});
+        const Value both = out.compute(Op::divide_with_rest, {indices[axis], extents[axis]});
+        for (const int which : {0, 1}) indices[axis - 1 + which] = out.emit(Op::result, size.type, {both}, which);
     }
     if (cover == Cover::runs) return append_run(out, indices, rank - 1, extents[rank - 1], add_parameter(out, size));
 
@@ -81,6 +75,17 @@ void expand_extent(Kernel& kernel, Cover cover) {
         out.emit(Op::end);
     }
     append_item(out, indices);
+}
+
+void offset_items(Kernel& kernel) {
+    Rewriter out(kernel);
+    std::array<Value, max_rank> firsts{};
+    for (int axis = 0; axis < kernel.rank; ++axis) firsts[axis] = add_parameter(out, {.type = Type::i64, .lowest = 0});
+    for (Value value = 0; value < out.old().size(); ++value) {
+        const Instruction& old = out.old()[value];
+        const Value kept = out.keep(value);
+        if (old.op == Op::item_index) out.map(value, out.compute(Op::add, {kept, firsts[old.immediate]}));
+    }
 }
 
 } // namespace lambent::jit

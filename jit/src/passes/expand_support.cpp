@@ -20,6 +20,12 @@ Value compute_with(Builder& builder, Op op, Value value, std::int64_t number) {
     return builder.compute(op, {value, builder.integer(builder.type_of(value), number)});
 }
 
+Value without_overflow(Builder& out, Op op, Value a, Value b) {
+    const Value result = out.compute(op, {a, b});
+    out.kernel().code[result].no_overflow = true;
+    return result;
+}
+
 Value scale(Builder& builder, Value value, double factor) {
     const Type type = builder.type_of(value);
     const std::uint64_t bits = type == Type::f64 ? std::bit_cast<std::uint64_t>(factor)

@@ -18,6 +18,9 @@ Value mix_bits(Builder& builder, Value value, Value flips);
 /// `value op number`, with the number in the value's own integer type.
 Value compute_with(Builder& builder, Op op, Value value, std::int64_t number);
 
+/// A sum, difference or product of indices, which cannot overflow.
+Value without_overflow(Builder& out, Op op, Value a, Value b);
+
 /// `value * factor`, with the factor in the value's own real type.
 Value scale(Builder& builder, Value value, double factor);
 

@@ -1,8 +1,6 @@
 #include "jit/src/builder.hpp"
-#include "jit/src/passes/cost.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/regions.hpp"
-#include "jit/src/slots.hpp"
 
 #include <algorithm>
 

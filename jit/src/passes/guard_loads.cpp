@@ -1,5 +1,5 @@
 #include "jit/src/builder.hpp"
-#include "jit/src/passes/lowering.hpp"
+#include "jit/src/passes/passes.hpp"
 
 #include <map>
 #include <tuple>

@@ -1,7 +1,7 @@
 // Algebra that keeps every bit, but for a NaN's sign and payload. Each rule gives something simpler than it took, and
-// looks only at operands that are simplified already, so the recursion through Folder::fold is a few calls deep.
+// looks only at operands that are simplified already, so the recursion through ValueTable::fold is a few calls deep.
 
-#include "jit/src/passes/folder.hpp"
+#include "jit/src/passes/value_table.hpp"
 
 #include <bit>
 #include <cmath>
@@ -19,8 +19,8 @@ bool holds_every(Type to, Type from) {
 
 class Identities {
 public:
-    Identities(Folder& folder, const Instruction& instruction)
-        : folder_(folder), op_(instruction.op), type_(instruction.type), no_overflow_(instruction.no_overflow),
+    Identities(ValueTable& table, const Instruction& instruction)
+        : table_(table), op_(instruction.op), type_(instruction.type), no_overflow_(instruction.no_overflow),
           a_(instruction.operands[0]), b_(instruction.operands[1]), c_(instruction.operands[2]), left_(made_by(a_)) {}
 
     Value apply() {
@@ -32,7 +32,7 @@ public:
         if (a_ == b_ && (op_ == Op::min || op_ == Op::max || op_ == Op::bit_and || op_ == Op::bit_or)) return a_;
         if (is_real(type_)) {
             const Value value = on_reals();
-            return value == no_value && folder_.kernel().math == Math::fast ? on_reals_approximately() : value;
+            return value == no_value && table_.kernel().math == Math::fast ? on_reals_approximately() : value;
         }
         const std::optional<std::uint64_t> right = bits(b_);
         return right ? on_integer_and_constant(*right) : on_integers();
@@ -40,7 +40,7 @@ public:
 
 private:
     /// A copy, since folding appends to the code.
-    Instruction made_by(Value value) const { return folder_.kernel()[value]; }
+    Instruction made_by(Value value) const { return table_.kernel()[value]; }
 
     std::optional<std::uint64_t> bits(Value value) const {
         if (value == no_value || made_by(value).op != Op::constant) return std::nullopt;
@@ -58,12 +58,12 @@ private:
         return real(value) == 0 && std::signbit(*real(value)) == negative;
     }
 
-    Value number(std::uint64_t held) { return folder_.constant(type_, held); }
+    Value number(std::uint64_t held) { return table_.constant(type_, held); }
     Value real_number(double value) {
-        return make(Op::cast, {folder_.constant(Type::f64, std::bit_cast<std::uint64_t>(value))});
+        return make(Op::cast, {table_.constant(Type::f64, std::bit_cast<std::uint64_t>(value))});
     }
     Value make(Op op, std::initializer_list<Value> operands, bool no_overflow = false) {
-        return folder_.fold(op, type_, operands, no_overflow);
+        return table_.fold(op, type_, operands, no_overflow);
     }
 
     Value on_select() {
@@ -210,7 +210,7 @@ private:
 
     Value times_reciprocal() { return make(Op::multiply, {a_, real_number(1 / *real(b_))}); }
 
-    Folder& folder_;
+    ValueTable& table_;
     Op op_;
     Type type_;
     bool no_overflow_;
@@ -220,8 +220,8 @@ private:
 
 } // namespace
 
-Value apply_identities(Folder& folder, const Instruction& instruction) {
-    return Identities(folder, instruction).apply();
+Value apply_identities(ValueTable& table, const Instruction& instruction) {
+    return Identities(table, instruction).apply();
 }
 
 } // namespace lambent::jit

@@ -1,4 +1,4 @@
-#include "jit/src/passes/lowering.hpp"
+#include "jit/src/passes/passes.hpp"
 #include "jit/src/regions.hpp"
 
 #include <algorithm>

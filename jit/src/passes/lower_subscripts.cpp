@@ -1,7 +1,6 @@
 #include "jit/src/builder.hpp"
-#include "jit/src/passes/lowering.hpp"
+#include "jit/src/passes/passes.hpp"
 
-#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 

@@ -4,7 +4,7 @@
 #include "jit/src/builder.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/ranges.hpp"
-#include "jit/src/slots.hpp"
+#include "jit/src/regions.hpp"
 
 #include <algorithm>
 

@@ -34,6 +34,10 @@ void apply_ranges(Kernel& kernel);
 /// left of an index may point outside the buffer.
 void split_offsets(Kernel& kernel);
 
+/// Does the same once indices have 32 bits, so that the rounds of an unrolled loop share one address. Their sums may
+/// wrap on the way, because a valid index lies far from the ends of its type.
+void split_narrow_offsets(Kernel& kernel);
+
 /// Computes in 32 bits wherever that changes nothing. Every index into a small buffer becomes an i32.
 void narrow_integers(Kernel& kernel);
 
@@ -52,5 +56,44 @@ void remove_dead_code(Kernel& kernel);
 
 /// Drops the parameters and buffers that no instruction names, and renumbers the rest.
 void remove_unused_arguments(Kernel& kernel);
+
+// The passes of jit::lower, in its order.
+
+/// Puts each load that feeds only one arm of a `select` under that arm's condition, if no store, barrier or region
+/// lies between the two.
+void guard_loads(Kernel& kernel);
+
+/// Turns subscripts into arithmetic, marks the sums and products that form an index as free of overflow, and with
+/// `check_bounds` ends an item before an access outside its axes.
+void lower_subscripts(Kernel& kernel, Source& source, bool check_bounds);
+
+/// Turns each `all_live` into a constant.
+void lower_liveness(Kernel& kernel);
+
+/// Turns reports into writes to the buffer of reports.hpp.
+void lower_reports(Kernel& kernel, const Source& source);
+
+/// Roughly how many machine instructions an operation becomes, on any target.
+constexpr int cost_of(Op op) {
+    switch (op) {
+    case Op::constant:
+    case Op::parameter:
+    case Op::item_index:
+    case Op::thread_index:
+    case Op::block_index:
+    case Op::grid_size:
+    case Op::bit_cast:
+    case Op::feed:
+    case Op::phi:
+    case Op::begin_else:
+    case Op::end: return 0;
+    case Op::divide:
+    case Op::modulo:
+    case Op::sqrt: return 10;
+    case Op::fmod:
+    case Op::remainder: return 30;
+    default: return info(op).typing == Typing::inexact ? 30 : 1;
+    }
+}
 
 } // namespace lambent::jit

@@ -1,7 +1,6 @@
 #include "jit/src/builder.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/regions.hpp"
-#include "jit/src/slots.hpp"
 
 #include <utility>
 

@@ -1,9 +1,7 @@
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/regions.hpp"
-#include "jit/src/slots.hpp"
 
 #include <numeric>
-#include <utility>
 
 namespace lambent::jit {
 

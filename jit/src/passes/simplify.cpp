@@ -1,10 +1,9 @@
 // Values and branches are simplified in one walk because each feeds the other: a constant decides a branch, whose phi
 // is then a constant that decides the next one.
 
-#include "jit/src/passes/folder.hpp"
 #include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/value_table.hpp"
 #include "jit/src/regions.hpp"
-#include "jit/src/slots.hpp"
 
 #include <bit>
 #include <cstring>
@@ -16,7 +15,7 @@ namespace {
 class Simplifier {
 public:
     explicit Simplifier(Kernel& kernel)
-        : regions_(kernel.code), slots_(kernel), out_(kernel), folder_(out_), old_(out_.old()),
+        : regions_(kernel.code), slots_(kernel), out_(kernel), table_(out_), old_(out_.old()),
           fates_(old_.size(), Fate::kept), fed_(kernel.slot_count) {
         for (Value value = 0; value < old_.size(); ++value) {
             const Op op = old_[value].op;
@@ -84,7 +83,7 @@ private:
         case Op::load: out_.map(value, load(instruction)); break;
         default:
             if (op == Op::select) instruction.operands[0] = decide(instruction.operands[0]);
-            out_.map(value, info(op).effect == Effect::none ? folder_.fold(instruction) : out_.append(instruction));
+            out_.map(value, info(op).effect == Effect::none ? table_.fold(instruction) : out_.append(instruction));
         }
         return value + 1;
     }
@@ -101,7 +100,7 @@ private:
         const bool turns = middle != end && is_terminator(old_[end - 1].op) && !is_terminator(old_[middle - 1].op);
         if (turns) {
             fates_[region] = Fate::turned;
-            condition = folder_.fold(Op::bit_not, Type::boolean, {condition});
+            condition = table_.fold(Op::bit_not, Type::boolean, {condition});
         }
         begin_region(region, instruction);
         return (turns ? middle : region) + 1;
@@ -145,7 +144,7 @@ private:
     }
 
     void begin_arm(Value condition, bool holds) {
-        folder_.begin_arm();
+        table_.begin_arm();
         arms_.push_back({condition, assumptions_.size()});
         if (condition != no_value) assume(condition, holds);
     }
@@ -155,7 +154,7 @@ private:
         const Arm arm = arms_.back();
         arms_.pop_back();
         for (; assumptions_.size() > arm.assumptions; assumptions_.pop_back()) known_.erase(assumptions_.back());
-        folder_.end_arm();
+        table_.end_arm();
         return arm.condition;
     }
 
@@ -166,7 +165,7 @@ private:
     /// A constant, if a branch on the way here has tested the same condition.
     Value decide(Value condition) {
         const auto found = known_.find(condition);
-        return found == known_.end() ? condition : folder_.constant(Type::boolean, found->second ? 1 : 0);
+        return found == known_.end() ? condition : table_.constant(Type::boolean, found->second ? 1 : 0);
     }
 
     void visit_feed(const Instruction& feed) {
@@ -194,9 +193,9 @@ private:
         for (Value phi = first; phi < last; ++phi) {
             const Fed fed = fed_[old_[phi].immediate];
             if (fed.value == no_value) { // No edge leads here.
-                out_.map(phi, folder_.constant(old_[phi].type, 0));
+                out_.map(phi, table_.constant(old_[phi].type, 0));
             } else if (!fed.several && kernel()[fed.value].op == Op::constant) {
-                out_.map(phi, folder_.constant(old_[phi].type, kernel()[fed.value].immediate));
+                out_.map(phi, table_.constant(old_[phi].type, kernel()[fed.value].immediate));
             } else if (!fed.several && fed.value < begin) {
                 out_.map(phi, fed.value);
             }
@@ -219,13 +218,13 @@ private:
         static_assert(std::endian::native == std::endian::little);
         std::uint64_t bits = 0;
         std::memcpy(&bits, contents.data() + byte, size);
-        return folder_.constant(instruction.type, bits);
+        return table_.constant(instruction.type, bits);
     }
 
     const Regions regions_;
     const Slots slots_;
     Rewriter out_;
-    Folder folder_;
+    ValueTable table_;
     const std::vector<Instruction>& old_;
     std::vector<Fate> fates_;
     std::vector<Fed> fed_;

@@ -8,9 +8,10 @@
 //
 // A flattened loop stays a loop, which the block leaves together once no thread is at work in it.
 
-#include "jit/src/divergence.hpp"
+#include "jit/src/lanes.hpp"
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/expand_support.hpp"
+#include "jit/src/regions.hpp"
 
 #include <algorithm>
 #include <map>
@@ -26,30 +27,34 @@ enum class Role : std::uint8_t {
     boundary, ///< A meeting among guarded code, or the beginning, middle or end of a flattened region.
 };
 
-struct Plan {
+struct Roles {
     std::vector<Role> roles;
-    std::vector<Value> owners; ///< By slot.
-    Value horizon = 0;         ///< No meeting follows an instruction after this one.
+    Slots slots;
+    Value horizon = 0; ///< No meeting follows an instruction after this one.
 
     bool is_flattened(Value region) const { return region != no_value && roles[region] == Role::boundary; }
 };
 
-Plan make_plan(const Kernel& kernel, const Regions& regions, Unify extent) {
+Roles find_roles(const Kernel& kernel, const Regions& regions, Unify extent) {
     const auto size = static_cast<Value>(kernel.code.size());
-    Plan plan{.roles = std::vector<Role>(size, Role::plain), .owners = slot_regions(kernel, regions)};
+    Roles plan{.roles = std::vector<Role>(size, Role::plain), .slots = Slots(kernel)};
 
     std::vector<bool> meets(size);
     for (Value value = size; value-- > 0;) {
         const Op op = kernel[value].op;
-        const bool on_warp = op == Op::warp_barrier || info(op).effect == Effect::gathers;
-        if (op == Op::barrier || (extent == Unify::warps && on_warp)) meets[value] = true;
+        if (op == Op::barrier || (extent == Unify::warps && is_warp_operation(op))) meets[value] = true;
         if (!meets[value]) continue;
         plan.horizon = std::max(plan.horizon, begins_region(op) ? regions.end(value) : value);
         if (regions.parent(value) != no_value) meets[regions.parent(value)] = true;
     }
 
-    const Divergence divergence = find_divergence(kernel, regions);
-    Value thinned_from = divergence.first_exit < plan.horizon ? divergence.first_exit : size;
+    const Lanes divergence = find_divergence(kernel);
+    // An outermost region that loses threads does so by `exit`.
+    Value thinned_from = 0;
+    while (thinned_from < plan.horizon &&
+           !(divergence.flows[thinned_from].loses && regions.parent(thinned_from) == no_value))
+        ++thinned_from;
+    if (thinned_from == plan.horizon) thinned_from = size;
     if (extent == Unify::straight) thinned_from = 0;
     // Without exits or warp operations, the language's own rule has every thread reach each barrier.
     if (extent == Unify::exits && thinned_from == size) return plan;
@@ -61,7 +66,7 @@ Plan make_plan(const Kernel& kernel, const Regions& regions, Unify extent) {
         const bool thinned = value >= thinned_from || (parent != no_value && plan.roles[parent] != Role::plain);
         if (op == Op::begin_else || op == Op::end) {
             plan.roles[value] = plan.roles[parent];
-        } else if (meets[value] && (thinned || divergence.regions[value])) {
+        } else if (meets[value] && (thinned || divergence.parts(value))) {
             plan.roles[value] = Role::boundary;
         } else if (thinned) {
             plan.roles[value] = Role::guarded;
@@ -103,13 +108,13 @@ private:
 
 class Flattener {
 public:
-    Flattener(Kernel& kernel, const Regions& regions, const Plan& plan)
+    Flattener(Kernel& kernel, const Regions& regions, const Roles& plan)
         : out_(kernel), old_(out_.old()), regions_(regions), plan_(plan), last_uses_(old_.size(), 0),
           resume_(out_, Type::i32) {
         for (Value value = 0; value < old_.size(); ++value) {
             const Instruction& instruction = old_[value];
             for (const Value input : instruction.inputs()) last_uses_[input] = value;
-            if (instruction.op == Op::phi && plan.is_flattened(plan.owners[instruction.immediate])) {
+            if (instruction.op == Op::phi && plan.is_flattened(plan.slots.region(instruction.immediate, regions))) {
                 slots_.try_emplace(instruction.immediate, out_, instruction.type);
             }
             if (instruction.op == Op::begin_loop && plan.is_flattened(value) && !poll_) poll_.emplace(out_);
@@ -240,7 +245,7 @@ private:
     Rewriter out_;
     const std::vector<Instruction>& old_;
     const Regions& regions_;
-    const Plan& plan_;
+    const Roles& plan_;
     std::vector<Value> last_uses_;
     Variable resume_; ///< The old position at which this thread takes up its work again, or 0 while it is at work.
     std::map<std::uint64_t, Variable> slots_;
@@ -252,7 +257,7 @@ private:
 
 void unify_control_flow(Kernel& kernel, Unify extent) {
     const Regions regions(kernel.code);
-    const Plan plan = make_plan(kernel, regions, extent);
+    const Roles plan = find_roles(kernel, regions, extent);
     if (std::ranges::count(plan.roles, Role::boundary) > 0) Flattener(kernel, regions, plan).run();
 }
 

@@ -1,9 +1,9 @@
 // Passes that keep another compiler from seeing that a value stays the same, by mixing a zero that varies into it.
 
-#include "jit/src/divergence.hpp"
+#include "jit/src/lanes.hpp"
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/expand_support.hpp"
-#include "jit/src/slots.hpp"
+#include "jit/src/regions.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -15,8 +15,7 @@ namespace {
 std::vector<bool> find_bare_choices(const Kernel& kernel) {
     const Regions regions(kernel.code);
     const Slots slots(kernel);
-    const Divergence divergence = find_divergence(kernel, regions);
-    const std::vector<Value> owners = slot_regions(kernel, regions);
+    const Lanes divergence = find_divergence(kernel);
     std::vector<bool> bare(kernel.code.size());
     // Computed from the thread's position whichever way was taken. A condition is a constant on each of its ways.
     std::vector<bool> positional(kernel.code.size());
@@ -36,14 +35,14 @@ std::vector<bool> find_bare_choices(const Kernel& kernel) {
             positional[value] = std::ranges::all_of(choices, is_positional);
             // A compiler may make a copy of the loop for each way of a condition that stays the same.
             bare[value] = value < loops_end && regions.parent(condition) != regions.parent(value) &&
-                          divergence.values[condition] && std::ranges::none_of(choices, is_positional);
+                          divergence.varies(condition) && std::ranges::none_of(choices, is_positional);
             break;
         }
         case Op::phi: {
             const auto feeds = slots.feeds(immediate);
-            const Value region = owners[immediate];
+            const Value region = slots.region(immediate, regions);
             positional[value] = std::ranges::all_of(feeds, feeds_position);
-            if (kernel[region].op == Op::begin_loop || !divergence.regions[region]) break;
+            if (kernel[region].op == Op::begin_loop || !divergence.parts(region)) break;
             if (std::ranges::any_of(feeds, feeds_position)) break;
             // One feed stays as it is. What is done to all of them, a compiler moves past the merge.
             for (const Value feed : feeds.subspan(1)) bare[feed] = true;
@@ -58,14 +57,14 @@ std::vector<bool> find_bare_choices(const Kernel& kernel) {
 /// The stores that only some threads make to their own memory, of a value that is the same in all of them.
 std::vector<bool> find_bare_stores(const Kernel& kernel) {
     const Regions regions(kernel.code);
-    const Divergence divergence = find_divergence(kernel, regions);
+    const Lanes divergence = find_divergence(kernel);
     std::vector<bool> bare(kernel.code.size());
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const Instruction& store = kernel[value];
         if (store.op != Op::store || kernel.buffers[store.access.buffer].space != Space::local) continue;
-        if (divergence.values[store.operands[1]]) continue;
+        if (divergence.varies(store.operands[1])) continue;
         for (Value region = regions.parent(value); region != no_value; region = regions.parent(region)) {
-            if (divergence.regions[region]) bare[value] = true;
+            if (divergence.parts(region)) bare[value] = true;
         }
     }
     return bare;

@@ -7,7 +7,6 @@
 #include "runtime/src/memory/layout.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "runtime/src/queue/recording.hpp"
-#include "runtime/src/queue/transfer.hpp"
 
 #include <lambent/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "runtime/src/base/host_call.hpp"
 
-#include "dsl/src/tracing.hpp"
+#include "dsl/src/tape.hpp"
 #include "jit/src/source.hpp"
 
 #include <lambent/error.hpp>

@@ -5,6 +5,7 @@
 #include <lambent/detail/arrays.hpp>
 
 #include <atomic>
+#include <cstdint>
 #include <span>
 
 namespace lambent::detail {
@@ -43,5 +44,15 @@ std::string describe(HostCall call);
 /// "(480, 640)"
 std::string describe_shape(std::span<const std::int64_t> shape);
 std::string describe_shape(const Layout& layout);
+
+/// What stats() reads.
+struct Counters {
+    std::atomic<std::int64_t> traces, compiles, memory_hits, disk_hits, launches;
+    std::atomic<std::int64_t> allocations, live_bytes, peak_bytes;
+};
+
+inline constinit Counters counters{};
+
+inline void count(std::atomic<std::int64_t>& counter) { counter.fetch_add(1, std::memory_order_relaxed); }
 
 } // namespace lambent::detail

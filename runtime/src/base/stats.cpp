@@ -1,4 +1,4 @@
-#include "runtime/src/base/counters.hpp"
+#include "runtime/src/base/host_call.hpp"
 
 #include <lambent/stats.hpp>
 

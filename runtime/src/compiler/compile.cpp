@@ -5,9 +5,8 @@
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/waits.hpp"
-#include "runtime/src/base/counters.hpp"
+#include "runtime/src/base/host_call.hpp"
 #include "runtime/src/compiler/reasons.hpp"
-#include "runtime/src/compiler/recipe.hpp"
 
 #include <fmt/format.h>
 
@@ -48,9 +47,10 @@ dsl::Built build(const Ingredients& ingredients) {
     return built;
 }
 
-jit::Executable executable_of(const backends::Compiler& compiler, const dsl::Built& built) {
+jit::Executable executable_of(const backends::Compiler& compiler, const dsl::Built& built, std::uint64_t schedule) {
     try {
-        jit::Executable executable = compiler.compile(built.kernel);
+        const auto legal = schedule == 0 ? std::vector{compiler.guess(built.kernel)} : compiler.schedules(built.kernel);
+        jit::Executable executable = compiler.compile(built.kernel, legal[schedule % legal.size()]);
         executable.source = built.source;
         for (const jit::Parameter& parameter : built.kernel.parameters)
             executable.parameters.push_back(built.bindings[parameter.source]);
@@ -65,9 +65,8 @@ LoadedKernel load_stored(backends::Driver& driver, const cache::Key& key, std::s
     const std::optional<cache::Entry> entry = cache::DiskCache::of_process().load<cache::Entry>(key, &trouble);
     if (!entry) return {};
     try {
-        jit::Executable executable = jit::decode(entry->code);
-        auto program = driver.load(executable);
-        return {std::move(program), std::move(executable)};
+        const jit::Executable executable = jit::decode(entry->code);
+        return {driver.load(executable), executable};
     } catch (const DeviceError&) {
         trouble = "the driver refused it";
         return {};
@@ -90,7 +89,7 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
     const dsl::Built built = build(ingredients);
 
     const auto start = std::chrono::steady_clock::now();
-    jit::Executable executable = executable_of(compiler, built);
+    jit::Executable executable = executable_of(compiler, built, ingredients.schedule);
     if (stores) executable = driver.assemble(std::move(executable));
     auto program = driver.load(executable);
     const auto time = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);

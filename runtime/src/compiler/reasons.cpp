@@ -1,7 +1,7 @@
 #include "runtime/src/compiler/reasons.hpp"
 
-#include "cache/src/compare.hpp"
 #include "cache/src/disk_cache.hpp"
+#include "cache/src/entry.hpp"
 #include "support/src/settings.hpp"
 
 #include <fmt/format.h>

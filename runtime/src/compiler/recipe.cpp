@@ -1,11 +1,9 @@
-#include "runtime/src/compiler/recipe.hpp"
+#include "runtime/src/compiler/reasons.hpp"
 
 #include "backends/src/compiler.hpp"
 #include "jit/src/text.hpp"
 
 #include <fmt/format.h>
-
-#include <algorithm>
 
 namespace lambent::detail {
 namespace {

@@ -2,9 +2,8 @@
 
 #include "backends/src/backend.hpp"
 #include "runtime/src/base/host_call.hpp"
-#include "runtime/src/device/discovery.hpp"
 #include "runtime/src/memory/device_state.hpp"
-#include "runtime/src/queue/device_queues.hpp"
+#include "runtime/src/queue/queue_state.hpp"
 #include "support/src/settings.hpp"
 
 #include <lambent/error.hpp>

@@ -1,11 +1,10 @@
 // Host pointers, CUDA's pointers and streams, and OpenCL's contexts, buffers and queues.
 
 #include "runtime/src/base/host_call.hpp"
-#include "runtime/src/device/discovery.hpp"
 #include "runtime/src/interop/sharing.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/memory/layout.hpp"
-#include "runtime/src/queue/device_queues.hpp"
+#include "runtime/src/queue/queue_state.hpp"
 
 #include <lambent/error.hpp>
 

@@ -1,11 +1,11 @@
 #include "runtime/src/interop/sharing.hpp"
 
 #include "runtime/src/base/host_call.hpp"
-#include "runtime/src/memory/aliases.hpp"
+#include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/memory/layout.hpp"
 #include "runtime/src/queue/queue_state.hpp"
-#include "runtime/src/queue/transfer.hpp"
+#include "runtime/src/queue/recording.hpp"
 #include "support/src/settings.hpp"
 
 #include <lambent/error.hpp>

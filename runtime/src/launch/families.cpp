@@ -1,4 +1,4 @@
-#include "runtime/src/launch/families.hpp"
+#include "runtime/src/launch/family.hpp"
 
 #include "runtime/src/queue/process_exit.hpp"
 #include "runtime/src/queue/queue_state.hpp"

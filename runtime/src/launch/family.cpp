@@ -1,6 +1,6 @@
 #include "runtime/src/launch/family.hpp"
 
-#include "runtime/src/base/counters.hpp"
+#include "runtime/src/base/host_call.hpp"
 #include "runtime/src/launch/programs.hpp"
 #include "runtime/src/queue/profile.hpp"
 #include "support/src/settings.hpp"
@@ -98,8 +98,8 @@ Variant Family::load(const Entry& entry, const dsl::Tape& tape) const {
     variant.source = {.name = options.name, .sites = lines.distinct, .messages = {}, .copies_bytes = tape.copies_bytes};
     {
         const ProfileSpan span("compile", variant.source);
-        const auto kernel =
-            kernel_for({*entry.device, tape, lines, *entry.promotion, entry.facts, options, body_, description_});
+        const auto kernel = kernel_for(
+            {*entry.device, tape, lines, *entry.promotion, entry.facts, options, body_, schedule_number, description_});
         variant.program = {kernel, kernel->program.get()};
         variant.source.messages = kernel->executable.source.messages;
         find_arguments(kernel->executable, variant);

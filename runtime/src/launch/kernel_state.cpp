@@ -1,8 +1,8 @@
 #include "runtime/src/launch/kernel_state.hpp"
 
 #include "dsl/src/probe.hpp"
-#include "runtime/src/base/counters.hpp"
-#include "runtime/src/launch/families.hpp"
+#include "runtime/src/base/host_call.hpp"
+#include "runtime/src/launch/family.hpp"
 #include "runtime/src/queue/profile.hpp"
 
 #include <lambent/error.hpp>

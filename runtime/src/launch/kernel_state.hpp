@@ -3,7 +3,6 @@
 // A Kernel's traces. One is used again only while it is what the body would record now.
 
 #include "dsl/src/recorder.hpp"
-#include "dsl/src/static_numbers.hpp"
 
 #include <lambent/kernel.hpp>
 

@@ -1,10 +1,9 @@
 // The way of every launch: trace, key, look up, compile, enqueue.
 
-#include "dsl/src/conversions.hpp"
 #include "dsl/src/probe.hpp"
-#include "dsl/src/tracing.hpp"
+#include "dsl/src/tape.hpp"
 #include "runtime/src/launch/facts.hpp"
-#include "runtime/src/launch/families.hpp"
+#include "runtime/src/launch/family.hpp"
 #include "runtime/src/launch/kernel_state.hpp"
 
 #include <lambent/error.hpp>
@@ -13,8 +12,6 @@
 #include <fmt/format.h>
 
 #include <unistd.h>
-
-#include <algorithm>
 
 namespace lambent::detail {
 

@@ -1,6 +1,6 @@
 #include "runtime/src/launch/programs.hpp"
 
-#include "runtime/src/base/counters.hpp"
+#include "runtime/src/base/host_call.hpp"
 
 #include <mutex>
 
@@ -40,7 +40,7 @@ dsl::Hash trace_key_of(const Ingredients& ingredients) {
     };
     const dsl::LaunchFacts& facts = ingredients.facts;
     const dsl::BuildOptions& options = ingredients.options;
-    add(options.math, options.check_bounds, options.fuses_floats, dsl::wide_hash(options.name));
+    add(ingredients.schedule, options.math, options.check_bounds, options.fuses_floats, dsl::wide_hash(options.name));
     add(tape.rank, tape.copies_bytes, dsl::wide_hash(tape.text), tape.steps.size());
     for (dsl::Step step : tape.steps) {
         step.site = ingredients.lines.numbers[step.site];

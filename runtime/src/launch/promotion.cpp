@@ -1,4 +1,3 @@
-#include "runtime/src/launch/promotion.hpp"
 
 #include "runtime/src/launch/programs.hpp"
 

@@ -1,6 +1,4 @@
-#include "runtime/src/memory/aliases.hpp"
-
-#include "runtime/src/memory/device_state.hpp"
+#include "runtime/src/memory/allocation.hpp"
 
 #include <algorithm>
 #include <bit>

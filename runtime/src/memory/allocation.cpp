@@ -1,12 +1,8 @@
 #include "runtime/src/memory/allocation.hpp"
 
-#include "runtime/src/base/counters.hpp"
 #include "runtime/src/base/host_call.hpp"
-#include "runtime/src/memory/aliases.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/memory/layout.hpp"
-#include "runtime/src/memory/overlap.hpp"
-#include "runtime/src/queue/recording.hpp"
 #include "support/src/settings.hpp"
 
 #include <lambent/error.hpp>

@@ -3,6 +3,7 @@
 #include "runtime/src/memory/uses.hpp"
 
 #include <lambent/detail/arrays.hpp>
+#include <lambent/detail/strided.hpp>
 
 #include <span>
 
@@ -32,5 +33,9 @@ inline ByteRange range_of(const Layout& layout) {
     }
     return range;
 }
+
+/// Whether two views of one allocation have a byte in common. Unlike their ranges of addresses, it tells two columns
+/// apart. Views so tangled that a short search cannot settle it count as sharing.
+bool share_bytes(const Layout& a, const Layout& b);
 
 } // namespace lambent::detail

@@ -1,8 +1,6 @@
 // A byte is in both views if it is some distance above the lowest byte of one and some distance below the highest of
 // the other. Those distances are sums of strides, and together they must span from the one byte to the other.
 
-#include "runtime/src/memory/overlap.hpp"
-
 #include "runtime/src/memory/layout.hpp"
 
 #include <boost/container/static_vector.hpp>

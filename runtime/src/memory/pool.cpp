@@ -1,6 +1,6 @@
 #include "runtime/src/memory/pool.hpp"
 
-#include "runtime/src/base/counters.hpp"
+#include "runtime/src/base/host_call.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "runtime/src/queue/device_queues.hpp"
+#include "runtime/src/queue/queue_state.hpp"
 
 #include "runtime/src/queue/process_exit.hpp"
 

@@ -1,4 +1,3 @@
-#include "runtime/src/base/counters.hpp"
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/device_state.hpp"

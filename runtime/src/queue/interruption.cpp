@@ -1,6 +1,6 @@
 // All of this runs inside a signal handler, so it allocates nothing.
 
-#include "runtime/src/queue/interruption.hpp"
+#include "runtime/src/queue/process_exit.hpp"
 
 #include <boost/container/static_vector.hpp>
 

@@ -2,9 +2,8 @@
 
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/memory/device_state.hpp"
-#include "runtime/src/queue/device_queues.hpp"
-#include "runtime/src/queue/interruption.hpp"
 #include "runtime/src/queue/profile.hpp"
+#include "runtime/src/queue/queue_state.hpp"
 
 #include <unistd.h>
 

@@ -17,4 +17,9 @@ std::vector<Point> unsettled_work();
 /// Waits for that work, and shows what it printed and raised. It calls no driver if there is none.
 void finish_unsettled_work() noexcept;
 
+/// Called once `exit` has begun. Tells whether a signal handler called it, having stopped our own code or a thread
+/// that may be a driver's. If it stopped a driver, whose own exit handler would wait for ever for the locks that this
+/// thread holds, that handler is given a second or two, and then `exit` goes on with the rest.
+bool survive_interruption();
+
 } // namespace lambent::detail

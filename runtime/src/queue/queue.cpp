@@ -1,6 +1,6 @@
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/memory/device_state.hpp"
-#include "runtime/src/queue/device_queues.hpp"
+#include "runtime/src/queue/queue_state.hpp"
 #include "runtime/src/queue/recording.hpp"
 
 #include <lambent/error.hpp>

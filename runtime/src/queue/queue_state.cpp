@@ -1,6 +1,5 @@
 #include "runtime/src/queue/queue_state.hpp"
 
-#include "runtime/src/base/counters.hpp"
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/layout.hpp"

@@ -9,14 +9,32 @@
 // one allocation or pool, and never the other way round.
 
 #include "runtime/src/memory/uses.hpp"
-#include "runtime/src/queue/report_buffer.hpp"
 #include "runtime/src/queue/submit.hpp"
 
-#include <atomic>
 #include <deque>
 #include <mutex>
 
 namespace lambent::detail {
+
+/// Where the kernels of one queue leave their prints and failures. The caller holds the queue's lock.
+class ReportBuffer {
+public:
+    bool is_empty() const { return launches_.empty(); }
+    /// Whether it has to be collected before the next `add`.
+    bool is_full() const;
+
+    /// Notes a launch that may report, and returns its serial. The memory is made by the first.
+    std::uint32_t add(DeviceState& device, backends::Stream& stream, const Submission& submission);
+    backends::Pointer pointer() const { return {memory_}; }
+
+    /// Shows the prints, empties the buffer, and throws KernelError for the first failure. The stream has finished.
+    void collect(backends::Stream& stream);
+
+private:
+    void* memory_ = nullptr;
+    std::vector<jit::ReportingLaunch> launches_;
+    std::vector<std::shared_ptr<const CodeOwner>> owners_; ///< Of their sources.
+};
 
 /// A marker that stands after the work with this ticket.
 struct Mark {
@@ -113,6 +131,30 @@ private:
 
     QueueState* queue_;
     std::unique_lock<std::mutex> lock_;
+};
+
+/// The queues of one device. Safe from any thread.
+class DeviceQueues {
+public:
+    explicit DeviceQueues(DeviceState& device) : device_(&device) {}
+
+    /// A queue for this stream. The last owner waits for its work.
+    std::shared_ptr<QueueState> open(std::unique_ptr<backends::Stream> stream);
+    /// Every queue that has been opened, closed ones too.
+    std::vector<QueueState*> all();
+
+private:
+    friend QueueState& default_queue(DeviceState& device);
+
+    DeviceState* device_;
+    std::mutex mutex_;
+    /// The state of a closed queue is kept for the next one, so that a plain pointer to it is always valid.
+    std::vector<std::unique_ptr<QueueState>> queues_;
+    std::vector<QueueState*> closed_;
+
+    std::mutex default_mutex_;
+    std::shared_ptr<QueueState> default_owner_;
+    std::atomic<QueueState*> default_ = nullptr;
 };
 
 } // namespace lambent::detail

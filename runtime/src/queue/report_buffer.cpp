@@ -1,4 +1,4 @@
-#include "runtime/src/queue/report_buffer.hpp"
+#include "runtime/src/queue/queue_state.hpp"
 
 #include "runtime/src/memory/device_state.hpp"
 #include "support/src/settings.hpp"

@@ -1,4 +1,3 @@
-#include "runtime/src/queue/transfer.hpp"
 
 #include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/device_state.hpp"

@@ -1,5 +1,5 @@
-#include "backends/src/check/driver/vector_clock.hpp"
-#include "backends/src/check/driver/written_bytes.hpp"
+#include "backends/src/check/driver/allocations.hpp"
+#include "backends/src/check/driver/ordering.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,6 +1,6 @@
+#include "backends/src/backend.hpp"
 #include "backends/src/compiler.hpp"
 #include "backends/src/cpu/compiler/target.hpp"
-#include "backends/src/cpu/cpu.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/text.hpp"
 #include "tests/backends/cpu/harness.hpp"

@@ -1,9 +1,8 @@
 #include "tests/backends/cpu/harness.hpp"
 
-#include "backends/src/check/check.hpp"
+#include "backends/src/backend.hpp"
 #include "backends/src/compiler.hpp"
 #include "backends/src/cpu/compiler/target.hpp"
-#include "backends/src/cpu/cpu.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
 

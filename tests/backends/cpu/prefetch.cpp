@@ -1,4 +1,5 @@
-#include "backends/src/cpu/compiler/compiler.hpp"
+#include "backends/src/backend.hpp"
+#include "backends/src/compiler.hpp"
 #include "jit/src/text.hpp"
 
 #include <doctest/doctest.h>
@@ -33,7 +34,7 @@ bool prefetches(int step) {
         feed %next slot=0
         end)",
                                                       step));
-    const std::string code = cpu::CpuCompiler(cpu::Target::parse("host")).list(kernel, Listing::llvm);
+    const std::string code = cpu::make_compiler("host")->list(kernel, Listing::llvm);
     return code.find("@llvm.prefetch") != std::string::npos;
 }
 

@@ -1,5 +1,5 @@
 #include "backends/src/compiler.hpp"
-#include "backends/src/cuda/compiler/libdevice.hpp"
+#include "backends/src/cuda/compiler/nvptx.hpp"
 #include "jit/src/builder.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
@@ -71,6 +71,8 @@ Kernel every_operation(bool from_library) {
     const auto next = [&] { return Access{0, 8, 8, offset += 512}; };
     const auto load = [&](Type type) { return out.access(Op::load, type, next(), {thread}); };
     const auto keep = [&](Value value) {
+        if (info(kernel[value].op).typing == Typing::several)
+            value = out.emit(Op::result, kernel[value].type, {value}, 1);
         if (out.type_of(value) == Type::boolean) value = out.emit(Op::ballot, Type::u32, {value});
         if (out.type_of(value) != Type::none) out.access(Op::store, Type::none, next(), {thread, value});
     };
@@ -79,7 +81,7 @@ Kernel every_operation(bool from_library) {
             const auto op = static_cast<Op>(row);
             const Typing typing = info(op).typing;
             const bool on_reals = typing == Typing::real || typing == Typing::inexact;
-            const bool on_integers = typing == Typing::integer || typing == Typing::bits ||
+            const bool on_integers = typing == Typing::integer || typing == Typing::bits || typing == Typing::several ||
                                      (op >= Op::atomic_and && op <= Op::atomic_compare_exchange);
             const bool in_library = typing == Typing::inexact || op == Op::fmod || op == Op::remainder;
             if (typing == Typing::special || (is_real(type) ? on_integers : on_reals)) continue;

@@ -1,6 +1,6 @@
 // What the repairs are for is tested on a GPU, in tests/fuzz/found.
 
-#include "backends/src/ptx/repairs.hpp"
+#include "backends/src/gpu/ptx_repairs.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/src/check/check.hpp"
+#include "backends/src/backend.hpp"
 #include "backends/src/compiler.hpp"
 #include "backends/src/cuda/cuda.hpp"
 

@@ -3,7 +3,6 @@
 #include "backends/src/compiler.hpp"
 #include "backends/src/opencl/compiler/compiler.hpp"
 
-#include "backends/src/opencl/compiler/spirv.hpp"
 #include "backends/src/opencl/opencl.hpp"
 #include "jit/src/text.hpp"
 #include "tests/backends/opencl/runner.hpp"

@@ -22,6 +22,7 @@ template <class Pass>
 Job expanded(Job job, Pass pass) {
     const std::vector<Bytes> expected = run(check_driver(), job);
     pass(job.kernel);
+    job.parameters.resize(job.kernel.parameters.size());
     CHECK((run(check_driver(), job) == expected));
     return job;
 }
@@ -110,10 +111,35 @@ TEST_CASE("threads past a padded extent do nothing, and a part of a launch count
     CHECK((part.arrays == run(check_driver(), whole)));
 }
 
-TEST_CASE("atomics on reals and on local memory are expanded") { expanded(every_atomic(), expand_atomics); }
+TEST_CASE("atomics on reals and on local memory are expanded") {
+    const auto unsupported = [](const Kernel& kernel) {
+        return std::ranges::count_if(kernel.code, [&](const Instruction& atomic) {
+            return is_atomic(atomic.op) && (is_real(accessed_type(kernel, atomic)) ||
+                                            kernel.buffers[atomic.access.buffer].space == Space::local);
+        });
+    };
+    CHECK(unsupported(every_atomic().kernel) > 0);
+    CHECK(unsupported(expanded(every_atomic(), expand_atomics).kernel) == 0);
+}
 
 TEST_CASE("quotients and square roots of floats are the same when taken in double") {
-    expanded(every_operation(Type::f32), expand_single_rounding);
+    const Kernel kernel = expanded(every_operation(Type::f32), expand_single_rounding).kernel;
+    for (const Op op : {Op::divide, Op::sqrt}) {
+        REQUIRE(count(kernel, op) > 0);
+        CHECK(std::ranges::none_of(kernel.code,
+                                   [op](const Instruction& made) { return made.op == op && made.type == Type::f32; }));
+    }
+}
+
+TEST_CASE("each pass for a driver's fault changes some kernel, and no result") {
+    for (const auto pass : {vary_merges, vary_across_barriers, vary_loop_tests, expand_relative_shuffles}) {
+        int changed = 0;
+        for (unsigned seed = 0; seed < 20; ++seed) {
+            const Job job = random_cooperation(seed, true);
+            changed += print(expanded(job, pass).kernel) != print(job.kernel) ? 1 : 0;
+        }
+        CHECK(changed > 0);
+    }
 }
 
 TEST_CASE("reals are rounded to whole numbers by sums") {

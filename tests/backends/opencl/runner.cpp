@@ -1,6 +1,6 @@
 #include "tests/backends/opencl/runner.hpp"
 
-#include "backends/src/check/check.hpp"
+#include "backends/src/backend.hpp"
 #include "backends/src/compiler.hpp"
 #include "backends/src/opencl/opencl.hpp"
 #include "jit/src/verify.hpp"

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <utility>
 
 using namespace lambent::backends::opencl;
 using lambent::jit::Cover;
@@ -13,7 +14,8 @@ TEST_CASE("the launches of a tiling reach each item once, in work-groups that th
                                                            {70000, 3, 1}, {1, 20'000'000, 3}, {1, 1, 5'000'000'001}};
     for (const Cover cover : {Cover::exact, Cover::padded, Cover::runs}) {
         for (const auto& extent : extents) {
-            const Tiling tiling(extent, cover, limits);
+            const lambent::jit::Geometry geometry{.rank = 3, .block = {32, 8, 1}, .cover = cover};
+            const Tiling tiling({{extent[0], extent[1], extent[2]}, geometry}, geometry, limits);
             std::size_t reached = 0;
             tiling.for_each([&](Stretch x, Stretch y, Stretch z) {
                 CHECK(x.group * y.group * z.group <= limits.threads);
@@ -24,7 +26,7 @@ TEST_CASE("the launches of a tiling reach each item once, in work-groups that th
                     const auto size = static_cast<std::size_t>(extent[2 - axis]);
                     const std::size_t end = (along.first + along.threads) * run;
                     CHECK(along.threads % along.group == 0);
-                    CHECK(along.group <= limits.along[axis]);
+                    CHECK(std::cmp_less_equal(along.group, limits.along[axis]));
                     if (cover == Cover::exact) CHECK(end <= size);
                     if (cover == Cover::padded && axis > 0) CHECK(along.threads / along.group <= most_groups_across);
                     items *= std::min(end, size) - (along.first * run);

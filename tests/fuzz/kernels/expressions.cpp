@@ -128,7 +128,8 @@ Expression Scene::guarded_load(Spread spread) {
     if (memory == nullptr) return leaf(any_type(), spread);
     const int window = memory->windows.front();
     const auto load_at = [&](const Expression& index) {
-        return number_in({.kind = Kind::element, .type = window_of(*memory).type, .operands = {index}, .number = window}, spread);
+        return number_in(
+            {.kind = Kind::element, .type = window_of(*memory).type, .operands = {index}, .number = window}, spread);
     };
     if (const std::int64_t limit = window_of(*memory).extent(0) / 3; limit > 0 && dice.chance(40)) {
         // The same arithmetic may wrap where it is no index.
@@ -136,7 +137,7 @@ Expression Scene::guarded_load(Spread spread) {
         const Expression scaled = operation(Operation::multiply, wild, dice.between(1, 3));
         const Expression index = operation(Operation::add, scaled, dice.between(0, 2));
         const Expression loaded = load_at(index);
-const Type type = loaded.type;
+        const Type type = loaded.type;
         const Expression other = dice.chance(50) ? index : operation(Operation::greater_equal, {index, wild});
         return {Kind::select, type, {is_below(wild, limit), loaded, cast(type, other)}};
     }
@@ -150,7 +151,7 @@ const Type type = loaded.type;
         Type::boolean,
         {operation(Operation::greater_equal, index, 0), operation(Operation::less, {index, extent})}};
     const Expression loaded = load_at(index);
-const Type type = loaded.type;
+    const Type type = loaded.type;
     if (dice.chance(60)) return {Kind::select, type, {inside, loaded, constant(type)}};
     return {Kind::both, Type::boolean, {inside, operation(Operation::greater, {loaded, constant(type)})}};
 }
@@ -227,11 +228,11 @@ Expression Scene::slot_of(const Memory& memory, std::int64_t slot) const {
 }
 
 Expression Scene::compute(Operation which, Type type, Spread spread, int depth) {
-    const Family family = info(which).family;
+    const Group family = info(which).family;
     if (dice.chance(12) || !accepts(family, type)) type = any_type();
     while (!accepts(family, type)) type = Type(dice.below(type_count));
 
-    Type second = family == Family::rotation || family == Family::scaling ? Type::i32 : type;
+    Type second = family == Group::rotation || family == Group::scaling ? Type::i32 : type;
     if (mixes(which, type) && dice.chance(chooses(family) ? 40 : 15)) second = partner_of(type);
     std::vector<Expression> operands{expression(type, spread, depth - 1)};
     while (std::ssize(operands) < operand_count(family)) {

@@ -3,6 +3,7 @@
 #include "scene.hpp"
 
 #include <algorithm>
+#include <random>
 
 namespace fuzz {
 namespace {
@@ -454,6 +455,10 @@ private:
 
 } // namespace
 
-Program generate(std::uint64_t seed) { return Generator(seed).run(); }
+Program generate(std::uint64_t seed) {
+    Program program = Generator(seed).run();
+    program.schedule = std::mt19937(seed)() % 1000;
+    return program;
+}
 
 } // namespace fuzz

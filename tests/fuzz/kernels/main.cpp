@@ -35,18 +35,19 @@ Compares `check` with plain C++, and each device with `check`. Ctrl-C ends the r
   --failures N  stop after this many failures (40)
   --jobs N      processes (1)
   --shrink N    seconds to spend shrinking a failure (120)
+  --keep        keep the kernels in the disk cache
   --print       show the programs, and run nothing
   --help        show this
 )";
 
 constexpr int exit_skipped = 77;
 constexpr unsigned seconds_for_a_program = 120;
-constexpr int programs_for_a_process = 1000; ///< Compiled kernels are never unloaded.
+constexpr int programs_for_a_process = 1000;
 constexpr std::size_t shrunk_of_a_kind = 3;
 
 struct Options {
     std::uint64_t seed = 0, count = 1000, seconds = 1'000'000, jobs = 1, shrink = 120, failures = 40;
-    bool print = false;
+    bool print = false, keep = false;
     std::vector<std::string> devices;
 };
 
@@ -54,14 +55,18 @@ Options parse(int count, char** words) {
     Options options;
     const std::array numbers{&options.seed, &options.count,  &options.seconds,
                              &options.jobs, &options.shrink, &options.failures};
-    const option known[] = {{"seed", 1, nullptr, 0},    {"count", 1, nullptr, 1},  {"seconds", 1, nullptr, 2},
-                            {"jobs", 1, nullptr, 3},    {"shrink", 1, nullptr, 4}, {"failures", 1, nullptr, 5},
-                            {"print", 0, nullptr, 'p'}, {"help", 0, nullptr, 'h'}, {}};
+    const option known[] = {{"seed", 1, nullptr, 0},    {"count", 1, nullptr, 1},
+                            {"seconds", 1, nullptr, 2}, {"jobs", 1, nullptr, 3},
+                            {"shrink", 1, nullptr, 4},  {"failures", 1, nullptr, 5},
+                            {"print", 0, nullptr, 'p'}, {"keep", 0, nullptr, 'k'},
+                            {"help", 0, nullptr, 'h'},  {}};
     for (int found = 0; (found = getopt_long(count, words, "", known, nullptr)) != -1;) {
         char* end = optarg;
         if (found < std::ssize(numbers)) *numbers[found] = std::strtoull(optarg, &end, 10);
         if (found == 'p') {
             options.print = true;
+        } else if (found == 'k') {
+            options.keep = true;
         } else if (found == 'h') {
             fmt::print("{}", usage);
             std::exit(0);
@@ -165,7 +170,8 @@ void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
         if (Clock::now() >= deadline) return false;
         // Under one name, a constant that differs from an earlier attempt's would be a parameter from the start.
         candidate.name += fmt::format(", attempt {}", ++attempts);
-        const auto outcome = is_fatal ? judge_in_a_child(candidate, options) : judge(candidate, options.devices).failure;
+        const auto outcome =
+            is_fatal ? judge_in_a_child(candidate, options) : judge(candidate, options.devices).failure;
         if (!outcome || outcome->kind != failure.kind) return false;
         failure = *outcome;
         return true;
@@ -184,7 +190,8 @@ std::vector<std::uint64_t> search(const Options& options, Progress& progress) {
         for (int done = 0; done < programs_for_a_process && Clock::now() < deadline; ++done) {
             const std::uint64_t number = progress.started++;
             notes.seed = options.seed + number;
-            const auto extent = number < options.count ? notes.try_program(generate(notes.seed), options) : std::nullopt;
+            const auto extent =
+                number < options.count ? notes.try_program(generate(notes.seed), options) : std::nullopt;
             if (!extent) return;
             ++progress.passed;
             if (extent == Verdict::Extent::ran) ++progress.only_ran;
@@ -228,7 +235,7 @@ int run(const Options& options) {
         return 0;
     }
     // Lambent's cache would remember which constants became parameters, and no program is worth keeping in any cache.
-    setenv("LAMBENT_CACHE_SIZE", "0", 1);
+    if (!options.keep) setenv("LAMBENT_CACHE_SIZE", "0", 1);
     setenv("LAMBENT_LOG", "off", 0); // Every program is launched from one line.
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     setenv("POCL_KERNEL_CACHE", "0", 1);

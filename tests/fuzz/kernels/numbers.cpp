@@ -63,7 +63,7 @@ Number compute(Operation operation, T first, T second, T /*third*/) {
 }
 
 /// Calls `f` with as many of the operands as the family takes.
-template <Family F, class T>
+template <Group F, class T>
 Number call_with(const auto& f, T a, [[maybe_unused]] auto b, [[maybe_unused]] T c) {
     if constexpr (operand_count(F) == 1) {
         return Number(f(a));
@@ -75,7 +75,7 @@ Number call_with(const auto& f, T a, [[maybe_unused]] auto b, [[maybe_unused]] T
 }
 
 #define FUZZ_STANDARD_CASE(name, family)                                                                               \
-    case Operation::name: return call_with<Family::family>([](auto... x) { return std::name(x...); }, a, b, c);
+    case Operation::name: return call_with<Group::family>([](auto... x) { return std::name(x...); }, a, b, c);
 
 template <std::floating_point T>
 Number compute(Operation operation, T a, T b, T c) {
@@ -112,23 +112,23 @@ Number on_bits(Operation operation, Unsigned a, int b) {
 
 /// The result in the type that it is computed in.
 Number apply_wide(Operation operation, Number a, Number b, Number c) {
-    const Family family = info(operation).family;
-    if (family == Family::count || family == Family::rotation) {
+    const Group family = info(operation).family;
+    if (family == Group::count || family == Group::rotation) {
         const Type type = is_signed(a.type) ? Type(int(a.type) + 1) : a.type;
         return with_one_of<uint8_t, uint16_t, uint32_t, uint64_t>(
             type, [&]<class T>() { return on_bits(operation, a.as<T>(), int(b.bits % 64)); });
     }
-    if (family == Family::scaling) {
+    if (family == Group::scaling) {
         return with_one_of<float, double>(a.type,
                                           [&]<class T>() { return Number(std::ldexp(a.as<T>(), b.as<int>())); });
     }
     if (operation == Operation::clamp) {
         return is_nan(a) ? a : apply(Operation::min, apply(Operation::max, a, b), c);
     }
-    if (family == Family::extremum && !is_real(a.type)) {
+    if (family == Group::extremum && !is_real(a.type)) {
         return (whole_value(a) < whole_value(b)) == (operation == Operation::min) ? a : b;
     }
-    const bool has_common_type = operand_count(family) > 1 && family != Family::shift;
+    const bool has_common_type = operand_count(family) > 1 && family != Group::shift;
     const Type type = has_common_type ? type_of_sum(a.type, b.type) : promoted(a.type);
     return with_one_of<int32_t, uint32_t, int64_t, uint64_t, float, double>(
         is_short(type) ? Type::f32 : type,
@@ -151,16 +151,16 @@ std::string_view name_of(Type type) {
 
 Type result_of(Operation operation, Type first, Type second) {
     switch (info(operation).family) {
-    case Family::arithmetic:
-    case Family::bitwise: return type_of_sum(first, second);
-    case Family::shift:
-    case Family::sign:
-    case Family::complement: return promoted(first);
-    case Family::comparison:
-    case Family::real_test: return Type::boolean;
-    case Family::count: return Type::i32;
-    case Family::bounds: return result_of(Operation::min, result_of(Operation::max, first, second), second);
-    case Family::extremum: {
+    case Group::arithmetic:
+    case Group::bitwise: return type_of_sum(first, second);
+    case Group::shift:
+    case Group::sign:
+    case Group::complement: return promoted(first);
+    case Group::comparison:
+    case Group::real_test: return Type::boolean;
+    case Group::count: return Type::i32;
+    case Group::bounds: return result_of(Operation::min, result_of(Operation::max, first, second), second);
+    case Group::extremum: {
         if (first == second) return first;
         const Type common = type_of_sum(first, second);
         const bool may_be_negative = operation == Operation::min && (is_signed(first) || is_signed(second));

@@ -22,7 +22,7 @@ namespace fuzz {
     X(i32, int32_t)  X(u32, uint32_t)  X(i64, int64_t)  X(u64, uint64_t)                                               \
     X(half, Half)    X(bfloat16, BFloat16)  X(f32, float)  X(f64, double)
 
-// X(name, spelling, Family)
+// X(name, spelling, Group)
 #define FUZZ_OPERATORS(X)                                                                                              \
     X(add, +, arithmetic)    X(subtract, -, arithmetic)  X(multiply, *, arithmetic)  X(divide, /, arithmetic)          \
     X(modulo, %, bitwise)    X(bit_and, &, bitwise)      X(bit_or, |, bitwise)       X(bit_xor, ^, bitwise)            \
@@ -30,7 +30,7 @@ namespace fuzz {
     X(equal, ==, comparison) X(not_equal, !=, comparison)  X(less, <, comparison)    X(less_equal, <=, comparison)     \
     X(greater, >, comparison)  X(greater_equal, >=, comparison)
 
-// The functions of float and double that <cmath> has under the same name: X(name, Family).
+// The functions of float and double that <cmath> has under the same name: X(name, Group).
 #define FUZZ_REAL_FUNCTIONS(X)                                                                                         \
     X(sqrt, real_1)   X(floor, real_1)  X(ceil, real_1)  X(trunc, real_1)  X(round, real_1)  X(rint, real_1)           \
     X(logb, real_1)   X(copysign, real_2)  X(fmod, real_2)  X(remainder, real_2)  X(fdim, real_2)  X(fma, real_3)      \
@@ -61,13 +61,13 @@ using lambent::Half;
 /// `record` is the struct of record.hpp. No operation takes it, and no Number has it.
 enum class Type : std::uint8_t { FUZZ_TYPES(FUZZ_NAME) record };
 
-/// `min`, `max` and `clamp` of reals include an addition of zero, which hides the sign of a zero that each device may choose.
-/// `without_nan` replaces a NaN with 1, for the operations that would show its sign or payload.
+/// `min`, `max` and `clamp` of reals include an addition of zero, which hides the sign of a zero that each device may
+/// choose. `without_nan` replaces a NaN with 1, for the operations that would show its sign or payload.
 enum class Operation : std::uint8_t { FUZZ_OPERATORS(FUZZ_NAME) FUZZ_FUNCTIONS(FUZZ_NAME) };
 #undef FUZZ_NAME
 
 /// Operations that take and give the same types.
-enum class Family : std::uint8_t {
+enum class Group : std::uint8_t {
     arithmetic,
     bitwise,
     shift,
@@ -90,12 +90,12 @@ enum class Family : std::uint8_t {
 
 struct OperationInfo {
     std::string_view spelling;
-    Family family;
+    Group family;
 };
 
 inline constexpr std::array operation_table{
-#define FUZZ_OPERATOR_ROW(name, symbol, family) OperationInfo{#symbol, Family::family},
-#define FUZZ_FUNCTION_ROW(name, family) OperationInfo{#name, Family::family},
+#define FUZZ_OPERATOR_ROW(name, symbol, family) OperationInfo{#symbol, Group::family},
+#define FUZZ_FUNCTION_ROW(name, family) OperationInfo{#name, Group::family},
     FUZZ_OPERATORS(FUZZ_OPERATOR_ROW) FUZZ_FUNCTIONS(FUZZ_FUNCTION_ROW)
 #undef FUZZ_FUNCTION_ROW
 #undef FUZZ_OPERATOR_ROW
@@ -103,8 +103,8 @@ inline constexpr std::array operation_table{
 
 constexpr const OperationInfo& info(Operation operation) { return operation_table[std::size_t(operation)]; }
 constexpr bool is_operator(Operation operation) { return operation <= Operation::greater_equal; }
-constexpr bool chooses(Family family) { return family == Family::extremum || family == Family::bounds; }
-constexpr bool is_inexact(Family family) { return family >= Family::inexact_1; }
+constexpr bool chooses(Group family) { return family == Group::extremum || family == Group::bounds; }
+constexpr bool is_inexact(Group family) { return family >= Group::inexact_1; }
 
 inline constexpr int type_count = int(Type::f64) + 1;
 constexpr bool is_real(Type type) { return type >= Type::half && type <= Type::f64; }
@@ -112,36 +112,36 @@ constexpr bool is_short(Type type) { return type == Type::half || type == Type::
 constexpr bool is_signed(Type type) { return type < Type::half && int(type) % 2 == 1; }
 
 /// Whether the family's first operand may have this type.
-constexpr bool accepts(Family family, Type type) {
+constexpr bool accepts(Group family, Type type) {
     switch (family) {
-    case Family::arithmetic:
-    case Family::comparison:
-    case Family::extremum:
-    case Family::bounds:
-    case Family::sign: return true;
-    case Family::bitwise:
-    case Family::shift: return !is_real(type);
-    case Family::complement:
-    case Family::count:
-    case Family::rotation: return !is_real(type) && type != Type::boolean;
-    case Family::real_1:
-    case Family::real_2:
-    case Family::real_3:
-    case Family::real_test: return is_real(type);
+    case Group::arithmetic:
+    case Group::comparison:
+    case Group::extremum:
+    case Group::bounds:
+    case Group::sign: return true;
+    case Group::bitwise:
+    case Group::shift: return !is_real(type);
+    case Group::complement:
+    case Group::count:
+    case Group::rotation: return !is_real(type) && type != Type::boolean;
+    case Group::real_1:
+    case Group::real_2:
+    case Group::real_3:
+    case Group::real_test: return is_real(type);
     default: return type >= Type::f32;
     }
 }
 
-constexpr int operand_count(Family family) {
+constexpr int operand_count(Group family) {
     switch (family) {
-    case Family::sign:
-    case Family::complement:
-    case Family::count:
-    case Family::real_1:
-    case Family::real_test:
-    case Family::inexact_1: return 1;
-    case Family::bounds:
-    case Family::real_3: return 3;
+    case Group::sign:
+    case Group::complement:
+    case Group::count:
+    case Group::real_1:
+    case Group::real_test:
+    case Group::inexact_1: return 1;
+    case Group::bounds:
+    case Group::real_3: return 3;
     default: return 2;
     }
 }
@@ -155,7 +155,7 @@ constexpr Type partner_of(Type type) {
 
 /// Whether an operation may take a type and then its partner.
 constexpr bool mixes(Operation operation, Type type) {
-    const Family family = info(operation).family;
+    const Group family = info(operation).family;
     if (is_operator(operation)) return accepts(family, partner_of(type));
     return chooses(family) && !is_real(type) && !is_real(partner_of(type));
 }
@@ -163,9 +163,10 @@ constexpr bool mixes(Operation operation, Type type) {
 /// Whether Math::fast leaves it exact while its reals are small whole numbers, and a zero has either sign.
 constexpr bool is_exact_on_whole_numbers(Operation operation) {
     using enum Operation;
-    const Family family = info(operation).family;
-    return operation <= multiply || family == Family::comparison || chooses(family) || family == Family::sign || (operation >= floor && operation <= rint) ||
-           operation == fma || operation == fdim || operation == without_nan;
+    const Group family = info(operation).family;
+    return operation <= multiply || family == Group::comparison || chooses(family) || family == Group::sign ||
+           (operation >= floor && operation <= rint) || operation == fma || operation == fdim ||
+           operation == without_nan;
 }
 
 template <Type>

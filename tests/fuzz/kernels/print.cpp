@@ -333,6 +333,8 @@ std::string print(Number value) {
     return fmt::format("{}({})", name_of(value.type), value_of<double>(value));
 }
 
-std::string print(const Program& program) { return Printer(program).run(); }
+std::string print(const Program& program) {
+    return fmt::format("detail::schedule_number = {};\n{}", program.schedule, Printer(program).run());
+}
 
 } // namespace fuzz

@@ -23,6 +23,7 @@ void visit_all(auto& block, const auto& f) {
 void each_expression(Program& program, const std::function<void(Expression&)>& f) { visit_all(program.body, f); }
 
 Program with_other_constants(Program program) {
+    ++program.schedule;
     visit_all(program.body, [](Expression& expression) { std::swap(expression.bits, expression.other_bits); });
     for (Storage& storage : program.storages) {
         if (storage.space != Space::constant) continue;

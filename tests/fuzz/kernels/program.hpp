@@ -152,6 +152,7 @@ struct Program {
     std::array<std::int64_t, 3> threads{1, 1, 1}; ///< In a block.
     Math math = Math::strict;
     bool bounds_check = false;
+    std::uint64_t schedule = 0;                  ///< Which of the legal ones its kernel gets, counted round their list.
     bool is_kernel = false;                      ///< It is a Kernel, and not the body of a `launch`.
     int calls = 1;                               ///< How often it is launched in a row.
     int replays = 0;                             ///< If any, those launches are recorded in a Graph.
@@ -175,7 +176,7 @@ Program generate(std::uint64_t seed);
 /// Calls `f` with every expression, each after its operands.
 void each_expression(Program& program, const std::function<void(Expression&)>& f);
 
-/// The same program with other values for its constants and tables.
+/// The same program with other values for its constants and tables, and the next schedule.
 Program with_other_constants(Program program);
 
 /// For each window, whether the program names it.

@@ -1,5 +1,6 @@
 // The ways to get a program onto a device: `launch` or a Kernel, each directly or in a Graph.
 
+#include "runtime/src/launch/programs.hpp"
 #include "trace.hpp"
 
 namespace fuzz {
@@ -138,6 +139,9 @@ private:
 
 } // namespace
 
-Contents run_on(const std::string& device, const Program& program) { return Runner(device, program).run(); }
+Contents run_on(const std::string& device, const Program& program) {
+    detail::schedule_number = program.schedule;
+    return Runner(device, program).run();
+}
 
 } // namespace fuzz

@@ -31,7 +31,7 @@ Traced apply_operator(Operation operation, const Traced& left, const Traced& rig
     switch (operation) {
 #define FUZZ_CASE(name, symbol, family)                                                                                \
     case Operation::name:                                                                                              \
-        if constexpr (accepts(Family::family, type_of<A>) && accepts(Family::family, type_of<B>)) {                    \
+        if constexpr (accepts(Group::family, type_of<A>) && accepts(Group::family, type_of<B>)) {                      \
             return pass_on(a symbol b);                                                                                \
         }                                                                                                              \
         break;
@@ -75,14 +75,14 @@ Traced apply_function(Operation operation, std::span<const Traced> operands) {
     switch (operation) {
 #define FUZZ_CASE(name, family)                                                                                        \
     case Operation::name:                                                                                              \
-        if constexpr (!accepts(Family::family, type_of<T>) || chooses(Family::family)) {                                                          \
+        if constexpr (!accepts(Group::family, type_of<T>) || chooses(Group::family)) {                                 \
             break;                                                                                                     \
-        } else if constexpr (operand_count(Family::family) == 1) {                                                     \
+        } else if constexpr (operand_count(Group::family) == 1) {                                                      \
             return hold(name(a));                                                                                      \
-        } else if constexpr (operand_count(Family::family) == 3) {                                                     \
+        } else if constexpr (operand_count(Group::family) == 3) {                                                      \
             return hold(name(a, operands[1].as<T>(), operands[2].as<T>()));                                            \
         } else {                                                                                                       \
-            constexpr bool by_count = Family::family == Family::rotation || Family::family == Family::scaling;         \
+            constexpr bool by_count = Group::family == Group::rotation || Group::family == Group::scaling;             \
             return hold(name(a, operands[1].as<std::conditional_t<by_count, int, T>>()));                              \
         }
         FUZZ_FUNCTIONS(FUZZ_CASE)

@@ -1,6 +1,7 @@
 #include "backends/src/compiler.hpp"
 
-#include "backends/src/check/check.hpp"
+#include "backends/src/backend.hpp"
+#include "jit/src/passes/expand.hpp"
 #include "jit/src/text.hpp"
 
 #include <lambent/error.hpp>
@@ -12,8 +13,19 @@ namespace {
 class CheckCompiler final : public Compiler {
 public:
     std::string target() const override { return "check"; }
-    Executable compile(const jit::Kernel& kernel) const override { return {kernel, jit::print(kernel)}; }
-    std::string list(const jit::Kernel& /*kernel*/, Listing /*listing*/) const override { return {}; }
+    Schedule guess(const jit::Kernel& /*kernel*/) const override { return {}; }
+
+protected:
+    std::vector<Schedule> alternatives(const jit::Kernel& /*kernel*/, const Schedule& /*guess*/) const override {
+        return {};
+    }
+
+    Executable translate(const jit::Kernel& kernel, const Schedule& /*schedule*/,
+                         std::optional<Listing> listing) const override {
+        jit::Kernel single = kernel;
+        jit::expand_results(single);
+        return {kernel, listing ? "" : jit::print(single)};
+    }
 };
 
 } // namespace

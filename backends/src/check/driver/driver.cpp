@@ -1,4 +1,4 @@
-#include "backends/src/check/check.hpp"
+#include "backends/src/backend.hpp"
 
 #include "backends/src/check/driver/interpreter.hpp"
 #include "backends/src/host/host_driver.hpp"
@@ -14,13 +14,14 @@ namespace {
 
 class CheckProgram final : public HostProgram {
 public:
-    CheckProgram(jit::Kernel kernel, Allocations& allocations) : plan_(std::move(kernel)), allocations_(&allocations) {}
+    CheckProgram(jit::Kernel kernel, Allocations& allocations)
+        : script_(std::move(kernel)), allocations_(&allocations) {}
 
-    void run(const Launch& launch) const override { interpret(plan_, launch, *allocations_); }
+    void run(const Launch& launch) const override { interpret(script_, launch, *allocations_); }
     bool is_brief(const Launch& /*launch*/) const override { return false; }
 
 private:
-    Plan plan_;
+    Script script_;
     Allocations* allocations_;
 };
 

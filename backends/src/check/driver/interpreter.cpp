@@ -42,17 +42,17 @@ bool advance(Index index, Index end, Shape shape) {
 
 class Interpreter {
 public:
-    Interpreter(const Plan& plan, const Launch& launch, Allocations& allocations)
-        : plan_(plan), kernel_(plan.kernel), launch_(launch), findings_(kernel_, launch),
-          threads_(kernel_.is_grid() ? kernel_.block_threads() : 1), frames_(plan.threads_meet ? thread_count() : 1),
+    Interpreter(const Script& script, const Launch& launch, Allocations& allocations)
+        : script_(script), kernel_(script.kernel), launch_(launch), findings_(kernel_, launch),
+          threads_(kernel_.is_grid() ? kernel_.block_threads() : 1), frames_(script.threads_meet ? thread_count() : 1),
           ordering_(thread_count(), jit::uses(kernel_, Op::fence)),
-          memory_(plan, launch, allocations, ordering_, frames_),
-          registers_(std::size_t{plan.registers.count} * frames_) {
+          memory_(script, launch, allocations, ordering_, frames_),
+          registers_(std::size_t{script.registers.count} * frames_) {
         for (int frame = 0; frame < frames_; ++frame) {
-            for (const jit::Value value : plan.registers.fixed) {
+            for (const jit::Value value : script.registers.fixed) {
                 const jit::Instruction& instruction = kernel_[value];
                 const bool constant = instruction.op == Op::constant;
-                registers(frame)[plan.registers.of[value]] = jit::truncate(
+                registers(frame)[script.registers.of[value]] = jit::truncate(
                     instruction.type, constant ? instruction.immediate : launch.parameters[instruction.immediate]);
             }
         }
@@ -84,9 +84,9 @@ private:
     };
 
     int thread_count() const { return static_cast<int>(threads_.size()); }
-    int frame_of(int thread) const { return plan_.threads_meet ? thread : 0; }
+    int frame_of(int thread) const { return script_.threads_meet ? thread : 0; }
     std::uint64_t* registers(int thread) {
-        return registers_.data() + (std::size_t{plan_.registers.count} * frame_of(thread));
+        return registers_.data() + (std::size_t{script_.registers.count} * frame_of(thread));
     }
     const jit::Instruction& instruction_of(int thread) const { return kernel_[threads_[thread].at->instruction]; }
 
@@ -96,7 +96,7 @@ private:
         std::int64_t item = 0;
         do {
             ordering_.begin_block(item++);
-            execute(plan_.steps.data(), registers_.data());
+            execute(script_.steps.data(), registers_.data());
         } while (advance(index, coordinates_.rend(), extent));
     }
 
@@ -142,7 +142,7 @@ private:
         ordering_.switch_to(number);
         memory_.switch_to(frame_of(number));
         std::ranges::copy(thread.index, coordinates_.begin() + item_or_thread);
-        thread.at = execute(starting ? plan_.steps.data() : thread.at + 1, registers(number));
+        thread.at = execute(starting ? script_.steps.data() : thread.at + 1, registers(number));
     }
 
     /// The first of these threads that waits, or -1. Throws unless every live one waits with it.
@@ -157,9 +157,9 @@ private:
             if (at->kind == Kind::exit) continue;
             if (at->kind == Kind::finish) diverge(leader, thread, Findings::Absence::finished);
             if (at != place) diverge(leader, thread, Findings::Absence::elsewhere);
-            for (auto loop = plan_.outer_loop[place->instruction]; loop != jit::no_value;
-                 loop = plan_.outer_loop[loop]) {
-                const Register turns = plan_.registers.of[loop];
+            for (auto loop = script_.outer_loop[place->instruction]; loop != jit::no_value;
+                 loop = script_.outer_loop[loop]) {
+                const Register turns = script_.registers.of[loop];
                 if (registers(thread)[turns] != registers(leader)[turns]) {
                     diverge(leader, thread, Findings::Absence::other_iteration);
                 }
@@ -211,7 +211,7 @@ private:
 
     /// Nothing else runs meanwhile, so an iteration that leaves registers and memory as they were repeats for ever.
     void watch_loop(const Step& repeat, const std::uint64_t* values) {
-        const std::span now(values, plan_.registers.count);
+        const std::span now(values, script_.registers.count);
         if (values[repeat.result] % watch_period == 0) {
             watch_ = {&repeat, memory_.changes(), {now.begin(), now.end()}};
             ++watch_.registers[repeat.result];
@@ -224,7 +224,7 @@ private:
 
     /// Runs one thread, and returns the step at which it ends or waits.
     const Step* execute(const Step* next, std::uint64_t* values) {
-        const Step* const steps = plan_.steps.data();
+        const Step* const steps = script_.steps.data();
         watch_.repeat = nullptr;
         for (std::int64_t done = 1;; ++done) {
             const Step& step = *next++;
@@ -257,7 +257,7 @@ private:
         }
     }
 
-    const Plan& plan_;
+    const Script& script_;
     const jit::Kernel& kernel_;
     const Launch& launch_;
     Findings findings_;
@@ -276,10 +276,10 @@ private:
 
 std::int64_t operations_run() { return all_operations.load(std::memory_order_relaxed); }
 
-void interpret(const Plan& plan, const Launch& launch, Allocations& allocations) {
+void interpret(const Script& script, const Launch& launch, Allocations& allocations) {
     const auto turn = allocations.take_turn();
     const jit::StandardFloatMode mode;
-    Interpreter(plan, launch, allocations).run();
+    Interpreter(script, launch, allocations).run();
 }
 
 } // namespace lambent::backends::check

@@ -38,12 +38,12 @@ void copy_value(void* to, const void* from, int size) {
 Memory::Owned::Owned(std::int64_t bytes)
     : storage(std::make_unique<std::byte[]>(bytes)), allocation{storage.get(), bytes, WrittenBytes(bytes, true)} {}
 
-Memory::Memory(const Plan& plan, const Launch& launch, Allocations& allocations, Ordering& ordering, int frames)
-    : plan_(&plan), ordering_(&ordering), findings_(plan.kernel, launch), global_history_(ordering),
-      shared_history_(ordering), origins_(launch.source->copies_bytes ? plan.kernel.code.size() : 0) {
-    const std::vector<bool> written = jit::written_buffers(plan.kernel);
-    for (std::size_t index = 0; index < plan.kernel.buffers.size(); ++index) {
-        const jit::Buffer& buffer = plan.kernel.buffers[index];
+Memory::Memory(const Script& script, const Launch& launch, Allocations& allocations, Ordering& ordering, int frames)
+    : script_(&script), ordering_(&ordering), findings_(script.kernel, launch), global_history_(ordering),
+      shared_history_(ordering), origins_(launch.source->copies_bytes ? script.kernel.code.size() : 0) {
+    const std::vector<bool> written = jit::written_buffers(script.kernel);
+    for (std::size_t index = 0; index < script.kernel.buffers.size(); ++index) {
+        const jit::Buffer& buffer = script.kernel.buffers[index];
         Binding& binding = bindings_.emplace_back();
         if (buffer.space == Space::global) {
             binding.origin = address_of(launch.buffers[index]);
@@ -79,7 +79,7 @@ void Memory::throw_held_finding() const {
 }
 
 std::byte* Memory::locate(const jit::Instruction& instruction, std::int64_t byte, int size, AccessKind kind) const {
-    const jit::Buffer& buffer = plan_->kernel.buffers[instruction.access.buffer];
+    const jit::Buffer& buffer = script_->kernel.buffers[instruction.access.buffer];
     const Binding& binding = bindings_[instruction.access.buffer];
     bool inside = true;
     if (buffer.space != Space::global) {
@@ -96,7 +96,7 @@ std::byte* Memory::locate(const jit::Instruction& instruction, std::int64_t byte
 }
 
 void Memory::access(const Step& step, std::uint64_t* registers) {
-    const jit::Kernel& kernel = plan_->kernel;
+    const jit::Kernel& kernel = script_->kernel;
     const jit::Instruction& instruction = kernel[step.instruction];
     const Binding& binding = bindings_[instruction.access.buffer];
     const Space space = kernel.buffers[instruction.access.buffer].space;
@@ -125,7 +125,7 @@ void Memory::access(const Step& step, std::uint64_t* registers) {
     const std::int64_t offset = allocation != nullptr ? address - allocation->first : 0;
     if (allocation == nullptr) ++changes_; // its owner may write to it at any time
     if (reads) {
-        const bool matters = plan_->used[step.instruction] || (writes && instruction.op != Op::atomic_exchange);
+        const bool matters = script_->used[step.instruction] || (writes && instruction.op != Op::atomic_exchange);
         if (!origins_.empty()) {
             origins_[step.instruction] = {allocation, offset};
         } else if (matters && allocation != nullptr && !allocation->written.all(offset, size)) {

@@ -2,7 +2,7 @@
 
 #include "backends/src/check/driver/allocations.hpp"
 #include "backends/src/check/driver/findings.hpp"
-#include "backends/src/check/driver/plan.hpp"
+#include "backends/src/check/driver/script.hpp"
 
 namespace lambent::backends::check {
 
@@ -10,7 +10,7 @@ namespace lambent::backends::check {
 class Memory {
 public:
     /// `frames` is how many threads have local memory at once.
-    Memory(const Plan& plan, const Launch& launch, Allocations& allocations, Ordering& ordering, int frames);
+    Memory(const Script& script, const Launch& launch, Allocations& allocations, Ordering& ordering, int frames);
 
     void begin_block();
     void switch_to(int frame) { frame_ = frame; }
@@ -49,7 +49,7 @@ private:
 
     std::byte* locate(const jit::Instruction& instruction, std::int64_t byte, int size, AccessKind kind) const;
 
-    const Plan* plan_;
+    const Script* script_;
     Ordering* ordering_;
     Findings findings_;
     AccessHistory global_history_, shared_history_;

@@ -1,4 +1,4 @@
-#include "backends/src/check/driver/registers.hpp"
+#include "backends/src/check/driver/script.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,12 +1,12 @@
 #include "backends/src/cpu/compiler/access.hpp"
 
-#include "backends/src/cpu/compiler/edges.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
 namespace lambent::backends::cpu {
 
 using jit::Space;
 
-Access::Access(Packet& packet, jit::Value value, const Base& base)
+Access::Access(Emitter& packet, jit::Value value, const Base& base)
     : packet_(packet), code_(packet.code), value_(value), instruction_(packet.kernel[value]), base_(base),
       buffer_(packet.kernel.buffers[instruction_.access.buffer]), type_(accessed_type(packet.kernel, instruction_)),
       alignment_(jit::size_of(type_)), width_(packet.width) {}
@@ -24,8 +24,7 @@ llvm::Value* Access::locate(llvm::function_ref<llvm::Value*(const Addresses&)> p
 
     const bool narrow = small || packet_.is_narrow(index);
     const auto all_indices = [&] { return narrow ? packet_.narrow_vector(index) : packet_.vector(index); };
-    const bool is_plain = instruction_.op == jit::Op::load || instruction_.op == jit::Op::store;
-    if (shape.kind == jit::Shape::Kind::varying || !(narrow || wraps_alike) || !is_plain) {
+    if (shape.kind == jit::Shape::Kind::varying || !(narrow || wraps_alike) || jit::is_atomic(instruction_.op)) {
         return perform(scattered(all_indices()));
     }
     if (const std::optional<Regular> found = wraps_alike ? find_regular(packet_, index) : std::nullopt) {

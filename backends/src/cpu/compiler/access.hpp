@@ -15,7 +15,7 @@ struct Addresses {
     llvm::Value* base = nullptr;
     std::int64_t step = 0;
     llvm::Value* indices = nullptr;
-    jit::Value loaded = jit::no_value; ///< A load that has a Packet::source, if the indices are just what it gave.
+    jit::Value loaded = jit::no_value; ///< A load that has a Emitter::source, if the indices are just what it gave.
 
     bool is_single() const { return indices == nullptr && step == 0; }
     bool is_run_of(std::int64_t bytes) const { return indices == nullptr && step == bytes; }
@@ -24,7 +24,7 @@ struct Addresses {
 /// Where the lanes of one memory operation go. It is the base of the emitters of loads, stores and atomics.
 class Access {
 public:
-    Access(Packet& packet, jit::Value value, const Base& base);
+    Access(Emitter& packet, jit::Value value, const Base& base);
 
     /// Emits `perform` for the best form of the addresses that is known, or for two with a test between them.
     llvm::Value* locate(llvm::function_ref<llvm::Value*(const Addresses&)> perform);
@@ -60,7 +60,7 @@ protected:
     /// Calls `work` with each lane in turn and its address.
     void for_every_lane(const Addresses& at, llvm::function_ref<void(int lane, llvm::Value* address)> work);
 
-    Packet& packet_;
+    Emitter& packet_;
     llvm::IRBuilder<>& code_;
     jit::Value value_;
     const jit::Instruction& instruction_;

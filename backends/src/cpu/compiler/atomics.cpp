@@ -1,4 +1,4 @@
-#include "backends/src/cpu/compiler/atomics.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
 #include "jit/src/llvm/arithmetic.hpp"
 
@@ -9,18 +9,6 @@ using jit::Op;
 using jit::Type;
 
 constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
-
-/// The operation with which an atomic one combines the old value and its operand.
-Op combining_op(Op op) {
-    switch (op) {
-    case Op::atomic_add: return Op::add;
-    case Op::atomic_min: return Op::min;
-    case Op::atomic_max: return Op::max;
-    case Op::atomic_and: return Op::bit_and;
-    case Op::atomic_or: return Op::bit_or;
-    default: return Op::bit_xor;
-    }
-}
 
 llvm::AtomicRMWInst::BinOp integer_update(Op op, Type type) {
     using Update = llvm::AtomicRMWInst;
@@ -37,7 +25,7 @@ llvm::AtomicRMWInst::BinOp integer_update(Op op, Type type) {
 
 class Atomic : public Access {
 public:
-    Atomic(Packet& packet, jit::Value value, const Base& base)
+    Atomic(Emitter& packet, jit::Value value, const Base& base)
         : Access(packet, value, base), op_(instruction_.op), element_(packet.scalar_type(type_)),
           vector_(packet.vector_of(element_)), size_(jit::size_of(type_)),
           placement_(packet.plan.placements[instruction_.access.buffer]) {}
@@ -94,11 +82,11 @@ public:
     }
 
 private:
-    bool combines() const { return is_combining(op_); }
+    bool combines() const { return jit::is_combining(op_); }
 
     llvm::Value* combine(llvm::Value* old, llvm::Value* value) {
         const std::array operands{old, value};
-        return jit::emit_arithmetic(code_, {.op = combining_op(op_), .type = type_}, type_, operands);
+        return jit::emit_arithmetic(code_, {.op = jit::combining_op(op_), .type = type_}, type_, operands);
     }
 
     /// The operand that changes nothing. Of the operations on reals, only addition has one.
@@ -262,16 +250,16 @@ private:
 
 } // namespace
 
-llvm::Value* emit_atomic(Packet& packet, jit::Value value, const Base& base) {
+llvm::Value* emit_atomic(Emitter& packet, jit::Value value, const Base& base) {
     Atomic atomic(packet, value, base);
     return atomic.locate([&](const Addresses& at) { return atomic.perform(at); });
 }
 
-void open_tally(Packet& packet, std::uint32_t buffer, const Base& base) {
+void open_tally(Emitter& packet, std::uint32_t buffer, const Base& base) {
     Atomic(packet, packet.plan.placements[buffer].tallied, base).open_tally();
 }
 
-void close_tally(Packet& packet, std::uint32_t buffer, const Base& base) {
+void close_tally(Emitter& packet, std::uint32_t buffer, const Base& base) {
     Atomic(packet, packet.plan.placements[buffer].tallied, base).close_tally();
 }
 

@@ -1,4 +1,4 @@
-#include "backends/src/cpu/compiler/bit_merges.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>

@@ -2,15 +2,10 @@
 // taken out of the mask, and the packet goes on with the rest; when none remain, it jumps to where the innermost
 // diverging region has lanes waiting.
 
-#include "backends/src/cpu/compiler/body.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
-#include "backends/src/cpu/compiler/atomics.hpp"
-#include "backends/src/cpu/compiler/edges.hpp"
-#include "backends/src/cpu/compiler/memory.hpp"
-#include "backends/src/cpu/compiler/operations.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/regions.hpp"
-#include "jit/src/slots.hpp"
 
 #include <llvm/IR/MDBuilder.h>
 
@@ -23,7 +18,7 @@ using jit::Value;
 /// An arm with no more arithmetic than this costs less to run for no lane than to branch around.
 constexpr int longest_unguarded_arm = 12;
 
-llvm::Value* emit_effect_free(Packet& packet, const Surroundings& surroundings, Value value) {
+llvm::Value* emit_effect_free(Emitter& packet, const Surroundings& surroundings, Value value) {
     const jit::Instruction& instruction = packet.kernel[value];
     const std::uint64_t immediate = instruction.immediate;
     switch (instruction.op) {
@@ -40,7 +35,7 @@ llvm::Value* emit_effect_free(Packet& packet, const Surroundings& surroundings, 
 
 class Body {
 public:
-    Body(Packet& packet, const Surroundings& surroundings)
+    Body(Emitter& packet, const Surroundings& surroundings)
         : packet_(packet), code_(packet.code), kernel_(packet.kernel), surroundings_(surroundings),
           regions_(kernel_.code), slots_(kernel_), variables_(kernel_.slot_count), finish_(packet.new_block()) {}
 
@@ -258,7 +253,7 @@ private:
         if (may_be_empty) go_on_if_any(waiting());
     }
 
-    Packet& packet_;
+    Emitter& packet_;
     llvm::IRBuilder<>& code_;
     const jit::Kernel& kernel_;
     const Surroundings& surroundings_;
@@ -272,7 +267,7 @@ private:
 
 } // namespace
 
-void emit_assumptions(Packet& packet, const Surroundings& surroundings, llvm::BasicBlock* otherwise) {
+void emit_assumptions(Emitter& packet, const Surroundings& surroundings, llvm::BasicBlock* otherwise) {
     const std::vector<Value>& assumptions = packet.path->lanes.assumptions;
     std::vector<bool> needed(packet.kernel.code.size());
     for (const Value value : assumptions) needed[value] = true;
@@ -292,7 +287,7 @@ void emit_assumptions(Packet& packet, const Surroundings& surroundings, llvm::Ba
     }
 }
 
-std::vector<llvm::BasicBlock*> emit_body(Packet& packet, const Surroundings& surroundings) {
+std::vector<llvm::BasicBlock*> emit_body(Emitter& packet, const Surroundings& surroundings) {
     return Body(packet, surroundings).emit();
 }
 

@@ -1,4 +1,4 @@
-#include "backends/src/cpu/compiler/edges.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
 #include "jit/src/llvm/arithmetic.hpp"
 
@@ -14,7 +14,7 @@ using Operands = llvm::SmallVector<Regular, 3>;
 /// How many instructions find_regular looks at.
 constexpr int longest_search = 32;
 
-llvm::Value* apply(Packet& packet, jit::Instruction instruction, const Operands& operands) {
+llvm::Value* apply(Emitter& packet, jit::Instruction instruction, const Operands& operands) {
     instruction.no_overflow = false; // lane 0 may be inactive
     llvm::SmallVector<llvm::Value*, 3> firsts;
     for (const Regular& operand : operands) firsts.push_back(operand.first);
@@ -24,7 +24,7 @@ llvm::Value* apply(Packet& packet, jit::Instruction instruction, const Operands&
 bool moves(const Regular& operand) { return operand.stride != 0; }
 
 /// Whether an operation on one moving operand keeps that operand's stride, or is uniform, across this packet.
-llvm::Value* test(Packet& packet, const jit::Instruction& instruction, Operands operands, bool keeps_stride) {
+llvm::Value* test(Emitter& packet, const jit::Instruction& instruction, Operands operands, bool keeps_stride) {
     llvm::IRBuilder<>& code = packet.code;
     const Op op = instruction.op;
     const auto moving = std::ranges::find_if(operands, moves) - operands.begin();
@@ -90,7 +90,7 @@ std::optional<std::int64_t> linear_stride(const jit::Kernel& kernel, const jit::
     return std::nullopt;
 }
 
-std::optional<Regular> follow(Packet& packet, jit::Value value, int& budget) {
+std::optional<Regular> follow(Emitter& packet, jit::Value value, int& budget) {
     llvm::IRBuilder<>& code = packet.code;
     const jit::Shape shape = packet.shape(value);
     if (shape.is_strided()) return Regular{packet.held(value), shape.stride, code.getTrue()};
@@ -122,7 +122,7 @@ std::optional<Regular> follow(Packet& packet, jit::Value value, int& budget) {
 
 } // namespace
 
-llvm::Value* test_assumption(Packet& packet, jit::Value value) {
+llvm::Value* test_assumption(Emitter& packet, jit::Value value) {
     Operands operands;
     for (const jit::Value input : packet.kernel[value].inputs()) {
         operands.push_back({packet.held(input), packet.shape(input).stride});
@@ -130,7 +130,7 @@ llvm::Value* test_assumption(Packet& packet, jit::Value value) {
     return test(packet, packet.kernel[value], operands, !packet.shape(value).is_uniform());
 }
 
-std::optional<Regular> find_regular(Packet& packet, jit::Value value) {
+std::optional<Regular> find_regular(Emitter& packet, jit::Value value) {
     int budget = longest_search;
     return follow(packet, value, budget);
 }

@@ -1,4 +1,4 @@
-#include "backends/src/cpu/compiler/elementary.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
 #include <llvm/IR/IntrinsicsX86.h>
 
@@ -23,7 +23,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 class Elementary {
 public:
-    Elementary(Packet& packet, llvm::Value* operand)
+    Elementary(Emitter& packet, llvm::Value* operand)
         : packet_(packet), code_(packet.code), x_(operand), reals_(operand->getType()),
           is_double_(reals_->getScalarType()->isDoubleTy()),
           integers_(reals_->getWithNewType(code_.getIntNTy(is_double_ ? 64 : 32))),
@@ -122,7 +122,7 @@ private:
         return code_.CreateBitCast(code_.CreateShl(biased, fraction_bits_), reals_);
     }
 
-    Packet& packet_;
+    Emitter& packet_;
     llvm::IRBuilder<>& code_;
     llvm::Value* x_;
     llvm::Type* reals_;
@@ -133,7 +133,7 @@ private:
 
 } // namespace
 
-llvm::Value* emit_elementary(Packet& packet, jit::Op op, llvm::Value* operand) {
+llvm::Value* emit_elementary(Emitter& packet, jit::Op op, llvm::Value* operand) {
     llvm::IRBuilder<>& code = packet.code;
     const llvm::IRBuilderBase::FastMathFlagGuard guard(code);
     code.clearFastMathFlags();

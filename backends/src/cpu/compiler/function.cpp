@@ -4,11 +4,8 @@
 // its end, and the sweeps repeat until no packet is waiting. Packets that disagree about their barriers therefore
 // neither hang nor crash. Where each lane is a packet, a warp is swept on its own until none is at a warp barrier.
 
-#include "backends/src/cpu/compiler/function.hpp"
-
-#include "backends/src/cpu/compiler/atomics.hpp"
-#include "backends/src/cpu/compiler/body.hpp"
 #include "backends/src/cpu/compiler/keeper.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 #include "backends/src/cpu/entry.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/llvm/long_functions.hpp"
@@ -148,7 +145,7 @@ private:
         }
     }
 
-    void for_each_tally(void (*work)(Packet&, std::uint32_t, const Base&)) {
+    void for_each_tally(void (*work)(Emitter&, std::uint32_t, const Base&)) {
         for (std::uint32_t number = 0; number < kernel_.buffers.size(); ++number) {
             if (plan_.placements[number].tallied != jit::no_value) work(packet_, number, around_.buffers[number]);
         }
@@ -409,7 +406,7 @@ private:
     const jit::Kernel& kernel_;
     Plan& plan_;
     llvm::IRBuilder<> code_;
-    Packet packet_;
+    Emitter packet_;
     Surroundings around_;
 
     llvm::Value* stops_ = nullptr;

@@ -1,6 +1,5 @@
-#include "backends/src/cpu/compiler/math.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
-#include "backends/src/cpu/compiler/elementary.hpp"
 #include "backends/src/cpu/entry.hpp"
 
 #include <llvm/IR/Module.h>
@@ -28,7 +27,7 @@ llvm::Value* call_pure(llvm::IRBuilder<>& code, const std::string& name, llvm::A
 bool is_in_libmvec(Op op) { return op != Op::fmod && op != Op::remainder && op != Op::tgamma && op != Op::lgamma; }
 
 /// Calls libmvec, a register at a time. Its names follow the x86-64 vector function ABI.
-llvm::Value* call_vector_library(Packet& packet, const jit::Instruction& instruction, const Operands& operands) {
+llvm::Value* call_vector_library(Emitter& packet, const jit::Instruction& instruction, const Operands& operands) {
     const Vectors vectors = packet.target.vectors;
     const int lanes = packet.target.vector_bytes() / jit::size_of(instruction.type);
     const std::string name = std::string(vectors == Vectors::avx512 ? "_ZGVeN"
@@ -46,7 +45,7 @@ llvm::Value* call_vector_library(Packet& packet, const jit::Instruction& instruc
 }
 
 /// Calls the jit::Evaluator for one lane.
-llvm::Value* evaluate(Packet& packet, const jit::Instruction& instruction, const Operands& operands) {
+llvm::Value* evaluate(Emitter& packet, const jit::Instruction& instruction, const Operands& operands) {
     llvm::IRBuilder<>& code = packet.code;
     llvm::Type* bits = code.getIntNTy(8 * jit::size_of(instruction.type));
     Operands words(3, code.getInt64(0));
@@ -59,7 +58,7 @@ llvm::Value* evaluate(Packet& packet, const jit::Instruction& instruction, const
 
 } // namespace
 
-llvm::Value* emit_math(Packet& packet, jit::Value value) {
+llvm::Value* emit_math(Emitter& packet, jit::Value value) {
     const jit::Instruction& instruction = packet.kernel[value];
     const bool uniform = packet.shape(value).is_uniform();
     Operands operands;

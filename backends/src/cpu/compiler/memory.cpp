@@ -1,10 +1,8 @@
-#include "backends/src/cpu/compiler/memory.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
 #include "backends/src/cpu/entry.hpp"
 
 #include <llvm/IR/IntrinsicsX86.h>
-
-#include <bit>
 
 namespace lambent::backends::cpu {
 namespace {
@@ -20,7 +18,7 @@ constexpr int quarter_bytes = 16;
 /// Moves one element for each lane.
 class Transfer : public Access {
 public:
-    Transfer(Packet& packet, jit::Value value, const Base& base, llvm::Type* element)
+    Transfer(Emitter& packet, jit::Value value, const Base& base, llvm::Type* element)
         : Access(packet, value, base), element_(element), vector_(packet.vector_of(element)),
           size_(static_cast<int>(element->getScalarSizeInBits() / 8)) {}
 
@@ -84,7 +82,7 @@ protected:
 
     /// Smooth indices mostly lie within a register's length of each other, so that a load and a shuffle serve them all.
     /// Gives `count` neighbouring elements for each lane, joined; or what `otherwise` gives, where that does not work.
-    llvm::Value* through_windows(const Addresses& at, int count, Packet::Arm otherwise) {
+    llvm::Value* through_windows(const Addresses& at, int count, Emitter::Arm otherwise) {
         const int lanes = packet_.target.vector_bytes() / 4;
         const bool is_suited = at.indices != nullptr && at.indices->getType()->getScalarSizeInBits() == 32 &&
                                size_ == 4 && at.step == 4 && width_ >= lanes;
@@ -243,7 +241,7 @@ private:
 /// Moves a record for each lane, as a vector for each field. Those vectors come and go joined into one.
 class RecordTransfer : public Transfer {
 public:
-    RecordTransfer(Packet& packet, const Record& record, const Base& base, llvm::Type* field)
+    RecordTransfer(Emitter& packet, const Record& record, const Base& base, llvm::Type* field)
         : Transfer(packet, record.fields.front(), base, field), count_(static_cast<int>(record.fields.size())),
           record_(llvm::FixedVectorType::get(field, count_)), per_quarter_(quarter_bytes / size_) {}
 
@@ -359,7 +357,7 @@ private:
     int per_quarter_;
 };
 
-llvm::Value* load_vector(Packet& packet, Transfer& transfer) {
+llvm::Value* load_vector(Emitter& packet, Transfer& transfer) {
     return transfer.locate([&](const Addresses& at) {
         llvm::Value* loaded = transfer.load(at);
         return at.is_single() ? packet.splat(loaded) : loaded;
@@ -367,7 +365,7 @@ llvm::Value* load_vector(Packet& packet, Transfer& transfer) {
 }
 
 /// Fields that together make a word or half of one are moved as that integer.
-void emit_packed(Packet& packet, const Record& record, const Base& base, int field_bits) {
+void emit_packed(Emitter& packet, const Record& record, const Base& base, int field_bits) {
     llvm::IRBuilder<>& code = packet.code;
     const int count = static_cast<int>(record.fields.size());
     Transfer transfer(packet, record.fields.front(), base, code.getIntNTy(count * field_bits));
@@ -391,7 +389,7 @@ void emit_packed(Packet& packet, const Record& record, const Base& base, int fie
     transfer.locate([&](const Addresses& at) { return transfer.store(at, packed); });
 }
 
-void emit_record(Packet& packet, const Record& record, const Base& base) {
+void emit_record(Emitter& packet, const Record& record, const Base& base) {
     llvm::IRBuilder<>& code = packet.code;
     const jit::Instruction& access = packet.kernel[record.place];
     const int size = jit::size_of(accessed_type(packet.kernel, access));
@@ -418,7 +416,7 @@ void emit_record(Packet& packet, const Record& record, const Base& base) {
 
 } // namespace
 
-llvm::Value* emit_load_or_store(Packet& packet, jit::Value value, const Base& base) {
+llvm::Value* emit_load_or_store(Emitter& packet, jit::Value value, const Base& base) {
     packet.set_source(value, nullptr);
     if (const Record* record = packet.path->records.of(value)) {
         if (value == record->place) emit_record(packet, *record, base);

@@ -1,6 +1,5 @@
-#include "backends/src/cpu/compiler/operations.hpp"
+#include "backends/src/cpu/compiler/parts.hpp"
 
-#include "backends/src/cpu/compiler/math.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 
 #include <llvm/IR/IntrinsicsX86.h>
@@ -21,7 +20,7 @@ bool is_real_extreme(const jit::Instruction& instruction) {
 
 /// `min` or `max` of reals, which unlike LLVM's spends nothing on the sign of a zero. One operand is tested for a NaN:
 /// a constant if there is one, which needs no test, and else not what a loop carries, which would wait for the test.
-llvm::Value* extreme(Packet& packet, const jit::Instruction& instruction, const Operands& operands) {
+llvm::Value* extreme(Emitter& packet, const jit::Instruction& instruction, const Operands& operands) {
     const auto is_constant = [&](int side) { return llvm::isa<llvm::Constant>(operands[side]); };
     const auto is_carried = [&](int side) { return packet.kernel[instruction.operands[side]].op == Op::phi; };
     const bool tests_first = is_constant(0) || (!is_constant(1) && is_carried(1) && !is_carried(0));
@@ -37,7 +36,7 @@ llvm::Value* extreme(Packet& packet, const jit::Instruction& instruction, const 
 }
 
 /// The operation on lane 0 of its operands.
-llvm::Value* compute_base(Packet& packet, jit::Value value) {
+llvm::Value* compute_base(Emitter& packet, jit::Value value) {
     jit::Instruction instruction = packet.kernel[value];
     Operands operands;
     for (const jit::Value input : instruction.inputs()) operands.push_back(packet.held(input));
@@ -47,7 +46,7 @@ llvm::Value* compute_base(Packet& packet, jit::Value value) {
 }
 
 /// Vector units have no integer division, but a double holds the quotient of two 32-bit numbers closely enough.
-llvm::Value* divide_through_doubles(Packet& packet, const jit::Instruction& instruction, const Operands& operands) {
+llvm::Value* divide_through_doubles(Emitter& packet, const jit::Instruction& instruction, const Operands& operands) {
     llvm::IRBuilder<>& code = packet.code;
     const llvm::IRBuilderBase::FastMathFlagGuard guard(code);
     code.clearFastMathFlags();
@@ -69,7 +68,7 @@ llvm::Value* divide_through_doubles(Packet& packet, const jit::Instruction& inst
 }
 
 /// From reals to integers of up to 32 bits, with fewer instructions than the general way.
-llvm::Value* saturate(Packet& packet, llvm::Value* reals, Type to) {
+llvm::Value* saturate(Emitter& packet, llvm::Value* reals, Type to) {
     llvm::IRBuilder<>& code = packet.code;
     const llvm::IRBuilderBase::FastMathFlagGuard guard(code);
     code.clearFastMathFlags();
@@ -101,7 +100,7 @@ bool can_saturate(const Target& target, Type from, Type to) {
 }
 
 /// Whether a 64-bit integer is its low 32 bits with their sign extended. That keeps the unsigned order too.
-bool is_sign_extended(const Packet& packet, jit::Value value) {
+bool is_sign_extended(const Emitter& packet, jit::Value value) {
     while (!packet.is_narrow(value) && packet.kernel[value].op == Op::cast) {
         value = packet.kernel[value].operands[0];
         if (!jit::is_integer(packet.kernel[value].type)) return false;
@@ -110,7 +109,7 @@ bool is_sign_extended(const Packet& packet, jit::Value value) {
     return packet.is_narrow(value);
 }
 
-llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
+llvm::Value* compute_lanes(Emitter& packet, jit::Value value) {
     jit::Instruction instruction = packet.kernel[value];
     instruction.no_overflow = false; // the promise does not cover inactive lanes
     const jit::Value first = instruction.operands[0];
@@ -148,7 +147,7 @@ llvm::Value* compute_lanes(Packet& packet, jit::Value value) {
 }
 
 /// The lane from which each lane takes its value, given the operand of a shuffle.
-llvm::Value* source_lanes(Packet& packet, Op op, llvm::Value* operand) {
+llvm::Value* source_lanes(Emitter& packet, Op op, llvm::Value* operand) {
     llvm::IRBuilder<>& code = packet.code;
     llvm::Value* own = packet.ramp(code.getInt32(0), 1);
     llvm::Value* source = operand;
@@ -160,12 +159,12 @@ llvm::Value* source_lanes(Packet& packet, Op op, llvm::Value* operand) {
 
 } // namespace
 
-llvm::Value* emit_computation(Packet& packet, jit::Value value) {
+llvm::Value* emit_computation(Emitter& packet, jit::Value value) {
     if (jit::needs_math_library(packet.kernel[value].op)) return emit_math(packet, value);
     return packet.shape(value).is_strided() ? compute_base(packet, value) : compute_lanes(packet, value);
 }
 
-llvm::Value* emit_warp_operation(Packet& packet, jit::Value value) {
+llvm::Value* emit_warp_operation(Emitter& packet, jit::Value value) {
     llvm::IRBuilder<>& code = packet.code;
     const jit::Instruction& instruction = packet.kernel[value];
     llvm::Value* offered = packet.vector(instruction.operands[0]);

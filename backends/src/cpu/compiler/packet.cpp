@@ -25,33 +25,33 @@ llvm::SmallVector<int> counting(int first, int count) {
 
 } // namespace
 
-Packet::Packet(llvm::IRBuilder<>& builder, const jit::Kernel& source, const Plan& decisions, const Target& processor)
+Emitter::Emitter(llvm::IRBuilder<>& builder, const jit::Kernel& source, const Plan& decisions, const Target& processor)
     : code(builder), kernel(source), plan(decisions), target(processor), width(decisions.width),
       values_(source.code.size()) {}
 
-llvm::Value* Packet::vector(jit::Value value) {
+llvm::Value* Emitter::vector(jit::Value value) {
     if (!shape(value).is_strided()) return held(value);
     if (kernel[value].type != Type::boolean) return ramp(held(value), shape(value).stride);
     return splat(code.CreateSExt(held(value), code.getIntNTy(plan.mask_bits)));
 }
 
-llvm::Value* Packet::narrow_vector(jit::Value value) {
+llvm::Value* Emitter::narrow_vector(jit::Value value) {
     if (!shape(value).is_strided()) return code.CreateTrunc(held(value), vector_type(Type::i32));
     return ramp(code.CreateTrunc(held(value), code.getInt32Ty()), shape(value).stride);
 }
 
-bool Packet::is_narrow(jit::Value value) const {
+bool Emitter::is_narrow(jit::Value value) const {
     using Limits = std::numeric_limits<std::int32_t>;
     return plan.ranges[value].within(Limits::min(), Limits::max());
 }
 
-llvm::Type* Packet::scalar_type(Type type) const { return jit::llvm_type(code.getContext(), type); }
+llvm::Type* Emitter::scalar_type(Type type) const { return jit::llvm_type(code.getContext(), type); }
 
-llvm::FixedVectorType* Packet::vector_type(Type type) const {
+llvm::FixedVectorType* Emitter::vector_type(Type type) const {
     return vector_of(type == Type::boolean ? code.getIntNTy(plan.mask_bits) : scalar_type(type));
 }
 
-llvm::Value* Packet::ramp(llvm::Value* base, std::int64_t stride) {
+llvm::Value* Emitter::ramp(llvm::Value* base, std::int64_t stride) {
     if (stride == 0) return splat(base);
     llvm::SmallVector<llvm::Constant*> steps;
     for (int lane = 0; lane < width; ++lane)
@@ -59,11 +59,11 @@ llvm::Value* Packet::ramp(llvm::Value* base, std::int64_t stride) {
     return code.CreateAdd(splat(base), llvm::ConstantVector::get(steps));
 }
 
-llvm::Value* Packet::slice(llvm::Value* vector, int first, int count) {
+llvm::Value* Emitter::slice(llvm::Value* vector, int first, int count) {
     return count == length_of(vector) ? vector : code.CreateShuffleVector(vector, counting(first, count));
 }
 
-llvm::Value* Packet::join(llvm::SmallVector<llvm::Value*> parts) {
+llvm::Value* Emitter::join(llvm::SmallVector<llvm::Value*> parts) {
     parts.resize(std::bit_ceil(parts.size()), llvm::PoisonValue::get(parts[0]->getType()));
     for (std::size_t count = parts.size() / 2; count > 0; count /= 2) {
         const auto both = counting(0, 2 * length_of(parts[0]));
@@ -74,7 +74,7 @@ llvm::Value* Packet::join(llvm::SmallVector<llvm::Value*> parts) {
     return parts[0];
 }
 
-llvm::Value* Packet::by_register(llvm::ArrayRef<llvm::Value*> operands, RegisterWork work) {
+llvm::Value* Emitter::by_register(llvm::ArrayRef<llvm::Value*> operands, RegisterWork work) {
     const int lanes = 8 * target.vector_bytes() / static_cast<int>(operands[0]->getType()->getScalarSizeInBits());
     const bool is_vector = operands[0]->getType()->isVectorTy();
     const int length = is_vector ? length_of(operands[0]) : 1;
@@ -92,7 +92,7 @@ llvm::Value* Packet::by_register(llvm::ArrayRef<llvm::Value*> operands, Register
     return is_vector ? slice(join(results), 0, length) : code.CreateExtractElement(results[0], std::uint64_t{0});
 }
 
-llvm::Value* Packet::spill_place(int place) {
+llvm::Value* Emitter::spill_place(int place) {
     if (spills_[place] == nullptr) {
         spills_[place] = allocate(llvm::ArrayType::get(code.getInt64Ty(), width));
         spills_[place]->setAlignment(llvm::Align(target.vector_bytes()));
@@ -100,24 +100,24 @@ llvm::Value* Packet::spill_place(int place) {
     return spills_[place];
 }
 
-llvm::Value* Packet::spill(llvm::Value* vector, int place) {
+llvm::Value* Emitter::spill(llvm::Value* vector, int place) {
     code.CreateAlignedStore(vector, spill_place(place), llvm::Align(target.vector_bytes()));
     return spill_place(place);
 }
 
-llvm::LoadInst* Packet::load_lane(llvm::Type* type, llvm::Value* spilled, llvm::Value* lane) {
+llvm::LoadInst* Emitter::load_lane(llvm::Type* type, llvm::Value* spilled, llvm::Value* lane) {
     return code.CreateLoad(type, code.CreateGEP(type, spilled, code.CreateZExt(lane, code.getInt64Ty())));
 }
 
-llvm::Value* Packet::to_flags(llvm::Value* lanes) { return plan.mask_bits == 1 ? lanes : code.CreateIsNeg(lanes); }
+llvm::Value* Emitter::to_flags(llvm::Value* lanes) { return plan.mask_bits == 1 ? lanes : code.CreateIsNeg(lanes); }
 
-llvm::Value* Packet::to_bits(llvm::Value* lanes) {
+llvm::Value* Emitter::to_bits(llvm::Value* lanes) {
     llvm::Value* flags = to_flags(lanes);
     if (code.GetInsertBlock()->getDataLayout().isBigEndian()) flags = code.CreateVectorReverse(flags);
     return code.CreateZExt(code.CreateBitCast(flags, code.getIntNTy(length_of(flags))), code.getInt32Ty());
 }
 
-llvm::Value* Packet::fold_to_register(llvm::Value* lanes, llvm::Instruction::BinaryOps op) {
+llvm::Value* Emitter::fold_to_register(llvm::Value* lanes, llvm::Instruction::BinaryOps op) {
     for (int half = width / 2; half * plan.mask_bits >= 8 * target.vector_bytes(); half /= 2) {
         llvm::Value* low = slice(lanes, 0, half);
         lanes = code.CreateBinOp(op, low, slice(lanes, half, half));
@@ -125,47 +125,47 @@ llvm::Value* Packet::fold_to_register(llvm::Value* lanes, llvm::Instruction::Bin
     return code.CreateBitCast(to_flags(lanes), code.getIntNTy(length_of(lanes)));
 }
 
-llvm::Value* Packet::any(llvm::Value* lanes) {
+llvm::Value* Emitter::any(llvm::Value* lanes) {
     return code.CreateIsNotNull(fold_to_register(lanes, llvm::Instruction::Or));
 }
 
-llvm::Value* Packet::all(llvm::Value* lanes) {
+llvm::Value* Emitter::all(llvm::Value* lanes) {
     llvm::Value* bits = fold_to_register(lanes, llvm::Instruction::And);
     return code.CreateICmpEQ(bits, llvm::Constant::getAllOnesValue(bits->getType()));
 }
 
-llvm::Value* Packet::blend(llvm::Value* fresh, llvm::Value* old) {
+llvm::Value* Emitter::blend(llvm::Value* fresh, llvm::Value* old) {
     return is_full() ? fresh : code.CreateSelect(to_flags(mask), fresh, old);
 }
 
-llvm::Value* Packet::first_lane() {
+llvm::Value* Emitter::first_lane() {
     if (is_full()) return code.getInt32(0);
     return code.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, to_bits(mask), code.getTrue());
 }
 
-llvm::Value* Packet::last_lane() {
+llvm::Value* Emitter::last_lane() {
     if (is_full()) return code.getInt32(width - 1);
     return code.CreateXor(code.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, to_bits(mask), code.getTrue()), 31);
 }
 
-llvm::BasicBlock* Packet::new_block() {
+llvm::BasicBlock* Emitter::new_block() {
     return llvm::BasicBlock::Create(code.getContext(), "", code.GetInsertBlock()->getParent());
 }
 
-llvm::AllocaInst* Packet::allocate(llvm::Type* type) {
+llvm::AllocaInst* Emitter::allocate(llvm::Type* type) {
     llvm::BasicBlock& entry = code.GetInsertBlock()->getParent()->getEntryBlock();
     return llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
 }
 
-llvm::AllocaInst* Packet::new_variable(llvm::Type* type) { return variables_.emplace_back(allocate(type)); }
+llvm::AllocaInst* Emitter::new_variable(llvm::Type* type) { return variables_.emplace_back(allocate(type)); }
 
-void Packet::expect(llvm::Value* condition, llvm::BasicBlock* otherwise) {
+void Emitter::expect(llvm::Value* condition, llvm::BasicBlock* otherwise) {
     llvm::BasicBlock* next = new_block();
     code.CreateCondBr(condition, next, otherwise, llvm::MDBuilder(code.getContext()).createLikelyBranchWeights());
     code.SetInsertPoint(next);
 }
 
-llvm::Value* Packet::usually(llvm::Value* condition, Arm usual, Arm rare) {
+llvm::Value* Emitter::usually(llvm::Value* condition, Arm usual, Arm rare) {
     constexpr std::uint32_t odds = 32;
     std::array<llvm::BasicBlock*, 2> blocks{new_block(), new_block()};
     llvm::BasicBlock* after = new_block();
@@ -184,7 +184,7 @@ llvm::Value* Packet::usually(llvm::Value* condition, Arm usual, Arm rare) {
     return result;
 }
 
-llvm::Value* Packet::if_full(Arm full, Arm partial) {
+llvm::Value* Emitter::if_full(Arm full, Arm partial) {
     if (is_full()) return full();
     const auto unmasked = [&] {
         llvm::Value* saved = std::exchange(mask, all_lanes());
@@ -195,7 +195,7 @@ llvm::Value* Packet::if_full(Arm full, Arm partial) {
     return usually(all(mask), unmasked, partial);
 }
 
-llvm::Value* Packet::for_each_lane(llvm::Type* result, llvm::function_ref<llvm::Value*(llvm::Value*)> body) {
+llvm::Value* Emitter::for_each_lane(llvm::Type* result, llvm::function_ref<llvm::Value*(llvm::Value*)> body) {
     if (result != nullptr && !is_full()) spill(llvm::Constant::getNullValue(vector_of(result)), result_place);
     llvm::Value* start = is_full() ? code.getInt32(0) : to_bits(mask);
     llvm::BasicBlock* before = code.GetInsertBlock();

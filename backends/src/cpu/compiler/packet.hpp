@@ -11,9 +11,9 @@
 
 namespace lambent::backends::cpu {
 
-class Packet {
+class Emitter {
 public:
-    Packet(llvm::IRBuilder<>& builder, const jit::Kernel& source, const Plan& decisions, const Target& processor);
+    Emitter(llvm::IRBuilder<>& builder, const jit::Kernel& source, const Plan& decisions, const Target& processor);
 
     llvm::IRBuilder<>& code;
     const jit::Kernel& kernel;

@@ -1,6 +1,5 @@
 #include "backends/src/cpu/compiler/plan.hpp"
 
-#include "backends/src/cpu/compiler/prefetch.hpp"
 #include "backends/src/cpu/entry.hpp"
 #include "jit/src/regions.hpp"
 
@@ -28,18 +27,12 @@ constexpr std::ptrdiff_t many_barriers = 64;
 
 constexpr std::int64_t round_up(std::int64_t size, std::int64_t unit) { return (size + unit - 1) / unit * unit; }
 
-bool uses_warps(const Kernel& kernel) {
-    return std::ranges::any_of(kernel.code, [](const Instruction& instruction) {
-        return info(instruction.op).effect == Effect::gathers || instruction.op == Op::warp_barrier;
-    });
-}
-
 /// Chooses the packet's place in a block, narrowing it if the rows are short.
 Packing pack_block(const Kernel& kernel, Plan& plan) {
     const int threads = kernel.block_threads();
     const int axis = kernel.block[0] > 1 ? 0 : kernel.block[1] > 1 ? 1 : 2;
     const int row = kernel.block[axis];
-    const bool warps = uses_warps(kernel);
+    const bool warps = std::ranges::any_of(kernel.code, is_warp_operation, &Instruction::op);
     const bool by_rows = plan.runs_singly || row == threads || (warps ? row % warp_size == 0 : row >= narrowest);
     const int run = by_rows ? row : threads;
     if (plan.runs_singly) {
@@ -71,7 +64,6 @@ void pack(const Kernel& kernel, int width, Plan& plan) {
     plan.width = width;
     Packing packing = kernel.is_grid() ? pack_block(kernel, plan) : Packing::along(kernel.rank - 1, width);
     plan.general.lanes = find_lanes(kernel, plan.ranges, packing);
-    plan.usual.reset();
     if (plan.has_barriers || plan.runs_singly || kernel.code.size() > longest_assuming_kernel) return;
 
     packing.may_assume = true;
@@ -261,8 +253,8 @@ void place_outputs(const Kernel& kernel, const Target& target, Plan& plan) {
 
 } // namespace
 
-Plan::Plan(const Kernel& kernel, const Target& target, bool singly)
-    : runs_singly(singly), sweeps_warps(singly && uses(kernel, Op::warp_barrier)),
+Plan::Plan(const Kernel& kernel, const Target& target, int lanes)
+    : runs_singly(lanes == 1), sweeps_warps(runs_singly && uses(kernel, Op::warp_barrier)),
       has_barriers(sweeps_warps || uses(kernel, Op::barrier)),
       has_many_barriers(std::ranges::count(kernel.code, Op::barrier, &Instruction::op) > many_barriers),
       ranges(find_ranges(kernel)), used(kernel.code.size()), failing(find_failure_arms(kernel)) {
@@ -270,19 +262,22 @@ Plan::Plan(const Kernel& kernel, const Target& target, bool singly)
         for (const Value operand : instruction.inputs()) used[operand] = true;
     }
 
-    const int word_lanes = singly ? 1 : target.vector_bytes() / 4;
-    pack(kernel, word_lanes, *this);
-    const bool wide = is_mostly_wide(kernel, *this);
-    const int vectors = choose_vectors(kernel, target, *this);
-    const int best = std::clamp(vectors * word_lanes / (wide ? 2 : 1), narrowest, warp_size);
-    if (!singly && best != word_lanes) pack(kernel, best, *this);
-
-    if (!target.has_mask_registers()) mask_bits = wide ? 64 : 32;
+    pack(kernel, lanes, *this);
+    if (!target.has_mask_registers()) mask_bits = is_mostly_wide(kernel, *this) ? 64 : 32;
     complete(kernel, width, general);
     general.is_rare = usual.has_value();
     if (usual) complete(kernel, width, *usual);
     place_buffers(kernel, *this);
     place_outputs(kernel, target, *this);
+}
+
+int choose_width(const Kernel& kernel, const Target& target) {
+    const int word_lanes = target.vector_bytes() / 4;
+    Plan plan(kernel, target, word_lanes);
+    const int lanes = choose_vectors(kernel, target, plan) * word_lanes / (is_mostly_wide(kernel, plan) ? 2 : 1);
+    plan.width = std::clamp(lanes, narrowest, warp_size);
+    if (kernel.is_grid()) pack_block(kernel, plan);
+    return plan.width;
 }
 
 std::int64_t Plan::reserve(std::int64_t bytes) {

@@ -1,17 +1,39 @@
 #pragma once
 
-#include "backends/src/cpu/compiler/records.hpp"
 #include "backends/src/cpu/compiler/target.hpp"
+#include "jit/src/lanes.hpp"
 
 #include <optional>
 
 namespace lambent::backends::cpu {
 
+/// Loads, or stores, of one size that lie side by side for each lane, as the members of a struct do. They are done as
+/// one access.
+struct Record {
+    std::vector<jit::Value> fields; ///< From the lowest address. Two or four, or three that fill the stride.
+    jit::Value place = 0;           ///< Where in the code they are all done: the first load, or the last store.
+};
+
+/// The records of a kernel.
+class Records {
+public:
+    Records() = default;
+    Records(const jit::Kernel& kernel, const jit::Lanes& lanes);
+
+    /// The record that an access is a field of, or null.
+    const Record* of(jit::Value access) const {
+        return numbers_[access] == jit::no_value ? nullptr : &records_[numbers_[access]];
+    }
+
+private:
+    void divide(const jit::Kernel& kernel, jit::Shape index, std::span<const jit::Value> neighbours);
+
+    std::vector<Record> records_;
+    std::vector<std::uint32_t> numbers_;
+};
+
 /// A tally stands for this much of the start of a buffer. Small tables are the ones that threads fight over.
 inline constexpr std::int64_t tally_bytes = 16384;
-
-/// Whether an atomic operation combines the old value with its operand, in a way for which order does not matter.
-constexpr bool is_combining(jit::Op op) { return op >= jit::Op::atomic_add && op <= jit::Op::atomic_xor; }
 
 /// How a buffer is held and reached.
 struct Placement {
@@ -38,10 +60,11 @@ struct Path {
     bool is_rare = false;        ///< It should be short rather than fast.
 };
 
-/// What is decided about a kernel before any code is emitted.
+/// What follows from a kernel and its schedule, before any code is emitted.
 struct Plan {
-    /// With `singly`, the kernel has no warp operation but `warp_barrier`.
-    Plan(const jit::Kernel& kernel, const Target& target, bool singly = false);
+    /// A Grid may get another width, to suit its rows or warps. With one lane, the only warp operation is
+    /// `warp_barrier`.
+    Plan(const jit::Kernel& kernel, const Target& target, int lanes);
 
     /// Takes more scratch memory, and gives its offset. A vector that starts or ends inside it is inside the scratch.
     std::int64_t reserve(std::int64_t bytes);
@@ -55,7 +78,7 @@ struct Plan {
     int lane_axis = -1;
     int row_packets = 1;       ///< In each row along `lane_axis`, or in the block if there is none.
     int block_packets = 1;     ///< In a block.
-    bool runs_singly = false;  ///< A packet is one item or thread, because one may wait for its neighbour.
+    bool runs_singly = false;  ///< A packet is one item or thread.
     bool sweeps_warps = false; ///< The lanes of a warp are then separate packets, which meet at warp barriers.
     bool has_barriers = false;
     /// Nothing is hoisted out of the sweeps, because it would be alive in the code between every two barriers.
@@ -69,6 +92,19 @@ struct Plan {
     std::vector<Placement> placements; ///< For each buffer.
     int tallies = 0;
     std::int64_t scratch_bytes = 0;
+};
+
+int choose_width(const jit::Kernel& kernel, const Target& target);
+
+/// For each load of neighbouring elements, how many bytes ahead of it to prefetch, or 0.
+std::vector<int> choose_prefetches(const jit::Kernel& kernel, const jit::Lanes& lanes, int width);
+
+/// Roughly what one item, or one block, costs. The driver divides a launch by it.
+struct Estimate {
+    Estimate(const jit::Kernel& kernel, const Plan& plan);
+
+    std::int64_t work = 0;           ///< At most, in simple operations; or 0 if a loop has no known bound.
+    std::int64_t streamed_bytes = 0; ///< What it writes to buffers that may stream.
 };
 
 } // namespace lambent::backends::cpu

@@ -1,8 +1,7 @@
-#include "backends/src/cpu/compiler/prefetch.hpp"
+#include "backends/src/cpu/compiler/plan.hpp"
 
 #include "backends/src/cpu/entry.hpp"
-#include "jit/src/regions.hpp"
-#include "jit/src/slots.hpp"
+#include "jit/src/loops.hpp"
 
 #include <optional>
 #include <set>
@@ -20,12 +19,12 @@ constexpr int ahead_of_a_loop = 32 * cache_line;
 constexpr int longest_step_bytes = ahead_of_a_loop / 4;
 
 /// How much an integer grows in each round of a loop, if that is a constant. It is only a guide, so it may wrap.
-std::optional<std::uint64_t> step_of(const Kernel& kernel, const Slots& slots, Value loop, Value value, int depth = 6) {
+std::optional<std::uint64_t> step_of(const Kernel& kernel, const Loops& loops, Value loop, Value value, int depth = 6) {
     if (value < loop) return 0;
     if (depth == 0) return std::nullopt;
     const Instruction& instruction = kernel[value];
     const auto step = [&](int operand) {
-        return step_of(kernel, slots, loop, instruction.operands[operand], depth - 1);
+        return step_of(kernel, loops, loop, instruction.operands[operand], depth - 1);
     };
     const auto constant = [&](const Instruction& user) -> std::optional<std::uint64_t> {
         const Instruction& right = kernel[user.operands[1]];
@@ -42,9 +41,9 @@ std::optional<std::uint64_t> step_of(const Kernel& kernel, const Slots& slots, V
         return adds ? *left + *right : *left * *right;
     }
     case Op::phi: {
-        if (slots.point(instruction.immediate) != loop) return std::nullopt;
-        const Instruction& next = kernel[kernel[slots.feeds(instruction.immediate).back()].operands[0]];
-        return next.op == Op::add && next.operands[0] == value ? constant(next) : std::nullopt;
+        const std::optional<Counter> counter = loops.counter(value);
+        const bool adds = counter && loops.regions.parent(value) == loop && kernel[counter->next].op == Op::add;
+        return adds ? constant(kernel[counter->next]) : std::nullopt;
     }
     default: return std::nullopt;
     }
@@ -53,22 +52,21 @@ std::optional<std::uint64_t> step_of(const Kernel& kernel, const Slots& slots, V
 } // namespace
 
 std::vector<int> choose_prefetches(const Kernel& kernel, const Lanes& lanes, int width) {
-    const Regions regions(kernel.code);
-    const Slots slots(kernel);
+    const Loops all(kernel);
     std::vector<int> ahead(kernel.code.size());
     std::vector<Value> loads, loops;
     std::set<std::pair<std::uint32_t, Value>> runs;
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const Instruction& load = kernel[value];
         if (load.op == Op::begin_loop) loops.push_back(value);
-        if (!loops.empty() && regions.end(loops.back()) == value) loops.pop_back();
+        if (!loops.empty() && all.regions.end(loops.back()) == value) loops.pop_back();
         if (load.op != Op::load || kernel.buffers[load.access.buffer].space != Space::global) continue;
         loads.push_back(value);
         const Value index = load.operands[0];
         if (lanes.shapes[index].stride != 1) continue;
         const bool is_new = runs.emplace(load.access.buffer, index).second;
         if (!is_new || loops.empty()) continue;
-        const std::uint64_t bytes = step_of(kernel, slots, loops.back(), index).value_or(0) * load.access.scale;
+        const std::uint64_t bytes = step_of(kernel, all, loops.back(), index).value_or(0) * load.access.scale;
         const std::uint64_t least = std::max<std::uint64_t>(width * load.access.scale, cache_line);
         if (least <= bytes && bytes <= longest_step_bytes) ahead[value] = ahead_of_a_loop;
     }

@@ -1,4 +1,4 @@
-#include "backends/src/cpu/compiler/records.hpp"
+#include "backends/src/cpu/compiler/plan.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace lambent::backends::cpu {
 namespace {
@@ -36,16 +37,6 @@ Target detect() {
     return target;
 }
 
-Target held_to(Target target, Vectors vectors) {
-    if (vectors == Vectors::portable) {
-        target.has_vector_math = false;
-    } else {
-        target.features = features_of(vectors);
-    }
-    target.vectors = vectors;
-    return target;
-}
-
 } // namespace
 
 Target Target::parse(std::string_view text) {
@@ -55,7 +46,10 @@ Target Target::parse(std::string_view text) {
     const std::optional<Vectors> vectors = vectors_named(words[0]);
     if (vectors && words.size() == 1) {
         Target host = detect();
-        if (host.vectors != Vectors::portable || *vectors == Vectors::portable) return held_to(host, *vectors);
+        const bool is_x86 = std::exchange(host.vectors, *vectors) != Vectors::portable;
+        host.has_vector_math &= *vectors != Vectors::portable;
+        if (*vectors != Vectors::portable) host.features = features_of(*vectors);
+        if (is_x86 || *vectors == Vectors::portable) return host;
     }
     if (vectors && words.size() == 5 && (words[1] == "libmvec" || words[1] == "libm")) {
         return {*vectors, words[1] == "libmvec", words[2].str(), words[3].str(), words[4].str()};

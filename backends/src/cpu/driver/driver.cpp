@@ -1,10 +1,9 @@
-#include "backends/src/cpu/cpu.hpp"
+#include "backends/src/backend.hpp"
 
-#include "backends/src/cpu/driver/loader.hpp"
-#include "backends/src/cpu/driver/tiling.hpp"
+#include "backends/src/cpu/driver/program.hpp"
 #include "backends/src/cpu/vectors.hpp"
 #include "backends/src/host/host_driver.hpp"
-#include "backends/src/host/parallel.hpp"
+#include "backends/src/host/host_stream.hpp"
 #include "jit/src/evaluate.hpp"
 
 #include <lambent/error.hpp>

@@ -1,7 +1,7 @@
 // Links the compiler's objects: position-independent x86-64 code and constants, in which nothing is written. So one
 // mapping holds all the sections, and after them a slot for each function of the host that the code calls.
 
-#include "backends/src/cpu/driver/loader.hpp"
+#include "backends/src/cpu/driver/program.hpp"
 
 #include "backends/src/cpu/vectors.hpp"
 #include "jit/src/evaluate.hpp"

@@ -1,4 +1,4 @@
-#include "backends/src/cpu/driver/tiling.hpp"
+#include "backends/src/cpu/driver/program.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "backends/src/cuda/compiler/chased_loads.hpp"
+#include "backends/src/cuda/compiler/nvptx.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>

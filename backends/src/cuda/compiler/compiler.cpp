@@ -1,12 +1,10 @@
 #include "backends/src/compiler.hpp"
-#include "backends/src/cuda/compiler/chased_loads.hpp"
-#include "backends/src/cuda/compiler/libdevice.hpp"
 #include "backends/src/cuda/compiler/nvptx.hpp"
-#include "backends/src/cuda/compiler/plan.hpp"
 #include "backends/src/cuda/cuda.hpp"
-#include "backends/src/ptx/repairs.hpp"
+#include "backends/src/gpu/ptx_repairs.hpp"
 #include "jit/src/llvm/codegen.hpp"
-#include "jit/src/regions.hpp"
+#include "jit/src/passes/expand.hpp"
+#include "jit/src/verify.hpp"
 #include "jit/src/waits.hpp"
 
 #include <lambent/error.hpp>
@@ -23,6 +21,7 @@
 
 #include <charconv>
 #include <ranges>
+#include <utility>
 
 namespace lambent::backends::cuda {
 namespace {
@@ -148,44 +147,56 @@ public:
 
     std::string target() const override { return target_; }
 
-    Executable compile(const jit::Kernel& kernel) const override {
+    Schedule guess(const jit::Kernel& kernel) const override { return gpu::guess_schedule(kernel); }
+
+protected:
+    std::vector<Schedule> alternatives(const jit::Kernel& kernel, const Schedule& guess) const override {
+        return gpu::other_schedules(kernel, guess);
+    }
+
+    Executable translate(const jit::Kernel& kernel, const Schedule& schedule,
+                         std::optional<Listing> listing) const override {
+        using Kind = jit::Argument::Kind;
         if (const jit::Value loop = capability_ < 70 ? jit::find_wait_for_neighbour(kernel) : jit::no_value;
             loop != jit::no_value) {
             throw jit::EndlessWait(kernel, loop, "before compute capability 7.0 the lanes of a warp run in step");
         }
-        const Plan plan = make_plan(kernel);
-        Executable executable(kernel, translate(plan, Listing::assembly));
-        const jit::Geometry& geometry = executable.geometry = plan.geometry;
-        executable.arguments = plan.arguments;
-        executable.figures = {{"shared_bytes", jit::bytes_in(kernel, jit::Space::shared)},
-                              {"block_x", geometry.block[0]},
-                              {"block_y", geometry.block[1]},
-                              {"block_z", geometry.block[2]},
-                              {"packet_items", geometry.packet_items},
-                              {"packet_axis", geometry.packet_axis}};
+        gpu::Scheduled scheduled = gpu::apply_schedule(kernel, schedule);
+        auto& [code, geometry, numbers, groups_loads] = scheduled;
+        if (kernel.math != Math::fast) LAMBENT_RUN(jit::hide_inexact_operands, code);
+        name_new_parameters(code, Kind::zero, numbers);
+        if (!kernel.is_grid()) LAMBENT_RUN(jit::expand_extent, code);
+        name_new_parameters(code, Kind::extent, numbers);
+        for (std::uint32_t axis = 0; std::cmp_less(axis, code.rank); ++axis)
+            numbers.push_back({Kind::first, axis, jit::Type::i64});
+
+        Executable executable(kernel, emit(scheduled, listing));
+        executable.geometry = geometry;
+        for (std::uint32_t index = 0; index < kernel.buffers.size(); ++index) {
+            if (executable.buffers[index].is_global) executable.arguments.push_back({Kind::memory, index});
+        }
+        executable.arguments.insert(executable.arguments.end(), numbers.begin(), numbers.end());
+        executable.figures["shared_bytes"] = jit::bytes_in(kernel, jit::Space::shared);
         return executable;
     }
 
-    std::string list(const jit::Kernel& kernel, Listing listing) const override {
-        return translate(make_plan(kernel), listing);
-    }
-
 private:
-    std::string translate(const Plan& plan, Listing listing) const {
+    std::string emit(const gpu::Scheduled& scheduled, std::optional<Listing> listing) const {
         const Architecture architecture = newest_architecture(capability_);
         const auto machine = jit::make_target_machine(triple, fmt::format("sm_{}", architecture.capability),
                                                       fmt::format("+ptx{}", architecture.ptx));
         llvm::LLVMContext context;
-        const auto module = emit_module(context, *machine, architecture.capability, plan);
+        const auto module = emit_module(context, *machine, architecture.capability, scheduled);
         jit::run_passes(*module, *machine, kernel_passes);
-        if (has_invariant_access(plan.kernel)) jit::run_passes(*module, *machine, invariant_access_passes);
-        if (jit::bytes_in(plan.kernel, jit::Space::local) != 0) jit::run_passes(*module, *machine, local_array_passes);
+        if (has_invariant_access(scheduled.kernel)) jit::run_passes(*module, *machine, invariant_access_passes);
+        if (jit::bytes_in(scheduled.kernel, jit::Space::local) != 0)
+            jit::run_passes(*module, *machine, local_array_passes);
         // Linked last, so that the passes above move and merge whole calls, and have less code to walk.
-        if (link_libdevice(*module, plan.kernel)) jit::run_passes(*module, *machine, library_passes);
+        if (link_libdevice(*module, scheduled.kernel)) jit::run_passes(*module, *machine, library_passes);
         separate_chased_loads(*module);
         if (listing == Listing::llvm) return jit::print_module(*module);
-        const bool repays = jit::uses(plan.kernel, jit::Op::begin_loop) &&
-                            plan.kernel.code.size() <= most_instructions_for_costly_passes;
+        const bool repays = jit::uses(scheduled.kernel, jit::Op::begin_loop) &&
+                            scheduled.kernel.code.size() <= most_instructions_for_costly_passes;
         const auto skipped = std::span(costly_passes).first(repays ? 0 : costly_passes.size());
         return ptx::repair(jit::emit_code(*module, *machine, llvm::CodeGenFileType::AssemblyFile, skipped));
     }

@@ -1,4 +1,4 @@
-#include "backends/src/cuda/compiler/libdevice.hpp"
+#include "backends/src/cuda/compiler/nvptx.hpp"
 
 #include "jit/src/source.hpp"
 #include "support/src/settings.hpp"

@@ -1,8 +1,7 @@
 #include "backends/src/cuda/compiler/nvptx.hpp"
 
-#include "backends/src/cuda/compiler/loops.hpp"
-#include "backends/src/cuda/layout.hpp"
-#include "backends/src/ptx/repairs.hpp"
+#include "backends/src/cuda/cuda.hpp"
+#include "backends/src/gpu/ptx_repairs.hpp"
 #include "jit/src/lanes.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/llvm/codegen.hpp"
@@ -98,14 +97,13 @@ public:
           waits_for_lanes_(jit::find_wait_for_neighbour(kernel) != jit::no_value),
           dynamic_shared_(jit::bytes_in(kernel, Space::shared) > most_static_shared_bytes) {}
 
-    void run(const Plan& plan) {
+    void run(const gpu::Scheduled& scheduled) {
         std::vector<llvm::Type*> words;
-        words.reserve(plan.arguments.size());
-        for (const jit::Argument& argument : plan.arguments) {
-            words.push_back(argument.is_pointer() ? static_cast<llvm::Type*>(builder_.getPtrTy(global_space))
-                                                  : builder_.getInt64Ty());
+        for (const jit::Buffer& buffer : kernel_.buffers) {
+            if (buffer.space == Space::global) words.push_back(builder_.getPtrTy(global_space));
         }
-        first_parameter_ = std::ranges::count_if(plan.arguments, &jit::Argument::is_pointer);
+        first_parameter_ = words.size();
+        words.resize(words.size() + scheduled.numbers.size(), builder_.getInt64Ty());
         in_table_ = words.size() > most_direct_words;
         if (in_table_) words = {builder_.getPtrTy(global_space)};
 
@@ -115,14 +113,14 @@ public:
         function_->setDoesNotThrow();
         function_->setConvergent();
         if (kernel_.math == Math::fast) function_->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-        const auto [x, y, z] = plan.geometry.block;
+        const auto [x, y, z] = scheduled.geometry.block;
         if (kernel_.is_grid()) {
             declare_threads("reqntid", kernel_.block);
         } else {
             declare_threads("maxntid", std::array{x * y * z});
         }
         // Without this the assembler saves registers by waiting for each load before it starts the next.
-        if (plan.groups_loads) declare_threads("minctasm", std::array{1});
+        if (scheduled.groups_loads) declare_threads("minctasm", std::array{1});
         builder_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "", function_));
         jit::emit_thread(builder_, kernel_, *this);
     }
@@ -143,7 +141,7 @@ public:
     }
 
     void mark_loop(const Instruction& loop, llvm::Instruction& repeat) override {
-        if (loop.immediate != keep_rolled) return;
+        if (loop.immediate != jit::keep_rolled) return;
         llvm::LLVMContext& context = module_.getContext();
         llvm::MDNode* notes = llvm::MDNode::getDistinct(
             context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"))});
@@ -361,10 +359,10 @@ private:
 } // namespace
 
 std::unique_ptr<llvm::Module> emit_module(llvm::LLVMContext& context, const llvm::TargetMachine& machine,
-                                          int capability, const Plan& plan) {
+                                          int capability, const gpu::Scheduled& scheduled) {
     auto module = std::make_unique<llvm::Module>("lambent", context);
     jit::set_target(*module, machine);
-    Nvptx(*module, capability, plan.kernel).run(plan);
+    Nvptx(*module, capability, scheduled.kernel).run(scheduled);
     return module;
 }
 

@@ -1,11 +1,36 @@
 #include "backends/src/cuda/driver/program.hpp"
 
-#include <lambent/error.hpp>
-
 #include <algorithm>
 #include <charconv>
 
 namespace lambent::backends::cuda {
+
+ArgumentTable::ArgumentTable(Context& context, StreamHandle stream, std::size_t most_words)
+    : context_(&context), stream_(stream), most_words_(most_words), table_(context), slots_(context) {
+    constexpr std::string_view what = "allocate a table of arguments";
+    const std::size_t bytes = most_words * sizeof(std::uint64_t);
+    const Context::Scope scope(context);
+    context.call(what, &Api::allocate, table_.out(), bytes);
+    context.call(what, &Api::allocate_host, slots_.out(), slot_count * bytes, 0);
+    while (slot_was_read_.size() < slot_count) {
+        context.call(what, &Api::create_event, slot_was_read_.emplace_back(context).out(), untimed_event);
+    }
+}
+
+Address ArgumentTable::upload(std::span<const std::uint64_t> words) {
+    constexpr std::string_view what = "pass a kernel its arguments";
+    std::uint64_t* slot = static_cast<std::uint64_t*>(slots_.get()) + (next_slot_ * most_words_);
+    EventHandle was_read = slot_was_read_[next_slot_].get();
+    next_slot_ = (next_slot_ + 1) % slot_count;
+
+    const Context::Scope scope(*context_);
+    context_->call(what, &Api::wait_for_event, was_read); // one that was never recorded counts as done
+    std::ranges::copy(words, slot);
+    context_->call(what, &Api::upload, table_.get(), slot, words.size_bytes(), stream_);
+    context_->call(what, &Api::record_event, was_read, stream_);
+    return table_.get();
+}
+
 namespace {
 
 void* as_option(std::uintptr_t number) { return reinterpret_cast<void*>(number); }
@@ -69,43 +94,27 @@ int CudaProgram::attribute(FunctionAttribute which) const {
     return value;
 }
 
-void CudaProgram::fill(std::uint64_t* words, const Launch& launch, const Cover& threads, const Triple& first) const {
-    using Kind = jit::Argument::Kind;
-    for (const jit::Argument& argument : arguments_) {
-        switch (argument.kind) {
-        case Kind::memory: *words++ = address_of(launch.buffers[argument.index]); break;
-        case Kind::parameter: *words++ = launch.parameters[argument.index]; break;
-        case Kind::packets: *words++ = threads.packets; break;
-        case Kind::extent: *words++ = threads.threads[argument.index]; break;
-        case Kind::first: *words++ = first[argument.index]; break;
-        default: *words++ = 0;
-        }
-    }
-}
-
 void CudaProgram::launch(const Launch& launch, StreamHandle stream, std::uint64_t* words, ArgumentTable* table) const {
-    if (geometry_.rank == 0) {
-        fill(words, launch, {}, {});
-        const auto [x, y, z] = geometry_.block;
-        return start({launch.size[0], launch.size[1], launch.size[2]}, {x, y, z}, stream, words, table);
-    }
-    const Cover threads = cover(std::span(launch.size).first(geometry_.rank), geometry_);
-    Triple first{};
-    for (first[2] = 0; first[2] < threads.blocks[2]; first[2] += most_blocks[2]) {
-        for (first[1] = 0; first[1] < threads.blocks[1]; first[1] += most_blocks[1]) {
-            for (first[0] = 0; first[0] < threads.blocks[0]; first[0] += most_blocks[0]) {
-                Triple blocks = most_blocks;
-                for (int axis = 0; axis < 3; ++axis) {
-                    blocks[axis] = std::min(blocks[axis], threads.blocks[axis] - first[axis]);
-                }
-                fill(words, launch, threads, first);
-                start(blocks, threads.block, stream, words, table);
-            }
-        }
+    using Kind = jit::Argument::Kind;
+    const gpu::Threads threads(launch.size, geometry_);
+    const auto [x, y, z] = geometry_.block;
+    const bool is_grid = geometry_.rank == 0;
+    const gpu::Triple block = is_grid ? gpu::Triple{x, y, z} : threads.block(geometry_.block, {1024, 1024, 64}, 1024);
+    gpu::Triple all{}, first{}, blocks{};
+    for (int axis = 0; axis < 3; ++axis)
+        all[axis] = is_grid ? launch.size[axis] : gpu::pieces(threads.along[axis], block[axis]);
+    while (first[2] < all[2]) {
+        std::ranges::transform(arguments_, words, [&](const jit::Argument& argument) -> std::uint64_t {
+            if (argument.kind == Kind::memory) return address_of(launch.buffers[argument.index]);
+            return argument.kind == Kind::first ? first[argument.index] : threads.bits_of(argument, launch);
+        });
+        for (int axis = 0; axis < 3; ++axis) blocks[axis] = std::min(most_blocks[axis], all[axis] - first[axis]);
+        start(blocks, block, stream, words, table);
+        for (int axis = 0; (first[axis] += blocks[axis]) == all[axis] && axis < 2; ++axis) first[axis] = 0;
     }
 }
 
-void CudaProgram::start(const Triple& blocks, const Triple& block, StreamHandle stream, std::uint64_t* words,
+void CudaProgram::start(const gpu::Triple& blocks, const gpu::Triple& block, StreamHandle stream, std::uint64_t* words,
                         ArgumentTable* table) const {
     std::size_t bytes = word_count() * sizeof(std::uint64_t);
     Address uploaded = 0;

@@ -1,9 +1,34 @@
 #pragma once
 
-#include "backends/src/cuda/driver/argument_table.hpp"
-#include "backends/src/cuda/layout.hpp"
+#include "backends/src/cuda/cuda.hpp"
+#include "backends/src/cuda/driver/context.hpp"
+#include "backends/src/gpu/threads.hpp"
+
+#include <deque>
 
 namespace lambent::backends::cuda {
+
+/// Device memory for the arguments of a stream's launches, where they are too many to pass directly.
+class ArgumentTable {
+public:
+    ArgumentTable(Context& context, StreamHandle stream, std::size_t most_words);
+
+    /// Fills the table in the stream's order, and gives its address. The caller may change `words` at once.
+    Address upload(std::span<const std::uint64_t> words);
+
+private:
+    /// How many uploads may be queued before the host waits for the oldest.
+    static constexpr std::size_t slot_count = 32;
+
+    Context* context_;
+    StreamHandle stream_;
+    std::size_t most_words_;
+    Owned<Address, &Api::release> table_;
+    /// An upload reads its source only when the stream gets there, so each has a slot of this pinned memory.
+    Owned<void*, &Api::release_host> slots_;
+    std::deque<Owned<EventHandle, &Api::destroy_event>> slot_was_read_;
+    std::size_t next_slot_ = 0;
+};
 
 /// Turns PTX into a cubin for the context's device, and adds the figures that only then are known.
 Executable assemble(Context& context, Executable executable);
@@ -23,10 +48,7 @@ public:
     void launch(const Launch& launch, StreamHandle stream, std::uint64_t* words, ArgumentTable* table) const;
 
 private:
-    using Triple = std::array<std::int64_t, 3>;
-
-    void fill(std::uint64_t* words, const Launch& launch, const Cover& threads, const Triple& first) const;
-    void start(const Triple& blocks, const Triple& block, StreamHandle stream, std::uint64_t* words,
+    void start(const gpu::Triple& blocks, const gpu::Triple& block, StreamHandle stream, std::uint64_t* words,
                ArgumentTable* table) const;
 
     Context* context_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/src/cuda/driver/argument_table.hpp"
+#include "backends/src/cuda/driver/program.hpp"
 
 #include <optional>
 

@@ -1,4 +1,4 @@
-#include "backends/src/opencl/compiler/c_declarations.hpp"
+#include "backends/src/opencl/compiler/compiler.hpp"
 
 #include "backends/src/opencl/compiler/c_memory.hpp"
 

@@ -25,6 +25,7 @@ std::string_view stem(Space space) {
 std::string name_of(const Argument& number) {
     switch (number.kind) {
     case Kind::zero: return fmt::format("hidden_zero{}", number.place);
+    case Kind::packets: return "packets";
     case Kind::run: return "run_length";
     case Kind::extent: return fmt::format("extent{}", number.index);
     case Kind::first: return fmt::format("first{}", number.index);
@@ -85,7 +86,7 @@ CMemory::CMemory(const Prepared& prepared, const Target& target)
     for (std::size_t index = 0; index < kernel_.buffers.size(); ++index) {
         const Buffer& buffer = kernel_.buffers[index];
         const bool is_const = buffer.space == Space::global && !written[index];
-        layouts_.push_back({.name = fmt::format("{}{}", stem(buffer.space), index),
+        storage_.push_back({.name = fmt::format("{}{}", stem(buffer.space), index),
                             .element = types[index],
                             .pointee = fmt::format("{}{}", qualifier(buffer.space), is_const ? "const " : ""),
                             .is_restricted = restricted[index]});
@@ -108,15 +109,15 @@ CMemory::CMemory(const Prepared& prepared, const Target& target)
 }
 
 std::string CMemory::array(std::uint32_t buffer) const {
-    const Layout& layout = layouts_[buffer];
-    const Type type = layout.element == Type::none ? Type::u8 : layout.element;
+    const Storage& storage = storage_[buffer];
+    const Type type = storage.element == Type::none ? Type::u8 : storage.element;
     const std::int64_t count =
         std::max<std::int64_t>(1, (kernel_.buffers[buffer].bytes + size_of(type) - 1) / size_of(type));
     const std::uint32_t alignment =
-        std::max(kernel_.buffers[buffer].alignment, layout.element == Type::none ? 16U : 1U);
+        std::max(kernel_.buffers[buffer].alignment, storage.element == Type::none ? 16U : 1U);
     const std::string attribute =
         std::cmp_greater(alignment, size_of(type)) ? fmt::format(" __attribute__((aligned({})))", alignment) : "";
-    return fmt::format("{}{} {}[{}]{}", layout.pointee, c_type(type), layout.name, count, attribute);
+    return fmt::format("{}{} {}[{}]{}", storage.pointee, c_type(type), storage.name, count, attribute);
 }
 
 std::vector<std::string> CMemory::globals() const {
@@ -138,9 +139,9 @@ std::vector<std::string> CMemory::arguments() const {
     std::vector<std::string> declarations;
     for (const Argument& argument : prepared_.arguments) {
         if (argument.is_pointer()) {
-            const Layout& layout = layouts_[argument.place];
-            declarations.push_back(fmt::format("{}uchar* {}memory{}", layout.pointee,
-                                               layout.is_restricted ? "restrict " : "", argument.place));
+            const Storage& storage = storage_[argument.place];
+            declarations.push_back(fmt::format("{}uchar* {}memory{}", storage.pointee,
+                                               storage.is_restricted ? "restrict " : "", argument.place));
         } else if (argument.kind == Kind::offset) {
             declarations.push_back(fmt::format("const long offset{}", argument.place));
         } else {
@@ -159,13 +160,13 @@ std::vector<std::string> CMemory::locals() const {
     }
     for (const Argument& argument : prepared_.arguments) {
         if (!argument.is_pointer()) continue;
-        const Layout& layout = layouts_[argument.place];
+        const Storage& storage = storage_[argument.place];
         const std::string offset = argument.kind == Kind::memory ? fmt::format(" + offset{}", argument.place) : "";
         const std::string start = fmt::format("memory{}{}", argument.place, offset);
-        lines.push_back(layout.element == Type::none
-                            ? fmt::format("{}uchar* {} = {};", layout.pointee, layout.name, start)
-                            : fmt::format("{0}{1}* {2} = ({0}{1}*)({3});", layout.pointee, c_type(layout.element),
-                                          layout.name, start));
+        lines.push_back(storage.element == Type::none
+                            ? fmt::format("{}uchar* {} = {};", storage.pointee, storage.name, start)
+                            : fmt::format("{0}{1}* {2} = ({0}{1}*)({3});", storage.pointee, c_type(storage.element),
+                                          storage.name, start));
     }
     for (std::uint32_t index = 0; index < kernel_.buffers.size(); ++index) {
         const Space space = kernel_.buffers[index].space;
@@ -177,40 +178,38 @@ std::vector<std::string> CMemory::locals() const {
 // A GPU's compiler joins neighbouring accesses, such as those of a Vec, only if it knows that the first is aligned.
 std::uint32_t CMemory::stated_alignment(const Instruction& instruction) const {
     const std::uint32_t alignment = std::min(instruction.access.alignment, 16U);
-    const bool is_plain = instruction.op == Op::load || instruction.op == Op::store;
     const bool is_global = kernel_.buffers[instruction.access.buffer].space == Space::global;
     const bool is_more = std::cmp_greater(alignment, size_of(accessed_type(kernel_, instruction)));
-    return !target_.cpu && is_plain && is_global && is_more ? alignment : 0;
+    return !target_.cpu && !is_atomic(instruction.op) && is_global && is_more ? alignment : 0;
 }
 
 /// Such as `float`, `any_float` in an array of bytes, or `float_at16` at a multiple of 16 bytes.
 std::string CMemory::type_name(const Instruction& instruction) const {
     const std::uint32_t alignment = stated_alignment(instruction);
-    return fmt::format("{}{}{}", layouts_[instruction.access.buffer].element == Type::none ? "any_" : "",
+    return fmt::format("{}{}{}", storage_[instruction.access.buffer].element == Type::none ? "any_" : "",
                        c_type(accessed_type(kernel_, instruction)),
                        alignment == 0 ? "" : fmt::format("_at{}", alignment));
 }
 
 std::string CMemory::element(const Instruction& instruction, const Expression& index) const {
     const Access& where = instruction.access;
-    const Layout& layout = layouts_[where.buffer];
-    const int size = layout.element == Type::none ? 1 : size_of(layout.element);
-    return fmt::format("{}[{}]", layout.name, distance(index, where.scale / size, where.offset / size));
+    const Storage& storage = storage_[where.buffer];
+    const int size = storage.element == Type::none ? 1 : size_of(storage.element);
+    return fmt::format("{}[{}]", storage.name, distance(index, where.scale / size, where.offset / size));
 }
 
 /// A pointer to the type accessed. It is volatile for an atomic operation.
 std::string CMemory::address(const Instruction& instruction, const Expression& index) const {
-    const Layout& layout = layouts_[instruction.access.buffer];
-    const bool is_plain = instruction.op == Op::load || instruction.op == Op::store;
-    return fmt::format("({}{}{}*)&{}", is_plain ? "" : "volatile ", layout.pointee, type_name(instruction),
-                       element(instruction, index));
+    const Storage& storage = storage_[instruction.access.buffer];
+    return fmt::format("({}{}{}*)&{}", is_atomic(instruction.op) ? "volatile " : "", storage.pointee,
+                       type_name(instruction), element(instruction, index));
 }
 
 std::string CMemory::access(const Instruction& instruction, std::span<const Expression> operands) const {
     const Op op = instruction.op;
-    const bool is_typed = layouts_[instruction.access.buffer].element != Type::none;
+    const bool is_typed = storage_[instruction.access.buffer].element != Type::none;
     const auto place = [&] {
-        const bool is_direct = is_typed && (op == Op::load || op == Op::store) && stated_alignment(instruction) == 0;
+        const bool is_direct = is_typed && !is_atomic(op) && stated_alignment(instruction) == 0;
         return is_direct ? element(instruction, operands[0]) : "*" + address(instruction, operands[0]);
     };
     if (op == Op::load || op == Op::atomic_load) return place();

@@ -29,7 +29,7 @@ public:
     std::string access(const jit::Instruction& instruction, std::span<const Expression> operands) const;
 
 private:
-    struct Layout {
+    struct Storage {
         std::string name;
         jit::Type element = jit::Type::none; ///< none for bytes.
         std::string pointee;                 ///< Its qualifiers, such as "__global const ".
@@ -46,7 +46,7 @@ private:
     const Prepared& prepared_;
     const jit::Kernel& kernel_;
     const Target& target_;
-    std::vector<Layout> layouts_;
+    std::vector<Storage> storage_;
     std::vector<std::string> parameter_names_;
     std::set<std::string> type_definitions_;
 };

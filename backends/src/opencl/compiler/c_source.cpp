@@ -1,8 +1,7 @@
-#include "backends/src/opencl/compiler/c_source.hpp"
+#include "backends/src/opencl/compiler/compiler.hpp"
 
 #include "backends/src/opencl/compiler/c_memory.hpp"
 #include "jit/src/regions.hpp"
-#include "jit/src/slots.hpp"
 
 #include <fmt/format.h>
 
@@ -182,6 +181,7 @@ private:
         const Instruction& instruction = kernel_[region];
         if (instruction.op == Op::begin_loop) {
             if (has(target_, Quirk::breaks_vectorised_loops)) line("#pragma clang loop vectorize(disable)");
+            if (instruction.immediate == keep_rolled) line("#pragma unroll 1");
             line("for (;;) {{");
             loops_.push_back(region);
         } else if (depth_ > deepest_braces) {

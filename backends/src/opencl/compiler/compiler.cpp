@@ -1,23 +1,32 @@
 #include "backends/src/opencl/compiler/compiler.hpp"
 
-#include "backends/src/opencl/compiler/c_declarations.hpp"
-#include "backends/src/opencl/compiler/c_source.hpp"
-#include "backends/src/opencl/compiler/spirv.hpp"
 #include "backends/src/opencl/opencl.hpp"
 #include "jit/src/evaluate.hpp"
 
 namespace lambent::backends::opencl {
 
-Executable OpenclCompiler::compile(const jit::Kernel& kernel) const {
+// A driver for CPUs vectorises and unrolls for itself.
+Schedule OpenclCompiler::guess(const jit::Kernel& kernel) const {
+    return target_.cpu ? Schedule{} : gpu::guess_schedule(kernel);
+}
+
+std::vector<Schedule> OpenclCompiler::alternatives(const jit::Kernel& kernel, const Schedule& guess) const {
+    std::vector<Schedule> others = gpu::other_schedules(kernel, target_.cpu ? gpu::guess_schedule(kernel) : guess);
+    for (Schedule& other : others) other.block = target_.cpu ? guess.block : other.block;
+    return others;
+}
+
+Executable OpenclCompiler::translate(const jit::Kernel& kernel, const Schedule& schedule,
+                                     std::optional<Listing> listing) const {
     const jit::StandardFloatMode mode;
-    const Prepared prepared = prepare(kernel, target_);
-    Executable executable(kernel,
-                          target_.spirv ? spirv(prepared, target_, SpirvForm::binary) : c_source(prepared, target_));
+    const Prepared prepared = prepare(kernel, schedule, target_);
+    if (listing == Listing::llvm) return {kernel, target_.spirv ? spirv(prepared, target_, SpirvForm::llvm) : ""};
+    const SpirvForm form = listing ? SpirvForm::text : SpirvForm::binary;
+    Executable executable(kernel, target_.spirv ? spirv(prepared, target_, form) : c_source(prepared, target_));
     const bool is_newer_c = !target_.spirv && needs_newer_c(prepared, target_);
     if (has(target_, Quirk::slow_header) && !target_.spirv && !is_newer_c)
         executable.prelude = c_declarations(prepared.kernel);
-    executable.geometry.block = prepared.kernel.block;
-    executable.geometry.cover = prepared.cover;
+    executable.geometry = prepared.geometry;
     executable.arguments = prepared.arguments;
     executable.words = prepared.words;
     for (const Argument& argument : prepared.arguments) {
@@ -29,11 +38,6 @@ Executable OpenclCompiler::compile(const jit::Kernel& kernel) const {
                           {figure::newer_c, is_newer_c ? 1 : 0},
                           {figure::fast_math, prepared.kernel.math == Math::fast ? 1 : 0}};
     return executable;
-}
-
-std::string OpenclCompiler::list(const jit::Kernel& kernel, Listing listing) const {
-    if (!target_.spirv) return listing == Listing::llvm ? "" : compile(kernel).code;
-    return spirv(prepare(kernel, target_), target_, listing == Listing::llvm ? SpirvForm::llvm : SpirvForm::text);
 }
 
 std::unique_ptr<Compiler> make_compiler(std::string_view target) {

@@ -1,7 +1,5 @@
 #include "backends/src/opencl/compiler/prepare.hpp"
 
-#include "backends/src/opencl/compiler/repairs.hpp"
-#include "backends/src/opencl/compiler/waits.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/verify.hpp"
 
@@ -18,10 +16,6 @@ using namespace jit;
 using Kind = Argument::Kind;
 
 constexpr std::int64_t argument_size = 8; ///< The most that one takes, padding included.
-
-bool is_warp_operation(const Instruction& instruction) {
-    return instruction.op == Op::warp_barrier || info(instruction.op).effect == Effect::gathers;
-}
 
 void require_features(const Kernel& kernel, const Target& target) {
     const auto refuse = [&](std::string_view feature, std::string_view extension) {
@@ -42,7 +36,7 @@ Cover choose_cover(const Target& target) {
 
 /// Whether threads may wait for each other, which a driver for CPUs does by splitting its loop over them.
 bool has_meetings(const Kernel& kernel) {
-    return uses(kernel, Op::barrier) || std::ranges::any_of(kernel.code, is_warp_operation);
+    return uses(kernel, Op::barrier) || std::ranges::any_of(kernel.code, is_warp_operation, &Instruction::op);
 }
 
 /// Whether Math::fast would let the driver undo a repair that the kernel needs.
@@ -57,19 +51,20 @@ bool needs_standard_math(const Kernel& kernel, const Target& target) {
 void expand_cooperation(Prepared& prepared, const Target& target) {
     Kernel& kernel = prepared.kernel;
     const std::int64_t declared = bytes_in(kernel, Space::shared);
-    const bool has_warps = std::ranges::any_of(kernel.code, is_warp_operation);
+    const bool has_warps = std::ranges::any_of(kernel.code, is_warp_operation, &Instruction::op);
     prepared.uses_sub_groups = has_warps && target.sub_groups;
     if (has_warps && !target.sub_groups) {
-        expand_warp_operations(kernel);
+        LAMBENT_RUN(expand_warp_operations, kernel);
     } else {
-        unify_control_flow(kernel, has(target, Quirk::barriers_in_branches) ? Unify::barriers : Unify::exits);
+        LAMBENT_RUN(unify_control_flow, kernel,
+                    has(target, Quirk::barriers_in_branches) ? Unify::barriers : Unify::exits);
     }
-    if (has(target, Quirk::barriers_in_branches)) isolate_branches(kernel);
-    if (has(target, Quirk::repeats_first_thread) && kernel.block[0] == 1) flatten_block(kernel);
+    if (has(target, Quirk::barriers_in_branches)) LAMBENT_RUN(isolate_branches, kernel);
+    if (has(target, Quirk::repeats_first_thread) && kernel.block[0] == 1) LAMBENT_RUN(flatten_block, kernel);
     if (prepared.uses_sub_groups) {
-        expand_relative_shuffles(kernel);
+        LAMBENT_RUN(expand_relative_shuffles, kernel);
         // A sub-group need not run on from one row of a work-group to the next, and a GPU may take rows in tiles.
-        if (!target.cpu || kernel.block[0] % warp_size != 0) flatten_block(kernel);
+        if (!target.cpu || kernel.block[0] % warp_size != 0) LAMBENT_RUN(flatten_block, kernel);
     }
 
     const std::int64_t needed = bytes_in(kernel, Space::shared);
@@ -117,46 +112,48 @@ void add_arguments(Prepared& prepared, std::vector<Argument> numbers, const Targ
                                       describe_kernel(prepared.kernel.name), arrays, describe(target), most - 1));
     }
     const auto place = static_cast<std::uint32_t>(prepared.kernel.buffers.size());
-    expand_parameters(prepared.kernel);
+    LAMBENT_RUN(expand_parameters, prepared.kernel);
     prepared.arguments.push_back({Kind::words, 0, Type::none, place});
     prepared.words = std::move(numbers);
 }
 
 } // namespace
 
-Prepared prepare(const Kernel& kernel, const Target& target) {
-    Prepared prepared{.kernel = kernel, .arguments = {}, .words = {}};
+Prepared prepare(const Kernel& kernel, const Schedule& schedule, const Target& target) {
+    auto [scheduled, geometry, numbers, groups_loads] = gpu::apply_schedule(kernel, schedule);
+    Prepared prepared{.kernel = std::move(scheduled), .arguments = {}, .words = {}, .geometry = geometry};
     Kernel& code = prepared.kernel;
-    std::vector<Argument> numbers;
-    name_new_parameters(code, Kind::parameter, numbers);
     prepared.local_bytes = bytes_in(kernel, Space::local);
 
-    expand_atomics(code);
-    expand_half_conversions(code);
+    LAMBENT_RUN(expand_atomics, code);
+    LAMBENT_RUN(expand_half_conversions, code);
     require_features(code, target);
     if (code.math == Math::fast && needs_standard_math(code, target)) code.math = Math::standard;
     if (code.math != Math::fast) {
-        if (!target.exact_division && target.doubles) expand_single_rounding(code);
-        if (has(target, Quirk::folds_nans)) expand_whole_numbers(code);
-        hide_inexact_operands(code, has(target, Quirk::folds_nans));
+        if (!target.exact_division && target.doubles) LAMBENT_RUN(expand_single_rounding, code);
+        if (has(target, Quirk::folds_nans)) LAMBENT_RUN(expand_whole_numbers, code);
+        LAMBENT_RUN(hide_inexact_operands, code, has(target, Quirk::folds_nans));
         name_new_parameters(code, Kind::zero, numbers);
     }
     if (code.is_grid()) {
         expand_cooperation(prepared, target);
+        prepared.geometry.block = code.block;
     } else {
-        prepared.cover = choose_cover(target);
-        expand_extent(code, prepared.cover);
+        prepared.geometry.cover = choose_cover(target);
+        LAMBENT_RUN(expand_extent, code, prepared.geometry.cover);
+        LAMBENT_RUN(expand_results, code);
         name_new_parameters(code, Kind::extent, numbers);
-        if (prepared.cover == Cover::runs) numbers.back().kind = Kind::run;
-        if (!code.small_extent) offset_items(code); // NVIDIA's driver loses a global offset of 2^31 or more
+        if (prepared.geometry.cover == Cover::runs) numbers.back().kind = Kind::run;
+        if (!code.small_extent)
+            LAMBENT_RUN(offset_items, code); // NVIDIA's driver loses a global offset of 2^31 or more
         name_new_parameters(code, Kind::first, numbers);
     }
     admit_waits(kernel, code, target);
-    if (has(target, Quirk::masks_bit_merges)) hide_bit_merges(code);
-    if (has(target, Quirk::shares_negations) && has_meetings(code)) hide_negations(code);
-    if (has(target, Quirk::drops_endless_loops)) vary_turns(code);
-    if (has(target, Quirk::shares_across_barriers)) vary_across_barriers(code);
-    if (has(target, Quirk::shares_after_merges)) vary_merges(code);
+    if (has(target, Quirk::masks_bit_merges)) LAMBENT_RUN(hide_bit_merges, code);
+    if (has(target, Quirk::shares_negations) && has_meetings(code)) LAMBENT_RUN(hide_negations, code);
+    if (has(target, Quirk::drops_endless_loops)) LAMBENT_RUN(vary_turns, code);
+    if (has(target, Quirk::shares_across_barriers)) LAMBENT_RUN(vary_across_barriers, code);
+    if (has(target, Quirk::shares_after_merges)) LAMBENT_RUN(vary_merges, code);
     name_new_parameters(code, Kind::zero, numbers);
     add_arguments(prepared, std::move(numbers), target);
     remove_dead_code(code);
@@ -171,9 +168,7 @@ bool uses(const Kernel& kernel, Type type) {
 
 bool uses_wide_atomics(const Kernel& kernel) {
     return std::ranges::any_of(kernel.code, [&](const Instruction& instruction) {
-        const Op op = instruction.op;
-        return info(op).typing == Typing::memory && op != Op::load && op != Op::store &&
-               size_of(accessed_type(kernel, instruction)) == 8;
+        return is_atomic(instruction.op) && size_of(accessed_type(kernel, instruction)) == 8;
     });
 }
 
@@ -188,10 +183,6 @@ std::vector<bool> restricted_buffers(const Kernel& kernel) {
         restricted[index] = !kernel.buffers[index].aliased && !(communicates && written[index]);
     }
     return restricted;
-}
-
-Type accessed_type(const Kernel& kernel, const Instruction& access) {
-    return access.type == Type::none ? kernel[access.operands[1]].type : access.type;
 }
 
 } // namespace lambent::backends::opencl

@@ -1,4 +1,4 @@
-#include "backends/src/opencl/compiler/repairs.hpp"
+#include "backends/src/opencl/compiler/prepare.hpp"
 
 #include "jit/src/passes/expand_support.hpp"
 

@@ -1,4 +1,4 @@
-#include "backends/src/opencl/compiler/spirv.hpp"
+#include "backends/src/opencl/compiler/compiler.hpp"
 
 #include "jit/src/llvm/arithmetic.hpp"
 #include "jit/src/llvm/codegen.hpp"

@@ -1,6 +1,6 @@
 // Built in place of spirv.cpp where LLVM has no SPIR-V back end that is recent enough.
 
-#include "backends/src/opencl/compiler/spirv.hpp"
+#include "backends/src/opencl/compiler/compiler.hpp"
 
 #include <lambent/error.hpp>
 

@@ -1,4 +1,4 @@
-#include "backends/src/opencl/compiler/waits.hpp"
+#include "backends/src/opencl/compiler/prepare.hpp"
 
 #include "backends/src/opencl/quirks.hpp"
 #include "jit/src/passes/expand.hpp"

@@ -1,4 +1,4 @@
-#include "backends/src/opencl/driver/build.hpp"
+#include "backends/src/opencl/driver/program.hpp"
 
 #include "jit/src/evaluate.hpp"
 #include "jit/src/source.hpp"

@@ -1,6 +1,5 @@
 #include "backends/src/opencl/driver/device.hpp"
 
-#include "backends/src/opencl/driver/settings.hpp"
 #include "backends/src/opencl/driver/tiling.hpp"
 #include "jit/src/ir.hpp"
 #include "support/src/settings.hpp"

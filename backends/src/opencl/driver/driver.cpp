@@ -1,10 +1,8 @@
-#include "backends/src/memory_limits.hpp"
-#include "backends/src/opencl/driver/build.hpp"
-#include "backends/src/opencl/driver/pace.hpp"
+#include "backends/src/driver.hpp"
+#include "backends/src/gpu/ptx_repairs.hpp"
+#include "backends/src/opencl/driver/device.hpp"
 #include "backends/src/opencl/driver/program.hpp"
-#include "backends/src/opencl/driver/stream.hpp"
 #include "backends/src/opencl/opencl.hpp"
-#include "backends/src/ptx/repairs.hpp"
 #include "jit/src/evaluate.hpp"
 #include "support/src/settings.hpp"
 
@@ -26,6 +24,10 @@ public:
         : device_(std::move(device)), context_(std::move(context)) {}
 
     const DeviceInfo& info() const override { return device_.info; }
+    std::int64_t items_to_fill() const override {
+        if (device_.target.cpu) return Driver::items_to_fill();
+        return std::int64_t{4} * info().compute_units * info().max_block_threads; // twice what most GPUs hold at once
+    }
     std::string_view backend() const override { return "opencl"; }
     std::string target() const override { return print(device_.target); }
     bool runs_kernels() const override { return !device_.target.spirv || device_.takes_spirv; }

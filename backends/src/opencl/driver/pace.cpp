@@ -1,4 +1,4 @@
-#include "backends/src/opencl/driver/pace.hpp"
+#include "backends/src/opencl/driver/device.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "backends/src/opencl/driver/program.hpp"
 
-#include "backends/src/opencl/driver/pace.hpp"
+#include "backends/src/opencl/driver/device.hpp"
 #include "backends/src/opencl/opencl.hpp"
 
 #include <lambent/error.hpp>
@@ -40,7 +40,7 @@ OpenclProgram::OpenclProgram(cl_context context, const Properties& device, const
 
     const std::int64_t local_bytes = executable.figure(figure::local_bytes);
     const auto room = static_cast<std::size_t>(device.group_local_bytes / std::max<std::int64_t>(local_bytes, 1));
-    if (const int threads = geometry_.block[0] * geometry_.block[1] * geometry_.block[2];
+    if (const int threads = geometry_.rank != 0 ? 1 : geometry_.block[0] * geometry_.block[1] * geometry_.block[2];
         std::cmp_less(room, threads)) {
         throw LaunchError(fmt::format(
             "{} needs {} bytes of local memory for each of {} threads, but {} has {} for a block",
@@ -86,17 +86,18 @@ void OpenclProgram::require_access(const Launch& launch) const {
 std::vector<OpenclProgram::FirstLaunch> OpenclProgram::enqueue_parts(cl_command_queue queue,
                                                                      const Launch& launch) const {
     std::vector<FirstLaunch> firsts;
+    const gpu::Threads threads(launch.size, geometry_);
     const std::scoped_lock lock(mutex_);
     const auto enqueue_stretches = [&](Stretch x, Stretch y, Stretch z, std::size_t run) {
         const Part part{
-            {x.first, y.first, z.first}, {x.threads, y.threads, z.threads}, {x.group, y.group, z.group}, run};
+            {x.first, y.first, z.first}, {x.threads, y.threads, z.threads}, {x.group, y.group, z.group}, run, threads};
         const bool is_first = has(device_.target, Quirk::compiles_at_launch) && !compiled_.contains(shape_of(part));
         cl_event event = nullptr;
         enqueue_part(queue, launch, part, is_first ? &event : nullptr);
         if (is_first) firsts.push_back({shape_of(part), Owned<cl_event>(event)});
     };
     if (geometry_.rank != 0) {
-        const Tiling tiling(std::span(launch.size).first(geometry_.rank), geometry_.cover, limits_);
+        const Tiling tiling(threads, geometry_, limits_);
         tiling.for_each([&](Stretch x, Stretch y, Stretch z) { enqueue_stretches(x, y, z, tiling.run()); });
         return firsts;
     }
@@ -111,11 +112,9 @@ std::vector<OpenclProgram::FirstLaunch> OpenclProgram::enqueue_parts(cl_command_
 std::uint64_t OpenclProgram::bits_of(const Argument& number, const Launch& launch, const Part& part) const {
     switch (number.kind) {
     case Kind::offset: return static_cast<std::uint64_t>(launch.buffers[number.index].offset);
-    case Kind::parameter: return launch.parameters[number.index];
-    case Kind::extent: return static_cast<std::uint64_t>(launch.size[number.index]);
     case Kind::first: return part.first[axes_ - 1 - number.index];
     case Kind::run: return part.run;
-    default: return 0;
+    default: return part.all.bits_of(number, launch);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "backends/src/driver.hpp"
 #include "backends/src/opencl/driver/device.hpp"
 #include "backends/src/opencl/driver/tiling.hpp"
+#include "backends/src/opencl/opencl.hpp"
 
 #include <mutex>
 #include <set>
@@ -24,6 +25,7 @@ private:
     struct Part {
         Sizes first, threads, group;
         std::size_t run;
+        const gpu::Threads& all;
     };
 
     /// What PoCL compiles a kernel anew for.
@@ -61,5 +63,15 @@ private:
     mutable std::mutex mutex_; ///< A kernel holds its arguments, so one thread may use it at a time.
     mutable std::set<Shape> compiled_;
 };
+
+/// Has the driver build the compiler's output, or what `device_binary` gave. Throws DeviceError, with the driver's log.
+Owned<cl_program> build(cl_context context, const Properties& device, const Executable& executable);
+
+/// `binary` with its code replaced by the driver's own form of the program that was built from it.
+Executable device_binary(cl_program program, const Properties& device, Executable executable);
+bool is_device_binary(const Executable& executable);
+
+/// A stream on a command queue that runs in order.
+std::unique_ptr<Stream> make_stream(Owned<cl_command_queue> queue, const Properties& device);
 
 } // namespace lambent::backends::opencl

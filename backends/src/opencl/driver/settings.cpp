@@ -1,4 +1,4 @@
-#include "backends/src/opencl/driver/settings.hpp"
+#include "backends/src/opencl/driver/device.hpp"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,6 @@
-#include "backends/src/opencl/driver/stream.hpp"
 
-#include "backends/src/opencl/driver/pace.hpp"
+#include "backends/src/opencl/driver/device.hpp"
 #include "backends/src/opencl/driver/program.hpp"
-
-#include <lambent/error.hpp>
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
 
 // How the items of an extent are shared among work-groups and launches.
 
-#include "jit/src/executable.hpp"
+#include "backends/src/gpu/threads.hpp"
 
 namespace lambent::backends::opencl {
 
@@ -14,7 +14,7 @@ inline constexpr std::size_t most_groups_across = 65535;
 /// What a device allows for one kernel.
 struct GroupLimits {
     std::size_t threads = 1; ///< In a work-group.
-    Sizes along{1, 1, 1};
+    gpu::Triple along{1, 1, 1};
     std::size_t compute_units = 1;
 };
 
@@ -25,8 +25,7 @@ struct Stretch {
 
 class Tiling {
 public:
-    /// `extent` is slowest first, and has no zero in it.
-    Tiling(std::span<const std::int64_t> extent, jit::Cover cover, const GroupLimits& limits);
+    Tiling(const gpu::Threads& threads, const jit::Geometry& geometry, const GroupLimits& limits);
 
     /// The items for each thread.
     std::size_t run() const { return run_; }

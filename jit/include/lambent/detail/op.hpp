@@ -19,6 +19,8 @@
     X(multiply,                2, number,   none)                                                                      \
     X(divide,                  2, number,   none)     /* integers: x / 0 is 0, MIN / -1 is MIN */                      \
     X(modulo,                  2, integer,  none)     /* x % 0 is x, MIN % -1 is 0 */                                  \
+    X(divide_with_rest,        2, several,  none)     /* x / y and x % y, where x >= 0 and y > 0 */                    \
+    X(result,                  1, special,  none)     /* immediate: which of its operand's results */                  \
     X(negate,                  1, number,   none)                                                                      \
     X(abs,                     1, number,   none)                                                                      \
     X(min,                     2, number,   none)     /* ignores a single NaN, quiet or signalling */                  \

@@ -1,0 +1,107 @@
+#include "jit/src/loops.hpp"
+
+#include "jit/src/evaluate.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lambent::jit {
+namespace {
+
+/// The operand beside the counter, if it is the same in all rounds; or no_value.
+Value fixed_operand(const Kernel& kernel, Value user, Value counter, Value loop) {
+    const auto inputs = kernel[user].inputs();
+    if (inputs.size() != 2 || info(kernel[user].op).effect != Effect::none || std::ranges::count(inputs, counter) != 1)
+        return no_value;
+    const Value other = inputs[inputs[0] == counter ? 1 : 0];
+    return other < loop || kernel[other].op == Op::constant ? other : no_value;
+}
+
+} // namespace
+
+Loops::Loops(const Kernel& kernel, std::span<const Range> ranges)
+    : regions(kernel.code), slots(kernel), kernel_(kernel), ranges_(ranges) {}
+
+Range Loops::range_of(Value value) const {
+    const Instruction& made = kernel_[value];
+    const std::int64_t number = integer_value(made.type, made.immediate);
+    return made.op == Op::constant ? Range{number, number} : ranges_.empty() ? Range{} : ranges_[value];
+}
+
+std::optional<Counter> Loops::counter(Value phi) const {
+    if (kernel_[phi].op != Op::phi || !is_integer(kernel_[phi].type)) return std::nullopt;
+    const Value loop = slots.point(kernel_[phi].immediate);
+    const std::span<const Value> feeds = slots.feeds(kernel_[phi].immediate);
+    if (kernel_[loop].op != Op::begin_loop || feeds.size() != 2) return std::nullopt;
+    const Value next = kernel_[feeds[1]].operands[0];
+    const Counter found{phi, kernel_[feeds[0]].operands[0], fixed_operand(kernel_, next, phi, loop), next};
+    return found.step != no_value ? std::optional(found) : std::nullopt;
+}
+
+std::optional<CountedLoop> Loops::as_test(Value loop, Value test) const {
+    const Instruction& comparison = kernel_[test];
+    if (info(comparison.op).typing != Typing::compare) return std::nullopt;
+    for (const Value phi : comparison.inputs()) {
+        const std::optional<Counter> found = counter(phi);
+        if (!found || regions.parent(phi) != loop || fixed_operand(kernel_, test, phi, loop) == no_value) continue;
+        CountedLoop counted{*found, test, fixed_operand(kernel_, test, phi, loop)};
+        counted.rises = (comparison.op == Op::less || comparison.op == Op::less_equal) &&
+                        kernel_[found->next].op == Op::add && range_of(found->step).highest > 0;
+        counted.goes_on_if = comparison.operands[0] == phi;
+        return counted;
+    }
+    return std::nullopt;
+}
+
+void Loops::count_passes(CountedLoop& counted) const {
+    constexpr std::int64_t modest = small_limit / 4;
+    const Range start = range_of(counted.start), bound = range_of(counted.bound), step = range_of(counted.step);
+    const std::int64_t lowest = is_signed(kernel_[counted.phi].type) ? -modest : 0;
+    counted.never_wraps =
+        counted.rises && start.within(lowest, modest) && bound.within(lowest, modest) && step.within(1, modest);
+    if (counted.never_wraps) {
+        const std::int64_t inclusive = kernel_[counted.test].op == Op::less ? 1 : 0;
+        const auto passes = [inclusive](std::int64_t distance, std::int64_t stride) {
+            return std::max<std::int64_t>(distance + inclusive + stride - 1, 0) / stride;
+        };
+        counted.passes = {passes(bound.lowest - start.highest, step.highest),
+                          passes(bound.highest - start.lowest, step.lowest)};
+        return;
+    }
+    // Any other counter of constants, such as one that halves, is followed for a few rounds.
+    if (std::ranges::any_of(std::array{counted.start, counted.bound, counted.step},
+                            [&](Value value) { return kernel_[value].op != Op::constant; }))
+        return;
+    std::uint64_t bits = kernel_[counted.start].immediate;
+    const auto evaluate = [&](const Instruction& user) {
+        const auto operand = [&](int k) {
+            return user.operands[k] == counted.phi ? bits : kernel_[user.operands[k]].immediate;
+        };
+        return evaluator(user.op, user.type, kernel_[counted.phi].type)(operand(0), operand(1), 0);
+    };
+    constexpr int most_followed = 64;
+    for (int round = 0; round <= most_followed && !counted.passes; ++round, bits = evaluate(kernel_[counted.next])) {
+        if (evaluate(kernel_[counted.test]) != 0) counted.passes = {round, round};
+    }
+}
+
+std::optional<CountedLoop> Loops::counted(Value loop) const {
+    std::optional<CountedLoop> rising;
+    for (Value value = loop + 1; value < regions.end(loop); ++value) {
+        const Instruction& branch = kernel_[value];
+        if (branch.op == Op::begin_loop) value = regions.end(value);
+        if (!rising || !rising->rises) rising = as_test(loop, value);
+        if (branch.op != Op::begin_if || regions.parent(value) != loop || regions.middle(value) != regions.end(value) ||
+            kernel_[regions.end(value) - 1].op != Op::leave)
+            continue;
+        if (std::optional<CountedLoop> ending = as_test(loop, branch.operands[0])) {
+            ending->guard = value;
+            ending->rises &= !std::exchange(ending->goes_on_if, false);
+            count_passes(*ending);
+            return ending;
+        }
+    }
+    return rising && rising->rises ? rising : std::nullopt;
+}
+
+} // namespace lambent::jit
