@@ -12,7 +12,7 @@ jobs:
   test:
     runs-on: ubuntu-latest
     container: debian:bookworm
-    timeout-minutes: 45
+    timeout-minutes: 75
     steps:
       # Without git, the checkout would be an archive, and the linter asks git for the list of sources.
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends git ca-certificates
