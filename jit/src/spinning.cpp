@@ -365,9 +365,7 @@ bool may_collide(const Kernel& kernel, const Instruction& a, const Instruction& 
         if (is_fixed) distance += integer_value(index.type, index.immediate) * access->access.scale;
         if (!is_fixed) period = std::gcd(period, access->access.scale);
     }
-    const auto bytes = [&](const Instruction& access) {
-        return size_of(access.type == Type::none ? kernel[access.operands[1]].type : access.type);
-    };
+    const auto bytes = [&](const Instruction& access) { return size_of(accessed_type(kernel, access)); };
     if (period == 0) return distance < bytes(a) && -distance < bytes(b);
     distance = ((distance % period) + period) % period;
     return distance < bytes(a) || period - distance < bytes(b);

@@ -14,8 +14,9 @@ test_runs_without_llvm() {
     exits 0 readelf -d "$runner" "$library"
     lacks "$out" LLVM
     lacks "$out" liblambent.so
-    exits 0 nm -C "$library" "$runner"
+    exits 0 nm -DC "$library"
     has "$out" "lambent::jit::decode"
+    exits 0 nm -C "$library" "$runner"
     lacks "$out" llvm::
 }
 

@@ -119,7 +119,7 @@ TEST_CASE("every operation becomes PTX, for old GPUs too") {
 }
 
 TEST_CASE("every math function comes from libdevice") {
-    if (cuda::libdevice().bitcode.empty()) {
+    if (cuda::libdevice().path.empty()) {
         CHECK_THROWS_WITH_AS(ptx_of(map_kernel("%r = sin f32 %a")),
                              Contains("on CUDA, sinf needs the math library libdevice"), DeviceError);
         MESSAGE("skipped: ", cuda::libdevice().absence);
@@ -133,7 +133,7 @@ TEST_CASE("a wrong LAMBENT_LIBDEVICE is named") {
     setenv("LAMBENT_LIBDEVICE", "/dev/null", 1);
     const cuda::Libdevice found = cuda::find_libdevice();
     unsetenv("LAMBENT_LIBDEVICE");
-    CHECK(found.bitcode.empty());
+    CHECK(found.path.empty());
     CHECK(found.absence == R"(LAMBENT_LIBDEVICE must name the file libdevice.10.bc, but is "/dev/null")");
 }
 

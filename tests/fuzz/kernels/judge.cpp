@@ -51,7 +51,7 @@ void compare(const Program& program, const Contents& actual, const Contents& exp
     }
 }
 
-/// An OpenCL device may refuse a lock, as the language allows.
+/// An OpenCL device may refuse a lock, and any device more shared memory than it has.
 struct Refused {};
 
 bool takes_lock(const Block& block) {
@@ -70,6 +70,7 @@ Contents run_or_fail(const std::string& device, const Program& program) {
             message.find("may wait for another thread") != std::string::npos) {
             throw Refused{};
         }
+        if (message.find("bytes of shared memory, and") != std::string::npos) throw Refused{};
         const std::size_t gist = std::min<std::size_t>(24, message.find_first_of("\n0123456789"));
         throw Failure{fmt::format("{} throws \"{}...\"", device, message.substr(0, gist)), message.substr(0, 600)};
     }

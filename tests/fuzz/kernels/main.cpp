@@ -251,8 +251,9 @@ int run(const Options& options) {
                options.seed, failed.size(), std::chrono::duration<double>(Clock::now() - started).count(),
                failed.empty() ? "" : ": ", fmt::join(failed, ", "));
     if (!options.devices.empty()) {
-        fmt::print("of those that passed, {} under Math::fast only had to run, and {} with a lock were refused\n",
-                   progress->only_ran.load(), progress->refused.load());
+        fmt::print(
+            "of those that passed, {} under Math::fast only had to run, and {} were refused for a lock or their size\n",
+            progress->only_ran.load(), progress->refused.load());
     }
     return failed.empty() ? 0 : 1;
 }

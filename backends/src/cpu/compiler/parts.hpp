@@ -11,10 +11,6 @@ class Function;
 class Module;
 } // namespace llvm
 
-namespace llvm {
-class Function;
-} // namespace llvm
-
 namespace lambent::backends::cpu {
 
 /// What a kernel's code takes from the loops around it.

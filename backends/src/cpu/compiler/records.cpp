@@ -11,12 +11,12 @@ namespace {
 
 using namespace jit;
 
-/// How many families are open at once, and how many accesses each holds. The limits keep the search linear.
-constexpr std::size_t most_families = 16;
+/// How many sets of members are open at once, and how large each is. The limits keep the search linear.
+constexpr std::size_t most_records = 16;
 constexpr std::size_t most_members = 64;
 
 /// Accesses with one buffer, index and scale, among which a load may move up and a store down.
-using Family = std::vector<Value>;
+using Members = std::vector<Value>;
 
 int bytes_of(const Kernel& kernel, Value access) { return size_of(accessed_type(kernel, kernel[access])); }
 
@@ -27,11 +27,11 @@ bool are_related(const Instruction& a, const Instruction& b) {
 bool is_plain(Op op) { return op == Op::load || op == Op::store; }
 
 /// Whether no member may be moved past this access.
-bool closes(const Kernel& kernel, const Family& family, Value access) {
-    const Instruction& first = kernel[family.front()];
+bool closes(const Kernel& kernel, const Members& members, Value access) {
+    const Instruction& first = kernel[members.front()];
     const Instruction& next = kernel[access];
     if (are_related(first, next) && is_plain(next.op)) {
-        return family.size() == most_members || std::ranges::any_of(family, [&](Value member) {
+        return members.size() == most_members || std::ranges::any_of(members, [&](Value member) {
                    const std::int64_t apart = next.access.offset - kernel[member].access.offset;
                    return kernel[member].op == Op::store && -bytes_of(kernel, access) < apart &&
                           apart < bytes_of(kernel, member);
@@ -41,53 +41,53 @@ bool closes(const Kernel& kernel, const Family& family, Value access) {
         first.access.buffer == next.access.buffer ||
         (kernel.buffers[first.access.buffer].aliased && kernel.buffers[next.access.buffer].aliased);
     const auto is_store = [&](Value member) { return kernel[member].op == Op::store; };
-    return may_overlap && (next.op != Op::load || std::ranges::any_of(family, is_store));
+    return may_overlap && (next.op != Op::load || std::ranges::any_of(members, is_store));
 }
 
-std::vector<Family> find_families(const Kernel& kernel, const Lanes& lanes) {
-    std::vector<Family> closed;
-    std::vector<Family> open;
+std::vector<Members> find_records(const Kernel& kernel, const Lanes& lanes) {
+    std::vector<Members> closed;
+    std::vector<Members> open;
     const auto close_if = [&](const auto& test) {
-        for (Family& family : open) {
-            if (test(family)) closed.push_back(std::exchange(family, {}));
+        for (Members& members : open) {
+            if (test(members)) closed.push_back(std::exchange(members, {}));
         }
-        std::erase_if(open, [](const Family& family) { return family.empty(); });
+        std::erase_if(open, [](const Members& members) { return members.empty(); });
     };
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const Instruction& instruction = kernel[value];
         if (info(instruction.op).effect == Effect::none) continue;
         const bool is_access = info(instruction.op).typing == Typing::memory;
-        close_if([&](const Family& family) { return !is_access || closes(kernel, family, value); });
+        close_if([&](const Members& members) { return !is_access || closes(kernel, members, value); });
         if (!is_plain(instruction.op) || lanes.shapes[instruction.operands[0]].is_uniform() ||
             kernel.buffers[instruction.access.buffer].space == Space::local) {
             continue;
         }
         const auto related = std::ranges::find_if(
-            open, [&](const Family& family) { return are_related(kernel[family.front()], instruction); });
+            open, [&](const Members& members) { return are_related(kernel[members.front()], instruction); });
         if (related != open.end()) {
             related->push_back(value);
             continue;
         }
-        if (open.size() == most_families) close_if([&](const Family& family) { return &family == open.data(); });
+        if (open.size() == most_records) close_if([&](const Members& members) { return &members == open.data(); });
         open.push_back({value});
     }
-    close_if([](const Family&) { return true; });
+    close_if([](const Members&) { return true; });
     return closed;
 }
 
 } // namespace
 
 Records::Records(const Kernel& kernel, const Lanes& lanes) : numbers_(kernel.code.size(), no_value) {
-    for (Family& family : find_families(kernel, lanes)) {
+    for (Members& members : find_records(kernel, lanes)) {
         std::ranges::sort(
-            family, {}, [&](Value value) { return std::tuple(kernel[value].op, kernel[value].access.offset, value); });
+            members, {}, [&](Value value) { return std::tuple(kernel[value].op, kernel[value].access.offset, value); });
         const auto is_gap = [&](Value a, Value b) {
             return kernel[a].op != kernel[b].op || bytes_of(kernel, a) != bytes_of(kernel, b) ||
                    kernel[a].access.offset + bytes_of(kernel, a) != kernel[b].access.offset;
         };
-        for (auto first = family.begin(); first != family.end();) {
-            auto last = std::adjacent_find(first, family.end(), is_gap);
-            if (last != family.end()) ++last;
+        for (auto first = members.begin(); first != members.end();) {
+            auto last = std::adjacent_find(first, members.end(), is_gap);
+            if (last != members.end()) ++last;
             divide(kernel, lanes.shapes[kernel[*first].operands[0]], {first, last});
             first = last;
         }

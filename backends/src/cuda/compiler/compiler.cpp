@@ -16,7 +16,7 @@
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/xxhash.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <charconv>
@@ -116,12 +116,14 @@ bool link_libdevice(llvm::Module& module, const jit::Kernel& kernel) {
         return function.isDeclaration() && !function.isIntrinsic() && !function.use_empty();
     });
     if (called == module.end()) return false;
-    if (libdevice().bitcode.empty()) {
+    if (libdevice().path.empty()) {
         throw DeviceError(fmt::format("on CUDA, {} needs the math library libdevice\n  {}",
                                       called->getName().substr(called->getName().rfind('_') + 1).str(),
                                       libdevice().absence));
     }
-    auto library = llvm::getLazyBitcodeModule({libdevice().bitcode, "libdevice"}, module.getContext());
+    auto file = llvm::MemoryBuffer::getFile(libdevice().path);
+    if (!file) throw DeviceError("CUDA's libdevice cannot be read: " + file.getError().message());
+    auto library = llvm::getOwningLazyBitcodeModule(std::move(*file), module.getContext());
     if (!library) throw DeviceError("CUDA's libdevice cannot be read: " + llvm::toString(library.takeError()));
     (*library)->setTargetTriple(module.getTargetTriple());
     (*library)->setDataLayout(module.getDataLayout());
@@ -142,8 +144,7 @@ bool link_libdevice(llvm::Module& module, const jit::Kernel& kernel) {
 class CudaCompiler final : public Compiler {
 public:
     explicit CudaCompiler(int capability)
-        : target_(fmt::format("sm_{} libdevice={:016x}", capability, llvm::xxh3_64bits(libdevice().bitcode))),
-          capability_(capability) {}
+        : target_(fmt::format("sm_{} libdevice={}", capability, libdevice().stamp)), capability_(capability) {}
 
     std::string target() const override { return target_; }
 

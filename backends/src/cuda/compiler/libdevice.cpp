@@ -3,8 +3,9 @@
 #include "jit/src/source.hpp"
 #include "support/src/settings.hpp"
 
+#include <fmt/core.h>
+#include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Program.h>
 
@@ -26,26 +27,31 @@ std::vector<std::string> toolkits() {
     return folders;
 }
 
-/// Empty unless the file is bitcode.
-std::string read_bitcode(const std::string& path) {
-    const auto file = llvm::MemoryBuffer::getFile(path);
-    return file && (*file)->getBuffer().starts_with("BC\xc0\xde") ? (*file)->getBuffer().str() : "";
+Libdevice examine(const std::string& path, std::string absence) {
+    llvm::file_magic magic;
+    llvm::sys::fs::file_status status;
+    if (llvm::identify_magic(path, magic) || magic != llvm::file_magic::bitcode ||
+        llvm::sys::fs::status(path, status)) {
+        return {{}, "none", std::move(absence)};
+    }
+    return {path, fmt::format("{}@{}", status.getSize(), llvm::sys::toTimeT(status.getLastModificationTime())), {}};
 }
 
 } // namespace
 
 Libdevice find_libdevice() {
     if (const std::string path = support::path_setting("LAMBENT_LIBDEVICE"); !path.empty()) {
-        return {read_bitcode(path),
-                "LAMBENT_LIBDEVICE must name the file libdevice.10.bc, but is \"" + support::printable(path) + '"'};
+        return examine(path, "LAMBENT_LIBDEVICE must name the file libdevice.10.bc, but is \"" +
+                                 support::printable(path) + '"');
     }
     std::string searched;
     for (const std::string& folder : toolkits()) {
-        std::string bitcode = read_bitcode(folder + "/nvvm/libdevice/libdevice.10.bc");
-        if (!bitcode.empty()) return {std::move(bitcode), {}};
+        if (Libdevice found = examine(folder + "/nvvm/libdevice/libdevice.10.bc", ""); !found.path.empty())
+            return found;
         searched += (searched.empty() ? "" : ", ") + support::printable(folder);
     }
     return {{},
+            "none",
             "nvvm/libdevice/libdevice.10.bc is in none of " + searched +
                 "\n  install the CUDA toolkit (Debian: nvidia-cuda-toolkit; conda: cuda-nvvm-tools), and set CUDA_HOME "
                 "to its folder or LAMBENT_LIBDEVICE to the file"};

@@ -11,10 +11,6 @@ class Module;
 class TargetMachine;
 } // namespace llvm
 
-namespace llvm {
-class Module;
-} // namespace llvm
-
 namespace lambent::backends::cuda {
 
 /// A module whose one entry runs the plan's kernel. Math functions are left as calls of libdevice's.
@@ -29,11 +25,12 @@ void separate_chased_loads(llvm::Module& module);
 
 /// The CUDA toolkit's library of math functions, as LLVM bitcode.
 struct Libdevice {
-    std::string bitcode; ///< Empty if there is none.
-    std::string absence; ///< Then: where it was looked for, and how to get it.
+    std::string path;    ///< Empty if there is none.
+    std::string stamp;   ///< Its size and time, which tell versions apart with no need to read it.
+    std::string absence; ///< Where it was looked for, and how to get it.
 };
 
-/// Reads the file that LAMBENT_LIBDEVICE names, or else the first that is found in a toolkit.
+/// The file that LAMBENT_LIBDEVICE names, or else the first that is found in a toolkit.
 Libdevice find_libdevice();
 
 /// What find_libdevice gave when it was first asked.
