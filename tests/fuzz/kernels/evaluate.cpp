@@ -227,7 +227,8 @@ private:
             operands[k] = value(expression.operands[k], thread);
         const auto& [a, b, c] = operands;
         const Operation operation = expression.operation;
-        if (program_.math == Math::fast && (is_real(a.type) || is_real(b.type)) && !is_inexact(info(operation).family)) {
+        if (program_.math == Math::fast && (is_real(a.type) || is_real(b.type)) &&
+            !is_inexact(info(operation).family)) {
             is_the_only_one_ = is_the_only_one_ && is_exact_on_whole_numbers(operation);
             for (const Number operand : operands) note(convert(operand, Type::f64));
         }
@@ -357,7 +358,8 @@ private:
         const bool by_number = statement.type == Type::record;
         for (Thread* thread : threads) {
             values[thread->number] = value(statement.values[0], *thread);
-            offers[thread->number] = by_number ? Number(thread->number) : static_cast<const Number&>(values[thread->number]);
+            offers[thread->number] =
+                by_number ? Number(thread->number) : static_cast<const Number&>(values[thread->number]);
         }
         for (Thread* thread : threads) {
             const int amount = statement.values.size() > 1 ? value(statement.values[1], *thread).as<int>() : 0;

@@ -106,7 +106,8 @@ private:
         for (Statement& statement : block) {
             for (Expression& value : statement.values) {
                 const bool is_first = &value == statement.values.data();
-                const bool is_target = (is_first && (statement.kind == Kind::assign || statement.kind == Kind::atomic)) ||
+                const bool is_target =
+                    (is_first && (statement.kind == Kind::assign || statement.kind == Kind::atomic)) ||
                     (statement.intrinsic == Intrinsic::locked_add && &value == &statement.values.back());
                 if (is_target) {
                     simplify_target(value);
