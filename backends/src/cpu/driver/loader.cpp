@@ -114,7 +114,7 @@ private:
     template <class T>
     T read(std::uint64_t offset, std::size_t index = 0) const {
         T item{};
-        std::memcpy(&item, bytes_at(offset + (index * sizeof(T)), sizeof(T)).data(), sizeof(T));
+        bytes_at(offset + (index * sizeof(T)), sizeof(T)).copy(reinterpret_cast<char*>(&item), sizeof(T));
         return item;
     }
 
