@@ -14,8 +14,9 @@ target_link_libraries(bench PRIVATE lambent_whole CLI11::CLI11 fmt::fmt LLVMSupp
 target_link_options(bench PRIVATE LINKER:--exclude-libs,ALL)
 
 target_link_libraries(bench PRIVATE TBB::tbb) # The standard library's parallel algorithms run on it.
+# The macro only makes glibc declare its vector math.
 set_source_files_properties(peers/host_libraries.cpp PROPERTIES COMPILE_OPTIONS
-                            "-O3;-march=native;-fopenmp-simd;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
+                            "-O3;-march=native;-fopenmp-simd;-fno-math-errno;-D__FAST_MATH__=1;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
 
 # The program carries the peers' sources, and compiles them on the machine that it times.
 file(GLOB peer_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kernels kernels/*/*)
@@ -26,6 +27,15 @@ foreach(path IN LISTS peer_sources)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${path})
 endforeach()
 file(CONFIGURE OUTPUT peer_sources.inc CONTENT "@table@" @ONLY)
+
+# The portable kernels, each in a namespace, for the host's reference and for nvcc.
+file(GLOB portable CONFIGURE_DEPENDS kernels/portable/*.c)
+set(includes "")
+foreach(path IN LISTS portable)
+    cmake_path(GET path STEM name)
+    string(APPEND includes "namespace portable_${name} {\n#include \"${path}\"\nLIST(\"${name}\")\n}\n")
+endforeach()
+file(CONFIGURE OUTPUT portable_kernels.inc CONTENT "@includes@" @ONLY)
 
 # Nothing links this; it gives the linter the loops' flags.
 file(GLOB loops CONFIGURE_DEPENDS kernels/openmp/*.cpp)
@@ -53,7 +63,7 @@ if(LAMBENT_NVCC)
         cmake_path(GET source FILENAME name)
         add_custom_command(OUTPUT ${name}.o DEPENDS ${source} DEPFILE ${name}.d VERBATIM
             COMMAND ${LAMBENT_NVCC} -O3 -arch=${LAMBENT_BENCH_ARCH} -std=c++20 --extended-lambda -Xcompiler=-fPIC
-                    -I${PROJECT_SOURCE_DIR} -MD -MF ${name}.d -c ${source} -o ${name}.o)
+                    -I${PROJECT_SOURCE_DIR} -I${CMAKE_CURRENT_BINARY_DIR} -MD -MF ${name}.d -c ${source} -o ${name}.o)
         target_sources(bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
     endforeach()
     target_sources(bench PRIVATE peers/cuda.cpp)

@@ -12,6 +12,7 @@ struct Case {
     std::string size{};    ///< In words, such as "4096 x 4096 floats".
     double bytes = 0;      ///< The least memory traffic of one run, where memory is the limit.
     double operations = 0; ///< Those of one run, where their rate is of interest.
+    bool is_held_out = false;
 };
 
 /// The times of one version.

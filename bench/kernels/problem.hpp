@@ -23,6 +23,12 @@ struct Input {
     lambent::Array<T> array;
 };
 
+enum class Set : std::uint8_t {
+    twelve,   ///< Those with a source for each peer.
+    open,     ///< Others that may be profiled.
+    held_out, ///< Those that must not guide the compiler, so that they can still surprise it.
+};
+
 /// A kernel with its data and its check. The peers take the output, then the inputs, and then the numbers.
 class Problem {
 public:
@@ -35,14 +41,15 @@ public:
         blank, ///< Full, but the inputs are zeros and exist only on the device. It is for timing a compile.
     };
 
-    /// The twelve kernels' names.
-    static std::vector<std::string> names();
+    /// Those of the sets up to this one.
+    static std::vector<std::string> names(Set last = Set::held_out);
 
     Problem(const std::string& name, lambent::Device device, Size size);
     Problem(const Problem&) = delete;
     Problem& operator=(const Problem&) = delete;
 
     Case what;
+    std::string source; ///< In portable/, if the peers share one.
     std::vector<Shape> shapes;
     /// The kernel is written for blocks. Otherwise Lambent's version ignores the Grid, and OpenCL may choose its own.
     bool needs_blocks = false;
@@ -87,6 +94,41 @@ private:
     Size size_;
     std::vector<std::shared_ptr<void>> storage_;
 };
+
+/// Adds problems to the benchmark.
+struct Listed {
+    using SetUp = void (*)(Problem&);
+
+    Listed(Set set, std::initializer_list<std::pair<const char*, SetUp>> named);
+};
+
+/// A number in [0, 1) from SplitMix64's mixing of a counter. It is quick enough to fill gigabytes.
+double noise(std::uint64_t stream, std::uint64_t counter);
+
+template <class T = float>
+Input<T> random_input(Problem& problem, std::int64_t count, double low, double high) {
+    const std::size_t stream = problem.inputs.size() + 1;
+    return problem.make_input<T>(count,
+                                 [=](std::int64_t i) { return static_cast<T>(low + (high - low) * noise(stream, i)); });
+}
+
+template <class T = float>
+lambent::Array<T, 2> random_matrix(Problem& problem, std::int64_t rows, std::int64_t columns) {
+    return random_input<T>(problem, rows * columns, -1, 1).array.reshape(rows, columns);
+}
+
+template <class T>
+lambent::Array<T> input_of(Problem& problem, const std::vector<T>& values) {
+    return problem.make_input<T>(std::ssize(values), [&](std::int64_t i) { return values[i]; }).array;
+}
+
+template <class T>
+std::span<const T> elements_of(Problem::Bytes bytes) {
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+/// The usual block sizes, each with blocks that cover an extent, for the peers of a kernel that has none.
+std::vector<Shape> shapes_over(int x, int y = 1, int z = 1);
 
 /// Such as "32 x 8 threads".
 std::string describe(const Shape& shape);

@@ -1,4 +1,5 @@
-// The kernels in kernels/cuda, built ahead by nvcc or on the spot by NVRTC, and launched with a raw cuLaunchKernel.
+// The kernels in kernels/cuda and kernels/portable, built ahead by nvcc or on the spot by NVRTC, and launched with a
+// raw cuLaunchKernel.
 // The driver and NVRTC are loaded on demand, so the benchmark starts without them.
 
 #include "bench/peers/peer.hpp"
@@ -9,6 +10,8 @@
 #include <nvrtc.h>
 
 #include <dlfcn.h>
+
+#include <regex>
 
 namespace bench {
 
@@ -39,15 +42,15 @@ void* nvrtc() {
     } while (false)
 
 using Function = std::shared_ptr<CUfunc_st>;
-using Builder = Function (*)(const std::string& file, const std::string& name);
+using Builder = Function (*)(const Problem& problem, const std::string& name);
 
-Function built_by_nvcc(const std::string& /*file*/, const std::string& name) {
+Function built_by_nvcc(const Problem& /*problem*/, const std::string& name) {
     CUfunction function = nullptr;
     CHECKED(cudaGetFuncBySymbol, &function, nvcc_kernel(name));
     return {std::shared_ptr<void>(), function};
 }
 
-Function built_by_nvrtc(const std::string& file, const std::string& name) {
+Function compile(const std::string& source, const std::string& name) {
     int device = 0, major = 0, minor = 0;
     CHECKED(cudaGetDevice, &device);
     CHECKED(cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, device);
@@ -56,7 +59,7 @@ Function built_by_nvrtc(const std::string& file, const std::string& name) {
     const char* flags[] = {architecture.c_str()};
 
     nvrtcProgram program = nullptr;
-    FROM(nvrtc, nvrtcCreateProgram, &program, std::string(source_of(file)).c_str(), nullptr, 0, nullptr, nullptr);
+    FROM(nvrtc, nvrtcCreateProgram, &program, source.c_str(), nullptr, 0, nullptr, nullptr);
     const std::shared_ptr<_nvrtcProgram> compiled(program,
                                                   [](nvrtcProgram done) { FROM(nvrtc, nvrtcDestroyProgram, &done); });
     FROM(nvrtc, nvrtcAddNameExpression, program, name.c_str());
@@ -74,6 +77,30 @@ Function built_by_nvrtc(const std::string& file, const std::string& name) {
     CUfunction function = nullptr;
     FROM(driver, cuModuleGetFunction, &function, module, symbol);
     return {loaded, function};
+}
+
+std::string source_for(const Problem& problem) {
+    if (problem.source.empty()) return std::string(source_of("cuda/" + problem.what.name + ".cu"));
+    return fmt::format("{}{}", source_of("preludes/cuda.h"), source_of("portable/" + problem.source + ".c"));
+}
+
+Function built_by_nvrtc(const Problem& problem, const std::string& name) { return compile(source_for(problem), name); }
+
+/// The kernel is inlined into one that takes only the arrays, and passes it the numbers as constants.
+Function built_with_constants(const Problem& problem, const std::string& name) {
+    std::string parameters = "void* __restrict__ array0";
+    for (std::size_t k = 1; k <= problem.inputs.size(); ++k)
+        parameters += fmt::format(", void* __restrict__ array{}", k);
+    const std::string inlined =
+        std::regex_replace(source_for(problem), std::regex("__global__"), "__device__ __forceinline__");
+    return compile(fmt::format(R"({}
+struct Pointer {{ void* address; template <class T> __device__ operator T*() const {{ return static_cast<T*>(address); }} }};
+#define ARRAY(k) Pointer{{array##k}}
+#define NUMBER(T, value) T(value)
+__global__ void entry({}) {{ {} }}
+)",
+                               inlined, parameters, call_of(problem, problem.source.empty() ? name : "run")),
+                   "entry");
 }
 
 /// A problem on the GPU, and the addresses of a kernel's arguments.
@@ -112,9 +139,11 @@ Setup set_up(const Problem& problem, std::span<const Shape> shapes, const std::s
     const auto wait = [stream] { CHECKED(cudaStreamSynchronize, stream.get()); };
 
     Setup setup;
+    std::map<std::string, Function> functions;
     for (const Shape& shape : shapes) {
         const std::string name = shape.parameter ? fmt::format("{}<{}>", kernel, shape.parameter) : kernel;
-        const auto run = [=, function = build("cuda/" + kernel + ".cu", name), grid = shape.grid] {
+        if (!functions[name]) setup.compile_seconds += seconds_of([&] { functions[name] = build(problem, name); });
+        const auto run = [=, function = functions[name], grid = shape.grid] {
             FROM(driver, cuLaunchKernel, function.get(), grid.blocks.x, grid.blocks.y, grid.blocks.z, grid.threads.x,
                  grid.threads.y, 1, 0, stream.get(), arguments->addresses(), nullptr);
         };
@@ -131,8 +160,9 @@ Setup set_up(const Problem& problem, std::span<const Shape> shapes, const std::s
 }
 
 Peer peer_of(const std::string& name, Builder build) {
-    return {name,
-            [build](const Problem& problem, auto shapes) { return set_up(problem, shapes, problem.what.name, build); }};
+    return {name, [build](const Problem& problem, auto shapes) {
+                return set_up(problem, shapes, problem.source.empty() ? problem.what.name : problem.source, build);
+            }};
 }
 
 Setup vectorised_triad(const Problem& problem, std::span<const Shape> shapes) {
@@ -151,11 +181,10 @@ void add_cuda_peers(Session& session, std::vector<Peer>& peers, Purpose purpose)
     if (purpose == Purpose::running) {
         peers.push_back(peer_of("nvcc", built_by_nvcc));
         peers.push_back({"nvcc-float4", vectorised_triad, true});
-    } else if (nvrtc()) {
-        peers.push_back(peer_of("nvrtc", built_by_nvrtc));
-    } else {
-        session.skip("nvrtc", "put the CUDA toolkit's lib64 on LD_LIBRARY_PATH");
     }
+    if (!nvrtc()) return session.skip("nvrtc", "put the CUDA toolkit's lib64 on LD_LIBRARY_PATH");
+    peers.push_back(purpose == Purpose::running ? peer_of("nvcc-constants", built_with_constants)
+                                                : peer_of("nvrtc", built_by_nvrtc));
 }
 
 } // namespace bench

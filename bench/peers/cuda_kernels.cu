@@ -1,4 +1,4 @@
-// The kernels in kernels/cuda as nvcc builds them, by the names that NVRTC knows them by.
+// The kernels in kernels/cuda and kernels/portable, as nvcc builds them.
 
 #include "bench/kernels/cuda/backprojection.cu"
 #include "bench/kernels/cuda/black_scholes.cu"
@@ -17,21 +17,31 @@
 #include <map>
 #include <string>
 
-#define KERNEL(name) {#name, reinterpret_cast<const void*>(name)}
+#include "bench/kernels/preludes/cuda.h"
+
+#define NAMED(name) {#name, reinterpret_cast<const void*>(name)}
 
 namespace bench {
+namespace {
 
-const void* nvcc_kernel(const std::string& name) {
-    static const std::map<std::string, const void*> kernels{
-        KERNEL(triad),          KERNEL(triad_float4),      KERNEL(dot<32>),          KERNEL(dot<128>),
-        KERNEL(dot<256>),       KERNEL(dot<1024>),         KERNEL(black_scholes),    KERNEL(mandelbrot),
-        KERNEL(nbody),          KERNEL(stencil3d),         KERNEL(transpose<2>),     KERNEL(transpose<4>),
-        KERNEL(transpose<8>),   KERNEL(transpose<16>),     KERNEL(tiled_matmul<16>), KERNEL(tiled_matmul<32>),
-        KERNEL(histogram<32>),  KERNEL(histogram<128>),    KERNEL(histogram<256>),   KERNEL(histogram<1024>),
-        KERNEL(softmax<1>),     KERNEL(softmax<2>),        KERNEL(softmax<4>),       KERNEL(softmax<8>),
-        KERNEL(backprojection), KERNEL(lattice_boltzmann),
+std::map<std::string, const void*>& all_kernels() {
+    static std::map<std::string, const void*> kernels{
+        NAMED(triad),          NAMED(triad_float4),      NAMED(dot<32>),          NAMED(dot<128>),
+        NAMED(dot<256>),       NAMED(dot<1024>),         NAMED(black_scholes),    NAMED(mandelbrot),
+        NAMED(nbody),          NAMED(stencil3d),         NAMED(transpose<2>),     NAMED(transpose<4>),
+        NAMED(transpose<8>),   NAMED(transpose<16>),     NAMED(tiled_matmul<16>), NAMED(tiled_matmul<32>),
+        NAMED(histogram<32>),  NAMED(histogram<128>),    NAMED(histogram<256>),   NAMED(histogram<1024>),
+        NAMED(softmax<1>),     NAMED(softmax<2>),        NAMED(softmax<4>),       NAMED(softmax<8>),
+        NAMED(backprojection), NAMED(lattice_boltzmann),
     };
-    return kernels.at(name);
+    return kernels;
 }
+
+#define LIST(name) const bool is_listed = all_kernels().emplace(name, reinterpret_cast<const void*>(run)).second;
+#include "portable_kernels.inc"
+
+} // namespace
+
+const void* nvcc_kernel(const std::string& name) { return all_kernels().at(name); }
 
 } // namespace bench

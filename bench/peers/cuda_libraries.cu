@@ -7,9 +7,9 @@
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cublas_v2.h>
-#include <thrust/reduce.h>
+#include <thrust/iterator/counting_iterator.h>
 #include <thrust/system/cuda/execution_policy.h>
-#include <thrust/transform.h>
+#include <thrust/transform_reduce.h>
 
 #include <dlfcn.h>
 
@@ -122,20 +122,22 @@ struct Scratch {
     Buffer<char> memory{1};
 };
 
-struct AddSine {
-    __device__ float operator()(float product, float angle) const { return product + sinf(angle); }
+struct Term {
+    const float *a, *b, *c;
+
+    __host__ __device__ float operator()(int i) const { return a[i] * b[i] + sinf(c[i]); }
 };
 
 Call<float> fused(Floats a, Floats b, Floats c) {
-    const Buffer<float> x(a), y(b), z(c), terms(a.size());
+    const Buffer<float> x(a), y(b), z(c);
     const auto total = std::make_shared<float>();
     const auto run = [=, scratch = std::make_shared<Scratch>()] {
         const auto policy = thrust::cuda::par_nosync(*scratch);
-        thrust::transform(policy, x.begin(), x.end(), y.begin(), terms.begin(), cuda::std::multiplies<float>());
-        thrust::transform(policy, terms.begin(), terms.end(), z.begin(), terms.begin(), AddSine());
-        *total = thrust::reduce(policy, terms.begin(), terms.end());
+        const thrust::counting_iterator<int> first(0);
+        *total = thrust::transform_reduce(policy, first, first + x.size(), Term{x.begin(), y.begin(), z.begin()}, 0.0f,
+                                          cuda::std::plus<float>());
     };
-    return {"thrust, three calls", run, wait, [total] { return std::vector{*total}; }};
+    return {"thrust", run, wait, [total] { return std::vector{*total}; }};
 }
 
 } // namespace

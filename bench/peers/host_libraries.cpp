@@ -2,6 +2,10 @@
 
 #include "bench/peers/libraries.hpp"
 
+#include <boost/iterator/counting_iterator.hpp>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
 #include <dlfcn.h>
 #include <sys/mman.h>
 
@@ -11,6 +15,7 @@
 #include <execution>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 namespace bench {
 namespace {
@@ -54,9 +59,32 @@ Call<uint32_t> inclusive_scan(Words values) {
     return call("std::inclusive_scan", out, [=] { std::inclusive_scan(par_unseq, in.begin(), in.end(), out.begin()); });
 }
 
+/// One stable pass by a byte of the key, with a part of the keys for each thread.
+void sort_by_byte(std::span<const uint32_t> from, uint32_t* to, int shift) {
+    const std::size_t parts = from.size() < 100'000 ? 1 : tbb::this_task_arena::max_concurrency();
+    std::vector<std::array<std::size_t, 256>> places(parts);
+    const auto each_key = [&](const auto& work) {
+        tbb::parallel_for(std::size_t{0}, parts, [&](std::size_t part) {
+            const std::size_t last = from.size() * (part + 1) / parts;
+            for (std::size_t k = from.size() * part / parts; k < last; ++k)
+                work(from[k], places[part][from[k] >> shift & 255]);
+        });
+    };
+    each_key([](uint32_t, std::size_t& count) { ++count; });
+    for (std::size_t digit = 0, next = 0; digit < 256; ++digit) {
+        for (auto& counts : places) next += std::exchange(counts[digit], next);
+    }
+    each_key([to](uint32_t key, std::size_t& place) { to[place++] = key; });
+}
+
 Call<uint32_t> sort(Words values) {
-    const Buffer<uint32_t> keys(values);
-    Call<uint32_t> sorting = call("std::sort", keys, [=] { std::sort(par_unseq, keys.begin(), keys.end()); });
+    const Buffer<uint32_t> keys(values), spare(values);
+    Call<uint32_t> sorting = call("radix sort", keys, [=] {
+        for (const int shift : {0, 16}) {
+            sort_by_byte({keys.begin(), keys.end()}, spare.begin(), shift);
+            sort_by_byte({spare.begin(), spare.end()}, keys.begin(), shift + 8);
+        }
+    });
     sorting.reset = [=] { std::ranges::copy(values, keys.begin()); };
     return sorting;
 }
@@ -76,12 +104,14 @@ std::optional<Call<float>> matmul(Floats a, Floats b, int n) {
 }
 
 Call<float> fused(Floats a, Floats b, Floats c) {
-    const Buffer<float> x(a), y(b), z(c), terms(a), out(a.first(1));
-    return call("std, three calls", out, [=] {
-        std::transform(par_unseq, x.begin(), x.end(), y.begin(), terms.begin(), std::multiplies());
-        std::transform(par_unseq, terms.begin(), terms.end(), z.begin(), terms.begin(),
-                       [](float product, float angle) { return product + std::sin(angle); });
-        *out.begin() = std::reduce(par_unseq, terms.begin(), terms.end());
+    const Buffer<float> x(a), y(b), z(c), out(a.first(1));
+    return call("transform_reduce", out, [=] {
+        const auto term = [p = x.begin(), q = y.begin(), r = z.begin()](std::ptrdiff_t i) {
+            return p[i] * q[i] + std::sin(r[i]);
+        };
+        using Counter = boost::counting_iterator<std::ptrdiff_t, std::random_access_iterator_tag>;
+        *out.begin() =
+            std::transform_reduce(par_unseq, Counter(0), Counter(x.end() - x.begin()), 0.0F, std::plus(), term);
     });
 }
 

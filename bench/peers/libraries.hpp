@@ -32,7 +32,7 @@ struct Libraries {
     Call<std::uint32_t> (*sort)(Words keys);
     /// Of row-major n x n matrices. It gives nothing if its library is not installed.
     std::optional<Call<float>> (*matmul)(Floats a, Floats b, int n);
-    /// sum(a * b + sin(c)) in three calls, with the result on the host.
+    /// sum(a * b + sin(c)) in one pass, with the result on the host.
     Call<float> (*fused)(Floats a, Floats b, Floats c);
 };
 

@@ -1,4 +1,4 @@
-// The kernels in kernels/opencl, on every driver that the ICD loader finds.
+// The kernels in kernels/opencl and kernels/portable, on every driver that the ICD loader finds.
 
 #include "bench/peers/peer.hpp"
 
@@ -66,7 +66,8 @@ public:
         for (const Shape& shape : shapes) {
             if (std::cmp_greater(shape.grid.threads.x * shape.grid.threads.y, most_threads)) continue;
             Owned<cl_kernel>& kernel = kernels[shape.parameter];
-            if (!kernel) kernel = build(problem, shape.parameter, buffers);
+            if (!kernel)
+                setup.compile_seconds += seconds_of([&] { kernel = build(problem, shape.parameter, buffers); });
             setup.candidates.push_back(version(kernel, buffers, shape, true));
         }
         if (!problem.needs_blocks && purpose == Purpose::running) {
@@ -88,7 +89,10 @@ private:
     }
 
     Owned<cl_kernel> build(const Problem& problem, int block, const std::vector<Owned<cl_mem>>& buffers) const {
-        const std::string_view source = source_of("opencl/" + problem.what.name + ".cl");
+        const std::string source =
+            problem.source.empty()
+                ? std::string(source_of("opencl/" + problem.what.name + ".cl"))
+                : fmt::format("{}{}", source_of("preludes/opencl.h"), source_of("portable/" + problem.source + ".c"));
         const char* text = source.data();
         const std::size_t length = source.size();
         const auto program = CREATE(clCreateProgramWithSource, clReleaseProgram, context_.get(), 1, &text, &length);

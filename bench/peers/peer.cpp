@@ -11,6 +11,17 @@ std::string_view source_of(const std::string& path) {
     return sources.at(path);
 }
 
+std::string call_of(const Problem& problem, const std::string& function) {
+    std::string arguments = "ARRAY(0)";
+    for (std::size_t k = 1; k <= problem.inputs.size(); ++k) arguments += fmt::format(", ARRAY({})", k);
+    constexpr const char* types[] = {"int", "float", "double"};
+    for (const Problem::Number& number : problem.numbers) {
+        const double value = std::visit([](double any) { return any; }, number);
+        arguments += fmt::format(", NUMBER({}, {})", types[number.index()], value);
+    }
+    return fmt::format("{}({});", function, arguments);
+}
+
 std::vector<Peer> peers_of(Session& session, Purpose purpose) {
     std::vector<Peer> peers;
     const std::string backend = session.backend();

@@ -11,9 +11,10 @@ struct Setup {
     /// Fills the output with the problem's filler.
     std::function<void()> clear;
     std::function<void(std::span<std::byte>)> read;
+    double compile_seconds = 0; ///< From source to loaded code, for all the candidates.
 };
 
-/// Another way of running the twelve kernels.
+/// Another way of running the kernels.
 struct Peer {
     std::string name;
     /// Builds the kernel for these shapes. There are no candidates if the peer has nothing to show for this problem.
@@ -33,6 +34,9 @@ void add_versions(Session& session, const std::vector<Peer>& peers, const Proble
 
 /// The text of a file in kernels/, such as "opencl/triad.cl". The program carries them all.
 std::string_view source_of(const std::string& path);
+
+/// C++ that calls a function with `ARRAY(0)`, `ARRAY(1)` and so on, and then `NUMBER(type, value)` for each number.
+std::string call_of(const Problem& problem, const std::string& function);
 
 void add_openmp_peers(Session& session, std::vector<Peer>& peers);
 void add_opencl_peers(Session& session, std::vector<Peer>& peers, Purpose purpose);

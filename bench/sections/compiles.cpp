@@ -18,12 +18,14 @@ Probe::Figures first_launches(Session& session) {
     const Device& device = session.device();
     const std::vector<Peer> peers = peers_of(session, Purpose::compiling);
     const auto compile_with = [](const Peer& peer, const Problem& problem, const Shape& shape) {
-        Setup setup;
-        return seconds_of([&] {
-            setup = peer.set_up(problem, {&shape, 1});
-            setup.candidates.front().run(); // PoCL makes machine code only now.
+        const Setup setup = peer.set_up(problem, {&shape, 1});
+        const auto run = [&] {
+            setup.candidates.front().run();
             setup.candidates.front().wait();
-        });
+        };
+        // PoCL makes machine code only at the first launch, so that launch counts, less what a later one takes.
+        const double first = seconds_of(run);
+        return setup.compile_seconds + std::max(first - seconds_of(run), 0.0);
     };
     const Array<float> warm_up(1024, device);
     launch(warm_up.size(), [&](Index i) { warm_up[i] = sin(warm_up[i]); });
@@ -32,7 +34,7 @@ Probe::Figures first_launches(Session& session) {
     for (const Peer& peer : peers) compile_with(peer, other, other.shapes.back());
 
     Probe::Figures seconds;
-    for (const std::string& name : Problem::names()) {
+    for (const std::string& name : Problem::names(Set::twelve)) {
         if (!session.wants(name)) continue;
         // Lambent specialises on the launch, so it gets the real size. A launch returns before its kernel has run.
         const Problem full(name, device, session.quick() ? Problem::Size::tiny : Problem::Size::blank);
@@ -54,7 +56,7 @@ void cold_compiles(Session& session) {
     for (const Peer& peer : peers_of(session, Purpose::compiling)) versions.push_back(peer.name);
     std::vector<Probe::Figures> rounds(session.quick() ? 1 : std::min(3, session.rounds()));
     for (Probe::Figures& round : rounds) round = cold_start.run(session, {"POCL_KERNEL_CACHE=0"});
-    for (const std::string& name : Problem::names()) {
+    for (const std::string& name : Problem::names(Set::twelve)) {
         if (!session.wants(name)) continue;
         std::vector<Timing> timings;
         for (const std::string& version : versions) {
@@ -129,7 +131,7 @@ void user_file(Session& session) {
             const std::string file = fmt::format("{}/{}.cpp", folder.path(), name);
             write_file(file, text);
             std::vector<std::string> command{compiler, "-std=c++20", "-O2", "-c", file, "-o", file + ".o"};
-            for (const char* layer : {"jit", "dsl", "backends", "runtime", "algorithms"}) {
+            for (const char* layer : {"support", "jit", "dsl", "backends", "runtime", "algorithms"}) {
                 command.push_back(fmt::format("-I{}/{}/include", LAMBENT_SOURCE_DIR, layer));
             }
             return Version{.name = name, .run = [command] { run_program(command); }, .aside = true};

@@ -1,4 +1,4 @@
-// The twelve kernels against their peers, and with bounds checks against without.
+// The kernels against their peers, and with bounds checks against without.
 
 #include "bench/peers/peer.hpp"
 
@@ -38,8 +38,8 @@ void with_bounds_checks(Session& session) {
     });
 }
 
-const Section kernels("kernels", "twelve kernels against CUDA C++, OpenCL C and OpenMP", against_peers);
-const Section bounds("bounds", "what .bounds_check costs on the twelve", with_bounds_checks);
+const Section kernels("kernels", "48 kernels against CUDA C++, OpenCL C and OpenMP", against_peers);
+const Section bounds("bounds", "what .bounds_check costs on them", with_bounds_checks);
 
 } // namespace
 } // namespace bench
