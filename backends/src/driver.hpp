@@ -79,6 +79,8 @@ public:
     virtual void touch(Pointer /*at*/, std::int64_t /*bytes*/) {}
 
     virtual std::shared_ptr<Marker> record() = 0;
+    /// Whether markers can be recorded and timed now, with no effect on what the user does with the stream.
+    virtual bool can_be_timed() { return true; }
     /// Later work waits for a marker of the same device.
     virtual void wait(const std::shared_ptr<Marker>& marker) = 0;
 
@@ -107,6 +109,9 @@ public:
     virtual bool runs_kernels() const { return true; }
     /// Whether `a * b + c` on floats should become one `fma`. It should not where that is done in software.
     virtual bool fuses_floats() const { return true; }
+
+    /// Whether its kernels have schedules worth trying, whose programs are ready to run once they are loaded.
+    virtual bool can_tune() const { return info().is_gpu; }
 
     /// The items or threads from which a launch has Kernel::fills_device. Never, unless the compiler has a use for it.
     virtual std::int64_t items_to_fill() const { return std::numeric_limits<std::int64_t>::max(); }

@@ -27,7 +27,11 @@ double position(double ratio) { return 215 + 60 * std::clamp(std::log2(ratio), -
 
 std::string panel(const Results& results, const Table& table) {
     const std::string& device = table.front()->device;
-    const Summary summary = summarise(table).back();
+    std::vector<Summary> summaries = summarise(table);
+    std::erase_if(summaries, [&](const Summary& other) {
+        return other.is_held_out || other.version != table.front()->timings.front().name;
+    });
+    const Summary& summary = summaries.back();
     const std::string& hardware = results.hardware.at(device);
     const int bottom = first_bar + bar_pitch * static_cast<int>(table.size());
 

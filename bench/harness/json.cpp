@@ -26,13 +26,16 @@ Object describe(const Row& row) {
     }
     return Object{{"name", row.what.name},
                   {"size", row.what.size},
+                  {"held_out", row.what.is_held_out},
                   {"bytes", row.what.bytes},
                   {"operations", row.what.operations},
                   {"versions", std::move(versions)}};
 }
 
 Object describe(const Summary& summary) {
-    return Object{{"peer", summary.peer},
+    return Object{{"version", summary.version},
+                  {"held_out", summary.is_held_out},
+                  {"peer", summary.peer},
                   {"cases", summary.cases},
                   {"geometric_mean", summary.geometric_mean},
                   {"lowest", summary.lowest},

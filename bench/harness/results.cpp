@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <span>
 
 namespace bench {
 namespace {
@@ -22,6 +23,24 @@ Summary summary_of(const std::string& peer, const std::vector<std::pair<double, 
     const auto [lowest, name] = std::ranges::min(ratios);
     const int cases = static_cast<int>(ratios.size());
     return {peer, cases, std::exp(logarithms / cases), lowest, name};
+}
+
+std::vector<Summary> summarise(const Table& table, std::size_t ours, bool only_held_out) {
+    std::map<std::string, std::vector<std::pair<double, std::string>>> by_peer;
+    std::vector<std::pair<double, std::string>> to_fastest;
+    for (const Row* row : table) {
+        if (only_held_out && !row->what.is_held_out) continue;
+        const auto ratio = [&](const Timing& peer) { return peer.median() / row->timings.at(ours).median(); };
+        for (const Timing& timing : std::span(row->timings).subspan(1)) {
+            if (timing.is_peer()) by_peer[timing.name].emplace_back(ratio(timing), row->what.name);
+        }
+        if (const Timing* fastest = row->fastest_peer()) to_fastest.emplace_back(ratio(*fastest), row->what.name);
+    }
+    std::vector<Summary> summaries;
+    summaries.reserve(by_peer.size() + 1);
+    for (const auto& [peer, ratios] : by_peer) summaries.push_back(summary_of(peer, ratios));
+    if (by_peer.size() > 1) summaries.push_back(summary_of("the fastest peer", to_fastest));
+    return summaries;
 }
 
 std::string rate_of(const Row& row, const Timing& timing) {
@@ -43,7 +62,7 @@ double Timing::spread() const { return (quantile(seconds, 0.75) - quantile(secon
 const Timing* Row::fastest_peer() const {
     const Timing* fastest = nullptr;
     for (std::size_t k = 1; k < timings.size(); ++k) {
-        if (!timings[k].aside && (!fastest || timings[k].median() < fastest->median())) fastest = &timings[k];
+        if (timings[k].is_peer() && (!fastest || timings[k].median() < fastest->median())) fastest = &timings[k];
     }
     return fastest;
 }
@@ -60,19 +79,17 @@ std::vector<Table> tables_of(const Results& results) {
 }
 
 std::vector<Summary> summarise(const Table& table) {
-    std::map<std::string, std::vector<std::pair<double, std::string>>> by_peer;
-    std::vector<std::pair<double, std::string>> to_fastest;
-    for (const Row* row : table) {
-        for (std::size_t k = 1; k < row->timings.size(); ++k) {
-            const Timing& timing = row->timings[k];
-            if (!timing.aside) by_peer[timing.name].emplace_back(row->ratio(timing), row->what.name);
-        }
-        if (const Timing* fastest = row->fastest_peer()) to_fastest.emplace_back(row->ratio(*fastest), row->what.name);
-    }
     std::vector<Summary> summaries;
-    summaries.reserve(by_peer.size() + 1);
-    for (const auto& [peer, ratios] : by_peer) summaries.push_back(summary_of(peer, ratios));
-    if (by_peer.size() > 1) summaries.push_back(summary_of("the fastest peer", to_fastest));
+    const std::vector<Timing>& versions = table.front()->timings;
+    for (std::size_t ours = 0; ours < versions.size() && (ours == 0 || versions[ours].is_ours); ++ours) {
+        for (const bool is_held_out : {false, true}) {
+            for (Summary& summary : summarise(table, ours, is_held_out)) {
+                summary.version = versions[ours].name;
+                summary.is_held_out = is_held_out;
+                summaries.push_back(std::move(summary));
+            }
+        }
+    }
     return summaries;
 }
 
@@ -91,7 +108,8 @@ void print_heading(const Results& results, const Row& first) {
 void print_row(const Row& row) {
     for (const Timing& timing : row.timings) {
         const bool first = &timing == &row.timings.front();
-        const std::string ratio = fmt::format(fmt::runtime(timing.aside ? "({:.2f})" : "{:.2f} "), row.ratio(timing));
+        const std::string ratio =
+            fmt::format(fmt::runtime(timing.is_peer() ? "{:.2f} " : "({:.2f})"), row.ratio(timing));
         std::string remarks;
         for (const std::string& remark : {rate_of(row, timing), first ? row.what.size : "", timing.note}) {
             if (!remark.empty()) remarks += (remarks.empty() ? " " : "; ") + remark;
@@ -105,8 +123,9 @@ void print_row(const Row& row) {
 void print_summaries(const Table& table) {
     for (const Summary& summary : summarise(table)) {
         if (summary.cases == 1) continue;
-        fmt::print("against {}: geometric mean {:.2f} over {} cases, lowest {:.2f} ({})\n", summary.peer,
-                   summary.geometric_mean, summary.cases, summary.lowest, summary.lowest_case);
+        fmt::print("{}{} against {}: geometric mean {:.2f} over {} cases, lowest {:.2f} ({})\n", summary.version,
+                   summary.is_held_out ? ", held out," : "", summary.peer, summary.geometric_mean, summary.cases,
+                   summary.lowest, summary.lowest_case);
     }
 }
 

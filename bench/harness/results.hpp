@@ -21,7 +21,9 @@ struct Timing {
     std::vector<double> seconds{};
     std::string note{};
     bool aside = false;
+    bool is_ours = false;
 
+    bool is_peer() const { return !aside && !is_ours; }
     double median() const;
     /// The range between the quartiles, as a share of the median.
     double spread() const;
@@ -48,6 +50,8 @@ struct Summary {
     double geometric_mean = 0;
     double lowest = 0;
     std::string lowest_case;
+    std::string version{};    ///< Of Lambent's.
+    bool is_held_out = false; ///< It is over those cases alone.
 };
 
 /// All that a run found.
@@ -65,7 +69,8 @@ using Table = std::vector<const Row*>;
 
 std::vector<Table> tables_of(const Results& results);
 
-/// One summary for each peer, and where there are several, one for the fastest peer of each case.
+/// One summary for each peer, and where there are several, one for the fastest peer of each case. They come for each of
+/// Lambent's versions, and again for the cases that are held out.
 std::vector<Summary> summarise(const Table& table);
 
 /// Such as "1.23 ms".

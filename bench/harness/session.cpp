@@ -80,11 +80,22 @@ Version Session::ours(std::function<void()> run, std::string name) const {
     return {std::move(name), std::move(run), [device = device_] { device.wait(); }};
 }
 
+void Session::settle(Version& version) const {
+    const std::int64_t before = lambent::stats().tunings;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+    const int runs = quick() ? 1 : batch_size(version, batch_seconds / 4);
+    do {
+        time_batch(version, runs);
+        if (quick() || !can_tune() || lambent::stats().tunings != before) return;
+    } while (std::chrono::steady_clock::now() < deadline);
+    version.note += " not settled";
+}
+
 void Session::compare(const Case& what, const std::vector<Version>& versions) {
     std::vector<Timing> timings;
     std::vector<int> batches;
     for (const Version& version : versions) {
-        timings.push_back({version.name, {}, version.note, version.aside});
+        timings.push_back({version.name, {}, version.note, version.aside, version.is_ours});
         time_batch(version, 1);
         batches.push_back(quick() ? 1 : batch_size(version, batch_seconds));
     }

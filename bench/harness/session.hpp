@@ -19,6 +19,7 @@ struct Version {
     std::function<void()> wait = [] {}; ///< Returns when all that `run` queued has finished.
     std::string note{};                 ///< Such as the block size that won.
     bool aside = false;                 ///< Listed, but no like-for-like peer, so left out of the summaries.
+    bool is_ours = false;               ///< Another stage of the first version, which gets summaries of its own.
 };
 
 /// What the command line asks for.
@@ -53,6 +54,10 @@ public:
 
     /// Lambent's version: `run`, and a wait for the device.
     Version ours(std::function<void()> run, std::string name = "lambent") const;
+
+    bool can_tune() const { return backend() == "cpu" || device_.info().is_gpu; }
+    /// Runs Lambent's version of one kernel until that has been tuned.
+    void settle(Version& version) const;
 
     /// Times the versions in turn, and reports each against the first. Check their results before this.
     void compare(const Case& what, const std::vector<Version>& versions);

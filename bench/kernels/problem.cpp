@@ -1,5 +1,7 @@
 #include "bench/kernels/problem.hpp"
 
+#include "runtime/src/launch/programs.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -78,23 +80,46 @@ Version fastest_of(const std::vector<Version>& candidates) {
     return candidates.at(std::ranges::min_element(seconds) - seconds.begin());
 }
 
-Version tuned_version(const Session& session, const Problem& problem, const lambent::LaunchOptions& options) {
-    std::vector<Version> candidates;
-    for (const Shape& shape : problem.shapes) {
-        if (shape.grid.threads.x * shape.grid.threads.y > session.device().info().max_block_threads) continue;
-        candidates.push_back(session.ours([&problem, shape, named = options]() mutable {
-            named.name = problem.what.name;
-            problem.launch(shape.grid, named);
-        }));
-        if (!problem.needs_blocks) break;
-        candidates.back().note = describe(shape);
-    }
-    Version best = fastest_of(candidates);
+Version our_version(const Session& session, const Problem& problem, Stage stage,
+                    const lambent::LaunchOptions& options) {
+    namespace detail = lambent::detail;
+    constexpr const char* names[] = {"lambent", "first guess", "parameters"};
+    const std::string name = names[static_cast<int>(stage)];
+    const auto version_for = [&](const Shape& shape, const std::string& kernel_name) {
+        Version version = session.ours(
+            [&problem, shape, kernel_name, named = options]() mutable {
+                named.name = kernel_name;
+                problem.launch(shape.grid, named);
+            },
+            name);
+        if (problem.needs_blocks) version.note = describe(shape);
+        version.is_ours = true;
+        return version;
+    };
+
+    // These two switches act on a kernel when it is loaded, and a kernel of another name is another kernel.
+    const detail::Tuning configured = detail::tuning().exchange(detail::Tuning::off);
+    detail::promotes_every_number = stage == Stage::parameters;
+    std::vector<Shape> shapes = problem.shapes;
+    std::erase_if(shapes, [&](const Shape& shape) {
+        return shape.grid.threads.x * shape.grid.threads.y > session.device().info().max_block_threads;
+    });
+    if (!problem.needs_blocks) shapes.resize(1);
+    const std::string untuned = problem.what.name + (stage == Stage::parameters ? " with parameters" : " untuned");
+    const auto seconds = [&](const Shape& shape) { return estimate(version_for(shape, untuned)); };
+    std::vector<double> times(shapes.size());
+    std::ranges::transform(shapes, times.begin(), seconds);
+    const Shape& shape = shapes.at(std::ranges::min_element(times) - times.begin());
+    detail::promotes_every_number = false;
+    detail::tuning() = configured;
+
+    Version version = version_for(shape, stage == Stage::settled ? problem.what.name : untuned);
+    if (stage == Stage::settled && configured != detail::Tuning::off) session.settle(version);
     problem.output.fill(problem.filler);
-    best.run();
+    version.run();
     const std::vector<std::uint8_t> result = problem.output.to_vector();
     problem.check(std::as_bytes(std::span(result)));
-    return best;
+    return version;
 }
 
 } // namespace bench

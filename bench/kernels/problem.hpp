@@ -133,8 +133,15 @@ std::vector<Shape> shapes_over(int x, int y = 1, int z = 1);
 /// Such as "32 x 8 threads".
 std::string describe(const Shape& shape);
 
+enum class Stage : std::uint8_t {
+    settled,     ///< After it has run for long enough to be tuned.
+    first_guess, ///< As a short program sees it.
+    parameters,  ///< The first guess, once every host number has become a parameter.
+};
+
 /// Lambent's version, at its best block size if it has one, with its result checked.
-Version tuned_version(const Session& session, const Problem& problem, const lambent::LaunchOptions& options = {});
+Version our_version(const Session& session, const Problem& problem, Stage stage,
+                    const lambent::LaunchOptions& options = {});
 
 /// The candidate that runs fastest.
 Version fastest_of(const std::vector<Version>& candidates);

@@ -32,7 +32,7 @@ std::string program_for(const Problem& problem) {
                                  : std::string(source_of("openmp/" + problem.what.name + ".cpp"));
     return fmt::format(R"({}
 struct Pointer {{ void* address; template <class T> operator T*() const {{ return static_cast<T*>(address); }} }};
-template <class T> T unknown(volatile T value) {{ return value; }}
+template <class T> T unknown(T value) {{ return *static_cast<volatile T*>(&value); }}
 #define ARRAY(k) Pointer{{arrays[k]}}
 #define NUMBER(T, value) unknown<T>(value)
 extern "C" void entry(void** arrays) {{ {} }}

@@ -23,7 +23,9 @@ void against_peers(Session& session) {
     if (session.backend() == "check" && !session.quick()) return;
     const std::vector<Peer> peers = peers_of(session);
     each_problem(session, [&](const Problem& problem) {
-        std::vector<Version> versions{tuned_version(session, problem)};
+        std::vector<Version> versions{our_version(session, problem, Stage::settled)};
+        if (session.can_tune()) versions.push_back(our_version(session, problem, Stage::first_guess));
+        if (session.wants_peer("parameters")) versions.push_back(our_version(session, problem, Stage::parameters));
         add_versions(session, peers, problem, versions);
         session.compare(problem.what, versions);
     });
@@ -32,9 +34,10 @@ void against_peers(Session& session) {
 void with_bounds_checks(Session& session) {
     if (session.backend() == "check") return;
     each_problem(session, [&](const Problem& problem) {
-        Version checked = tuned_version(session, problem, {.bounds_check = true});
+        Version checked = our_version(session, problem, Stage::first_guess, {.bounds_check = true});
         checked.name = "bounds_check";
-        session.compare(problem.what, {tuned_version(session, problem), checked});
+        checked.is_ours = false;
+        session.compare(problem.what, {our_version(session, problem, Stage::first_guess), checked});
     });
 }
 

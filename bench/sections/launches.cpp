@@ -22,7 +22,7 @@ void launches(Session& session) {
     const Problem problem("triad", session.device(), Problem::Size::tiny);
     std::vector<Peer> peers = peers_of(session);
     std::erase_if(peers, [](const Peer& peer) { return peer.aside; });
-    std::vector<Version> versions{tuned_version(session, problem)};
+    std::vector<Version> versions{our_version(session, problem, Stage::settled)};
     add_versions(session, peers, problem, versions);
 
     const auto both_ways = [&](const std::string& name) {
@@ -36,7 +36,7 @@ void launches(Session& session) {
     });
     const Array<float> a = problem.output.as<float>(), b = a.clone(), c = a.clone();
     versions.front() = session.ours([&, n = a.size()] { triad(n, a, b, c, 1.0f); });
-    versions.front().run();
+    session.settle(versions.front());
     if (a.read(5) != 2 * b.read(5)) throw std::runtime_error("the Kernel's result is wrong");
     both_ways("kernel");
 }

@@ -29,6 +29,8 @@ struct Format {
             return std::tie(r.from, r.axis, r.index);
         } else if constexpr (std::is_same_v<Plain, BufferUse>) {
             return std::tie(r.is_global, r.source, r.reads, r.writes, r.contents);
+        } else if constexpr (std::is_same_v<Plain, Tuned>) {
+            return std::tie(r.guess, r.winners);
         } else {
             return std::tie(r.code, r.symbol, r.prelude, r.geometry, r.arguments, r.words, r.buffers, r.parameters,
                             r.source, r.figures);
@@ -63,17 +65,17 @@ std::int64_t Executable::figure(const std::string& name) const {
     return found->second;
 }
 
-std::string encode(const Executable& executable) {
+std::string encode(const Tuned& kernel) {
     support::Writer<Format> writer;
-    writer.put(executable);
+    writer.put(kernel);
     return std::move(writer.bytes);
 }
 
-Executable decode(std::string_view bytes) {
+Tuned decode(std::string_view bytes) {
     support::Reader<Format> reader(bytes);
-    auto executable = reader.get<Executable>();
+    auto kernel = reader.get<Tuned>();
     reader.require_end();
-    return executable;
+    return kernel;
 }
 
 } // namespace lambent::jit

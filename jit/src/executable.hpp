@@ -94,9 +94,15 @@ struct Executable {
     Figures figures;
 };
 
-/// An Executable as bytes, which only this build of Lambent can read.
-std::string encode(const Executable& executable);
+/// A kernel under its first guess, and under the schedules that have won for classes of launch size.
+struct Tuned {
+    Executable guess;
+    std::map<int, Executable> winners{}; ///< Only code and what runs it; and no code where the first guess won.
+};
+
+/// As bytes, which only this build of Lambent can read.
+std::string encode(const Tuned& kernel);
 /// Throws DeviceError if the bytes are cut short or too long.
-Executable decode(std::string_view bytes);
+Tuned decode(std::string_view bytes);
 
 } // namespace lambent::jit

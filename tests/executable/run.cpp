@@ -15,7 +15,7 @@ using namespace lambent;
 int main(int /*argc*/, char** argv) {
     std::ostringstream bytes;
     bytes << std::ifstream(argv[1], std::ios::binary).rdbuf();
-    const jit::Executable executable = jit::decode(bytes.view());
+    const jit::Executable executable = jit::decode(bytes.view()).guess;
     backends::Driver& driver = *detail::state_of(Device::preferred()).driver;
     const auto program = driver.load(executable);
 

@@ -23,7 +23,7 @@ int main(int /*argc*/, char** argv) try {
         store %item %new buffer=0 scale=4 alignment=4)");
     backends::Driver& driver = *detail::state_of(Device::preferred()).driver;
     std::ofstream(argv[1], std::ios::binary)
-        << jit::encode(driver.assemble(backends::compiler_of(driver).compile(kernel)));
+        << jit::encode({driver.assemble(backends::compiler_of(driver).compile(kernel))});
 } catch (const DeviceError& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return std::string_view(error.what()).find("there is no device") != std::string_view::npos ? 77 : 1;

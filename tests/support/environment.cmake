@@ -4,6 +4,7 @@ set(ENV{LAMBENT_CACHE_SIZE} 0)
 unset(ENV{LAMBENT_CACHE_DIR})
 unset(ENV{LAMBENT_LOG})
 unset(ENV{LAMBENT_PROFILE})
+unset(ENV{LAMBENT_TUNE})
 set(ENV{LAMBENT_VERIFY} 1)
 
 # Open MPI then runs as root, with more ranks than cores, and within this machine.

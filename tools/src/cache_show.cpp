@@ -1,6 +1,7 @@
 // `lambent cache show`, `why` and `diff`.
 
 #include "cache/src/entry.hpp"
+#include "cache/src/trials.hpp"
 #include "support/src/settings.hpp"
 #include "tools/src/catalogue.hpp"
 #include "tools/src/listing.hpp"
@@ -49,8 +50,16 @@ json::Value details_to_json(const Found& found, const std::string& path) {
         numbers.push_back(json::Object{
             {"line", text(number.line)}, {"value", text(number.value)}, {"is_parameter", number.is_parameter}});
     }
+    auto plain = entry.figures;
+    json::Array trials;
+    for (const cache::Trial& trial : cache::take_trials(plain)) {
+        trials.push_back(json::Object{{"items", trial.items},
+                                      {"schedule", text(trial.schedule)},
+                                      {"nanoseconds", trial.nanoseconds},
+                                      {"won", trial.won}});
+    }
     json::Object figures;
-    for (const auto& [name, figure] : entry.figures) figures[json::fixUTF8(name)] = figure;
+    for (const auto& [name, figure] : plain) figures[json::fixUTF8(name)] = figure;
 
     json::Object object = to_json(found.item);
     object["path"] = text(path);
@@ -59,6 +68,7 @@ json::Value details_to_json(const Found& found, const std::string& path) {
     object["facts"] = std::move(facts);
     object["numbers"] = std::move(numbers);
     object["figures"] = std::move(figures);
+    object["trials"] = std::move(trials);
     object["reason"] = reason_to_json(entry.reason);
     return object;
 }
@@ -98,9 +108,18 @@ void print_details(const Found& found, const std::string& path) {
     }
     print_section("Host numbers", rows);
 
+    auto figures = entry.figures;
+    const std::vector<cache::Trial> trials = cache::take_trials(figures);
     rows = {{}, {"code_bytes", std::to_string(entry.code.size())}};
-    for (const auto& [name, figure] : entry.figures) rows.push_back({name, std::to_string(figure)});
+    for (const auto& [name, figure] : figures) rows.push_back({name, std::to_string(figure)});
     print_section("Code", rows);
+
+    rows.resize(1);
+    for (const cache::Trial& trial : trials) {
+        rows.push_back({fmt::format("{} items", trial.items), fmt::format("{:.1f} us", 1e-3 * trial.nanoseconds),
+                        trial.schedule, trial.won ? "kept" : ""});
+    }
+    print_section("Schedules tried", rows);
 
     fmt::print("\n{}\n", paint(Colour::bold, "Why it was compiled"));
     print_sentences(entry.reason.differences);
@@ -112,7 +131,9 @@ std::vector<std::string> compare_figures(const cache::Entry& before, const cache
         if (old != figure) sentences.push_back(fmt::format("{} went from {} to {}", name, old, figure));
     };
     compare("code_bytes", std::ssize(before.code), std::ssize(after.code));
-    for (const auto& [name, figure] : after.figures) {
+    auto figures = after.figures;
+    cache::take_trials(figures);
+    for (const auto& [name, figure] : figures) {
         if (const auto old = before.figures.find(name); old != before.figures.end()) compare(name, old->second, figure);
     }
     return sentences;

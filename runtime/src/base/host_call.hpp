@@ -47,7 +47,7 @@ std::string describe_shape(const Layout& layout);
 
 /// What stats() reads.
 struct Counters {
-    std::atomic<std::int64_t> traces, compiles, memory_hits, disk_hits, launches;
+    std::atomic<std::int64_t> traces, compiles, memory_hits, disk_hits, launches, tuning_compiles, tunings;
     std::atomic<std::int64_t> allocations, live_bytes, peak_bytes;
 };
 

@@ -13,7 +13,9 @@ Stats stats() {
             .launches = now.launches,
             .allocations = now.allocations,
             .live_bytes = now.live_bytes,
-            .peak_bytes = now.peak_bytes};
+            .peak_bytes = now.peak_bytes,
+            .tuning_compiles = now.tuning_compiles,
+            .tunings = now.tunings};
 }
 
 } // namespace lambent

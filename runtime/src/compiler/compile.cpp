@@ -7,6 +7,7 @@
 #include "jit/src/waits.hpp"
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/compiler/reasons.hpp"
+#include "runtime/src/compiler/workshop.hpp"
 
 #include <fmt/format.h>
 
@@ -61,12 +62,20 @@ jit::Executable executable_of(const backends::Compiler& compiler, const dsl::Bui
 }
 
 /// No program on a miss. If there was an entry, `trouble` says what was wrong with it.
-LoadedKernel load_stored(backends::Driver& driver, const cache::Key& key, std::string& trouble) {
-    const std::optional<cache::Entry> entry = cache::DiskCache::of_process().load<cache::Entry>(key, &trouble);
+LoadedKernel load_stored(const Ingredients& ingredients, const cache::Key& key, std::string& trouble) {
+    backends::Driver& driver = driver_of(ingredients.device);
+    std::optional<cache::Entry> entry = cache::DiskCache::of_process().load<cache::Entry>(key, &trouble);
     if (!entry) return {};
     try {
-        const jit::Executable executable = jit::decode(entry->code);
-        return {driver.load(executable), executable};
+        jit::Tuned tuned = jit::decode(entry->code);
+        LoadedKernel kernel{driver.load(tuned.guess), std::move(tuned.guess)};
+        if (!is_tuned(ingredients)) return kernel;
+        add_tuner(kernel, driver, key, std::move(entry->ir),
+                  std::chrono::microseconds(entry->summary.compile_microseconds));
+        for (const auto& [size_class, winner] : tuned.winners) {
+            kernel.tuner->adopt(size_class, winner.code.empty() ? nullptr : driver.load(winner));
+        }
+        return kernel;
     } catch (const DeviceError&) {
         trouble = "the driver refused it";
         return {};
@@ -103,30 +112,33 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
                      .created = cache::now()};
     entry.recipe = recipe_of(ingredients);
     entry.reason = account_for_compile(key, entry, origin_of(ingredients, built.source), trouble, stores);
+    if (stores || is_tuned(ingredients)) entry.ir = jit::print(built.kernel);
     if (stores) {
         entry.backend = driver.backend();
         entry.target = compiler.target();
-        entry.ir = jit::print(built.kernel);
         entry.sites = built.source.sites;
         entry.figures = executable.figures;
-        entry.code = jit::encode(executable);
+        entry.code = jit::encode(jit::Tuned{executable});
         disk.store(key, entry);
     }
-    return {std::move(program), std::move(executable)};
+    LoadedKernel kernel{std::move(program), std::move(executable)};
+    if (is_tuned(ingredients)) add_tuner(kernel, driver, key, std::move(entry.ir), time);
+    return kernel;
 }
 
 } // namespace
 
 LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& trace_key) {
     backends::Driver& driver = driver_of(ingredients.device);
-    log_setting(); // A mistake in the setting must show whether or not the cache is warm.
+    log_setting(); // A mistake in a setting must show whether or not the cache is warm.
+    tuning();
     const cache::Key key = cache::hash({cache::lambent_build(),
                                         driver.info().model,
                                         driver.info().driver,
                                         backends::compiler_of(driver).target(),
                                         {reinterpret_cast<const char*>(trace_key.data()), sizeof trace_key}});
     std::string trouble;
-    LoadedKernel kernel = driver.is_referee() ? LoadedKernel{} : load_stored(driver, key, trouble);
+    LoadedKernel kernel = driver.is_referee() ? LoadedKernel{} : load_stored(ingredients, key, trouble);
     const bool was_stored = kernel.program != nullptr;
     if (!was_stored) kernel = compile(ingredients, key, trouble);
     count(was_stored ? counters.disk_hits : counters.compiles);

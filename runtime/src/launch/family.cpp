@@ -101,6 +101,7 @@ Variant Family::load(const Entry& entry, const dsl::Tape& tape) const {
         const auto kernel = kernel_for(
             {*entry.device, tape, lines, *entry.promotion, entry.facts, options, body_, schedule_number, description_});
         variant.program = {kernel, kernel->program.get()};
+        variant.tuner = kernel->tuner.get();
         variant.source.messages = kernel->executable.source.messages;
         find_arguments(kernel->executable, variant);
     }

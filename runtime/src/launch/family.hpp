@@ -25,6 +25,7 @@ struct Variant {
     };
 
     std::shared_ptr<const backends::Program> program;
+    Tuner* tuner = nullptr; ///< If it has one. It lasts as long as the program.
     jit::Source source;
     std::vector<jit::Binding> parameters;
     std::vector<Input> inputs;

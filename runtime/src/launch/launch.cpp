@@ -93,7 +93,7 @@ std::uint64_t value_of(jit::Binding binding, const Domain& domain, const Workspa
 }
 
 void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, const Family& family,
-             const Variant& variant, const std::array<int, 3>& block, Workspace& work) {
+             const Variant& variant, const std::array<int, 3>& block, std::int64_t items, Workspace& work) {
     work.parameters.clear();
     for (const jit::Binding binding : variant.parameters) work.parameters.push_back(value_of(binding, domain, work));
 
@@ -112,14 +112,17 @@ void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, con
         work.buffers[input.buffer] = pointer_of(*array);
         work.uses.emplace_back(array, input.writes);
     }
+    const Tuner::Choice choice =
+        variant.tuner != nullptr ? variant.tuner->choose(items) : Tuner::Choice{variant.program.get()};
     submit(queue, {.owner = &family,
-                   .program = variant.program.get(),
+                   .program = choice.program,
                    .shape = {&variant.source, domain.rank, domain.size, block},
                    .parameters = work.parameters,
                    .buffers = work.buffers,
                    .uses = work.uses,
                    .reports_buffer = variant.reports_buffer,
-                   .serial_parameter = variant.serial_parameter});
+                   .serial_parameter = variant.serial_parameter,
+                   .stopwatch = choice.stopwatch.get()});
 }
 
 /// Launches a trace with the numbers and arrays that are in the workspace.
@@ -144,7 +147,7 @@ void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, const d
     };
     const Variant& variant = family.variant(device, tape, facts, Body(prepare));
     if (is_new) make_room_for_kernel();
-    enqueue(queue != nullptr ? *queue : default_queue(device), domain, tape, family, variant, facts.block, work);
+    enqueue(queue != nullptr ? *queue : default_queue(device), domain, tape, family, variant, facts.block, items, work);
 }
 
 /// Launches the trace that the workspace has just recorded. Any numbers that it holds already are arguments.

@@ -2,7 +2,7 @@
 
 #include "cache/src/key.hpp"
 #include "dsl/src/build.hpp"
-#include "runtime/src/queue/submit.hpp"
+#include "runtime/src/launch/tuner.hpp"
 
 namespace lambent::detail {
 
@@ -46,10 +46,14 @@ struct Ingredients {
 /// Which of its legal schedules a kernel gets from now on, counted round their list. The fuzzer sets it.
 inline std::atomic<std::uint64_t> schedule_number = 0;
 
+/// Whether kernels have every host number as a parameter from now on. The benchmark sets it.
+inline std::atomic<bool> promotes_every_number = false;
+
 /// A kernel on its device.
 struct LoadedKernel {
     std::unique_ptr<backends::Program> program;
-    jit::Executable executable; ///< Without its code.
+    jit::Executable executable;     ///< Without its code.
+    std::shared_ptr<Tuner> tuner{}; ///< If other schedules may replace that first guess.
 };
 
 /// The kernel from memory, from the disk cache, or newly compiled. That happens once, however many threads ask, for as

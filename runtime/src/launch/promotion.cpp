@@ -21,7 +21,7 @@ Promotion Promotion::first(const dsl::Tape& tape, const dsl::BuildOptions& optio
     Promotion promotion;
     bool has_constants = false;
     for (const dsl::HostNumber& number : tape.numbers) {
-        promotion.is_parameter.push_back(number.origin == Origin::varying);
+        promotion.is_parameter.push_back(number.origin == Origin::varying || promotes_every_number);
         promotion.values.push_back(number.bits);
         has_constants |= number.origin != Origin::varying;
     }

@@ -1,5 +1,6 @@
 #include "runtime/src/queue/process_exit.hpp"
 
+#include "runtime/src/base/background.hpp"
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/queue/profile.hpp"
@@ -25,6 +26,7 @@ constinit ActiveDevices active;
 void begin_exit() {
     if (in_forked_child) return;
     if (!process_is_exiting.exchange(true)) was_interrupted = survive_interruption();
+    pause_background();
     finish_unsettled_work();
 }
 

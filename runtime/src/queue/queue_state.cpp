@@ -214,7 +214,9 @@ void Turn::launch(const Submission& submission) {
         if (submission.serial_parameter >= 0) submission.parameters[submission.serial_parameter] = serial;
     }
     const DeviceSpan span(*this, source);
+    if (submission.stopwatch != nullptr) submission.stopwatch->start(stream());
     stream().launch(launch_of(submission));
+    if (submission.stopwatch != nullptr) submission.stopwatch->stop(stream());
     count(counters.launches);
 }
 

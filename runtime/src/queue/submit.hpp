@@ -5,6 +5,7 @@
 #include "backends/src/driver.hpp"
 #include "jit/src/reports.hpp"
 #include "runtime/src/memory/allocation.hpp"
+#include "runtime/src/queue/stopwatch.hpp"
 
 #include <lambent/detail/strided.hpp>
 
@@ -34,6 +35,7 @@ struct Submission {
     /// to the launch's serial.
     int reports_buffer = -1;
     int serial_parameter = -1;
+    Stopwatch* stopwatch = nullptr; ///< If the launch is to be timed. Never in a Graph.
 };
 
 /// Orders the launch after conflicting work on other queues, and enqueues it, or adds it to the Graph that is being

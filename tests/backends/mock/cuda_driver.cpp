@@ -116,6 +116,11 @@ Result cuEventCreate(EventHandle* event, unsigned /*flags*/) {
 Result cuEventRecord(EventHandle event, StreamHandle /*stream*/) {
     return answer(&position_of(event), state().work.size());
 }
+Result cuStreamIsCapturing(StreamHandle /*stream*/, int* status) {
+    *status = 0;
+    return Result::success;
+}
+Result cuThreadExchangeStreamCaptureMode(CaptureMode* /*mode*/) { return Result::success; }
 Result cuEventQuery(EventHandle event) {
     return position_of(event) <= state().done ? Result::success : Result::not_ready;
 }

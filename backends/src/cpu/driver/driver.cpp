@@ -185,6 +185,8 @@ public:
     std::string_view backend() const override { return "cpu"; }
     std::string target() const override { return std::string(vectors_ == best_vectors() ? "host" : name_of(vectors_)); }
 
+    bool can_tune() const override { return true; }
+
     std::unique_ptr<Program> load(const Executable& executable) override {
         return std::make_unique<CpuProgram>(executable);
     }

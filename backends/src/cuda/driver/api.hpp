@@ -122,6 +122,8 @@ inline constexpr unsigned portable_host_memory = 1;
     X(set_function_attribute, cuFuncSetAttribute,          FunctionHandle, FunctionAttribute, int)                     \
     X(launch,                 cuLaunchKernel,              FunctionHandle, unsigned, unsigned, unsigned, unsigned,     \
                                                            unsigned, unsigned, unsigned, StreamHandle, void**, void**) \
+    X(capture_status,         cuStreamIsCapturing,         StreamHandle, int*)                                         \
+    X(exchange_capture_mode,  cuThreadExchangeStreamCaptureMode, CaptureMode*)                                         \
     X(begin_capture,          cuStreamBeginCapture_v2,     StreamHandle, CaptureMode)                                  \
     X(end_capture,            cuStreamEndCapture,          StreamHandle, GraphHandle*)                                 \
     X(destroy_graph,          cuGraphDestroy,              GraphHandle)                                                \

@@ -39,6 +39,19 @@ public:
         ContextHandle previous_ = nullptr;
     };
 
+    /// Lets this thread make any call while the program captures a graph of its own, which such a call would spoil.
+    class Unobtrusive {
+    public:
+        explicit Unobtrusive(const Context& context) : api_(context.api) { api_.exchange_capture_mode(&mode_); }
+        ~Unobtrusive() { api_.exchange_capture_mode(&mode_); }
+        Unobtrusive(const Unobtrusive&) = delete;
+        Unobtrusive& operator=(const Unobtrusive&) = delete;
+
+    private:
+        const Api& api_;
+        CaptureMode mode_ = CaptureMode::relaxed;
+    };
+
     /// One checked call of the driver, with the context current.
     template <class... Parameters, class... Arguments>
     void call(std::string_view what, Result (*Api::*function)(Parameters...), Arguments... arguments) {

@@ -58,6 +58,7 @@ Executable assemble(Context& context, Executable executable) {
                                              as_option(1)};
 
     const Context::Scope scope(context);
+    const Context::Unobtrusive unobtrusive(context);
     Owned<LinkHandle, &Api::destroy_link> link(context);
     context.call("start its assembler", &Api::begin_link, options.size(), options.data(), values.data(), link.out());
     void* cubin = nullptr;
@@ -78,6 +79,8 @@ Executable assemble(Context& context, Executable executable) {
 
 CudaProgram::CudaProgram(Context& context, const Executable& executable)
     : context_(&context), module_(context), geometry_(executable.geometry), arguments_(executable.arguments) {
+    const Context::Scope scope(context);
+    const Context::Unobtrusive unobtrusive(context);
     context.call("load a kernel", &Api::load_module, module_.out(), executable.code.c_str());
     context.call("find a kernel in its module", &Api::find_function, &function_, module_.get(),
                  executable.symbol.c_str());

@@ -21,6 +21,7 @@ public:
 
     bool done() override {
         const Context::Scope scope(*context_);
+        const Context::Unobtrusive unobtrusive(*context_);
         const Result result = context_->api.query_event(handle());
         if (result != Result::not_ready) context_->check(result, "query an event");
         return result == Result::success;
@@ -29,6 +30,8 @@ public:
     void wait() override { context_->call("wait for an event", &Api::wait_for_event, handle()); }
 
     std::chrono::nanoseconds since(Marker& earlier) override {
+        const Context::Scope scope(*context_);
+        const Context::Unobtrusive unobtrusive(*context_);
         float milliseconds = 0;
         context_->call("time two events", &Api::elapsed_milliseconds, &milliseconds,
                        static_cast<CudaMarker&>(earlier).handle(), handle());
@@ -131,6 +134,12 @@ void CudaStream::replay(const Replay& work) {
 }
 
 std::shared_ptr<Marker> CudaStream::record() { return std::make_shared<CudaMarker>(*context_, handle_); }
+
+bool CudaStream::can_be_timed() {
+    const Context::Scope scope(*context_);
+    int status = 0;
+    return context_->api.capture_status(handle_, &status) == Result::success && status == 0;
+}
 
 void CudaStream::wait(const std::shared_ptr<Marker>& marker) {
     context_->call("order two queues", &Api::stream_wait, handle_, static_cast<CudaMarker&>(*marker).handle(), 0);

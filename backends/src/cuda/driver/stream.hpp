@@ -21,6 +21,7 @@ public:
     bool copy_from_peer(Pointer to, Driver& peer, Pointer from, std::int64_t bytes) override;
     void replay(const Replay& work) override;
     std::shared_ptr<Marker> record() override;
+    bool can_be_timed() override;
     void wait(const std::shared_ptr<Marker>& marker) override;
     void finish() override;
     void raise() override { context_->handle(); }

@@ -131,6 +131,11 @@ public:
         return std::make_shared<OpenclMarker>(queue());
     }
 
+    bool can_be_timed() override {
+        return (query<cl_command_queue_properties>(api().clGetCommandQueueInfo, queue(), CL_QUEUE_PROPERTIES) &
+                CL_QUEUE_PROFILING_ENABLE) != 0;
+    }
+
     void wait(const std::shared_ptr<Marker>& marker) override {
         cl_event event = static_cast<OpenclMarker&>(*marker).event();
         start(api().clEnqueueBarrierWithWaitList(queue(), 1, &event, nullptr), "wait for another queue");
