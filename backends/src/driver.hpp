@@ -18,6 +18,7 @@ using jit::Executable;
 struct Pointer {
     void* memory = nullptr; ///< What Driver::allocate returned.
     std::int64_t offset = 0;
+    std::int64_t room = 0; ///< Of an array that a launch writes: the bytes from here to its end. Only a guide.
 };
 
 /// A kernel that is loaded on a device. It outlives every launch of it, and several streams may use it at once.
@@ -110,6 +111,8 @@ public:
     /// Whether `a * b + c` on floats should become one `fma`. It should not where that is done in software.
     virtual bool fuses_floats() const { return true; }
 
+    /// Whether one item should take all of a short last axis, which would leave most of a vector idle.
+    virtual bool folds_short_axes() const { return false; }
     /// Whether its kernels have schedules worth trying, whose programs are ready to run once they are loaded.
     virtual bool can_tune() const { return info().is_gpu; }
 

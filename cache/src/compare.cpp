@@ -33,9 +33,10 @@ std::string compare_code(const Recipe& before, const Recipe& after) {
 }
 
 void compare_facts(const Recipe& before, const Recipe& after, Sentences& found) {
-    for (std::size_t index = 0; index < std::min(before.facts.size(), after.facts.size()); ++index) {
+    if (before.facts.size() != after.facts.size()) return; // another build knew other facts
+    for (std::size_t index = 0; index < after.facts.size(); ++index) {
         const Fact& fact = after.facts[index];
-        if (fact.holds == before.facts[index].holds) continue;
+        if (fact.holds == before.facts[index].holds && fact.property == before.facts[index].property) continue;
         found.push_back(fmt::format("{} is {} {}", fact.subject, fact.holds ? "now" : "no longer", fact.property));
         if (!fact.line.empty()) found.back() += fmt::format(" (it is first used at {})", fact.line);
     }

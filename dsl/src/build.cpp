@@ -117,6 +117,10 @@ private:
         if (step.kind == Kind::stride) {
             const bool is_last = axis + 1 == array.operands[0];
             if (is_last && facts.unit_stride) return builder_.integer(Type::i64, 1);
+            const std::size_t from_last = array.operands[0] - 1 - axis;
+            if (!is_last && from_last <= facts.short_strides.size() && facts.short_strides[from_last - 1] != 0) {
+                return builder_.integer(Type::i64, facts.short_strides[from_last - 1]);
+            }
             if (!is_last && facts.aligned_rows)
                 bounded.multiple_of = full_alignment / std::gcd(full_alignment, array.operands[1]);
             binding.from = From::stride;

@@ -5,6 +5,9 @@
 
 namespace lambent::dsl {
 
+/// A small number for each of two axes, the faster first; or 0 for one that is not short.
+using ShortAxes = std::array<std::uint8_t, 2>;
+
 /// What a kernel may assume of one array. There are few, so that a kernel has only a handful of variants.
 struct ArrayFacts {
     bool aligned = false;      ///< Its first element is aligned to full_alignment.
@@ -12,6 +15,7 @@ struct ArrayFacts {
     bool unit_stride = false;  ///< The last stride is 1.
     bool small = false;        ///< As in jit::Buffer; and no extent or stride passes small_limit.
     bool aliased = false;      ///< As in jit::Buffer.
+    ShortAxes short_strides{}; ///< Of the axes before the last, as in an array of points or of pixels.
 
     friend bool operator==(const ArrayFacts&, const ArrayFacts&) = default;
 };
@@ -22,6 +26,7 @@ struct LaunchFacts {
     bool small_extent = false;
     bool fills_device = false;
     bool lacks_memory = false; ///< An array is default-made or moved from.
+    ShortAxes short_axes{};    ///< The last extents of the launch, if one item of the kernel is to take them whole.
     std::vector<ArrayFacts> arrays;
 
     friend bool operator==(const LaunchFacts&, const LaunchFacts&) = default;

@@ -38,6 +38,38 @@ std::optional<Counter> Loops::counter(Value phi) const {
     return found.step != no_value ? std::optional(found) : std::nullopt;
 }
 
+std::optional<std::int64_t> Loops::step_of(Value loop, Value value, int depth) const {
+    using Step = std::optional<std::int64_t>;
+    const Instruction& instruction = kernel_[value];
+    if (value < loop || instruction.op == Op::constant) return 0;
+    if (depth == 0) return std::nullopt;
+    const auto small = [](std::int64_t step) {
+        return -small_limit < step && step < small_limit ? Step(step) : std::nullopt;
+    };
+    const auto constant = [&](Value operand) {
+        const Instruction& made = kernel_[operand];
+        return made.op == Op::constant ? small(integer_value(made.type, made.immediate)) : std::nullopt;
+    };
+    const auto step = [&](int operand) { return step_of(loop, instruction.operands[operand], depth - 1); };
+    switch (instruction.op) {
+    case Op::cast: return is_integer(kernel_[instruction.operands[0]].type) ? step(0) : std::nullopt;
+    case Op::add:
+    case Op::subtract:
+    case Op::multiply: {
+        const bool scales = instruction.op == Op::multiply;
+        const Step left = step(0), right = scales ? constant(instruction.operands[1]) : step(1);
+        if (!left || !right) return std::nullopt;
+        return small(scales ? *left * *right : instruction.op == Op::add ? *left + *right : *left - *right);
+    }
+    case Op::phi: {
+        const std::optional<Counter> found = counter(value);
+        return found && regions.parent(value) == loop && kernel_[found->next].op == Op::add ? constant(found->step)
+                                                                                            : std::nullopt;
+    }
+    default: return std::nullopt;
+    }
+}
+
 std::optional<CountedLoop> Loops::as_test(Value loop, Value test) const {
     const Instruction& comparison = kernel_[test];
     if (info(comparison.op).typing != Typing::compare) return std::nullopt;

@@ -36,6 +36,8 @@ public:
     std::optional<Counter> counter(Value phi) const;
     /// By the first test that ends the loop, or else the first towards which a counter rises.
     std::optional<CountedLoop> counted(Value loop) const;
+    /// How much an integer grows in each round of a loop, if that is a small constant. It may wrap.
+    std::optional<std::int64_t> step_of(Value loop, Value value, int depth = 8) const;
 
     const Regions regions;
     const Slots slots;

@@ -18,7 +18,7 @@ void in_pieces(std::int64_t bytes, const Work& work) {
     constexpr std::int64_t shortest_piece = std::int64_t{4} << 20;
     if (bytes <= 0) return;
     if (bytes <= shortest_piece) return work(0, static_cast<std::size_t>(bytes));
-    in_parallel(0, bytes, shortest_piece, Sharing::even,
+    in_parallel(0, bytes, shortest_piece,
                 [&](std::int64_t first, std::int64_t last) { work(first, static_cast<std::size_t>(last - first)); });
 }
 

@@ -21,7 +21,7 @@ void hand_over() {
 
 } // namespace
 
-void in_parallel(std::int64_t first, std::int64_t last, std::int64_t grain, Sharing sharing,
+void in_parallel(std::int64_t first, std::int64_t last, std::int64_t grain,
                  const std::function<void(std::int64_t, std::int64_t)>& work) {
     const tbb::blocked_range<std::int64_t> range(first, last, grain);
     const auto run_part = [&](const tbb::blocked_range<std::int64_t>& part) {
@@ -32,10 +32,7 @@ void in_parallel(std::int64_t first, std::int64_t last, std::int64_t grain, Shar
     hand_over();
     tbb::this_task_arena::isolate([&] {
         tbb::task_group_context context(tbb::task_group_context::isolated);
-        if (sharing == Sharing::even)
-            tbb::parallel_for(range, run_part, tbb::static_partitioner(), context);
-        else
-            tbb::parallel_for(range, run_part, context);
+        tbb::parallel_for(range, run_part, tbb::static_partitioner(), context);
     });
     hand_over();
 }

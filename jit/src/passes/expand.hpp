@@ -11,6 +11,9 @@ namespace lambent::jit {
 /// a parameter for each true extent, slowest first.
 void expand_extent(Kernel& kernel, Cover cover = Cover::padded);
 
+/// Takes the last axis, which has this length, out of a kernel's extent. Each item loops over it instead.
+void fold_last_axis(Kernel& kernel, int length);
+
 /// Adds an i64 parameter for each axis of an extent, slowest first, from which a launch counts that axis.
 void offset_items(Kernel& kernel);
 

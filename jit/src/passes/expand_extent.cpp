@@ -22,12 +22,9 @@ void append_item(Rewriter& out, const PerAxis& indices, Value block = no_value) 
     }
 }
 
-void append_run(Rewriter& out, PerAxis indices, int axis, Value extent, Value length) {
-    const Type type = out.type_of(extent);
-    const Value first = without_overflow(out, Op::multiply, indices[axis], length);
-    const Value count = out.compute(Op::min, {length, without_overflow(out, Op::subtract, extent, first)});
-    const Value last = without_overflow(out, Op::add, first, count);
-
+/// Appends a loop over the items from `first` up to `last` along one axis.
+void append_items(Rewriter& out, PerAxis indices, int axis, Value first, Value last) {
+    const Type type = out.type_of(first);
     const std::uint32_t slot = out.new_slot();
     out.feed(slot, first);
     const Value loop = out.emit(Op::begin_loop);
@@ -42,7 +39,22 @@ void append_run(Rewriter& out, PerAxis indices, int axis, Value extent, Value le
     out.emit(Op::end);
 }
 
+void append_run(Rewriter& out, const PerAxis& indices, int axis, Value extent, Value length) {
+    const Value first = without_overflow(out, Op::multiply, indices[axis], length);
+    const Value count = out.compute(Op::min, {length, without_overflow(out, Op::subtract, extent, first)});
+    append_items(out, indices, axis, first, without_overflow(out, Op::add, first, count));
+}
+
 } // namespace
+
+void fold_last_axis(Kernel& kernel, int length) {
+    const int axis = --kernel.rank;
+    Rewriter out(kernel);
+    PerAxis indices{};
+    for (int kept = 0; kept < axis; ++kept) indices[kept] = out.emit(Op::item_index, Type::i64, {}, kept);
+    const Value first = out.integer(Type::i64, 0);
+    append_items(out, indices, axis, first, out.integer(Type::i64, length));
+}
 
 void expand_extent(Kernel& kernel, Cover cover) {
     const int rank = kernel.rank;

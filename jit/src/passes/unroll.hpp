@@ -13,6 +13,9 @@ struct Unrolling : CountedLoop {
     bool tests_last = false; ///< A round does its accesses before the test.
 };
 
+/// Gives each loop that ends when a counter has fallen to a bound another counter, which rises, and tests that instead.
+void count_upward(Kernel& kernel);
+
 /// The loops are given by their `begin_loop`. Those that are left of them are `keep_rolled`.
 void unroll(Kernel& kernel, const std::map<Value, Unrolling>& loops);
 

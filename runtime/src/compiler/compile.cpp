@@ -2,8 +2,10 @@
 
 #include "backends/src/compiler.hpp"
 #include "cache/src/disk_cache.hpp"
+#include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/text.hpp"
+#include "jit/src/verify.hpp"
 #include "jit/src/waits.hpp"
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/compiler/reasons.hpp"
@@ -43,6 +45,9 @@ dsl::Built build(const Ingredients& ingredients) {
         dsl::build(ingredients.tape, ingredients.promotion.is_parameter, ingredients.facts, ingredients.options);
     check_memory(built.kernel, ingredients.device, ingredients.description);
     jit::lower(built.kernel, built.source, ingredients.options.check_bounds);
+    for (const int length : ingredients.facts.short_axes) {
+        if (length != 0 && !jit::may_wait(built.kernel)) LAMBENT_RUN(jit::fold_last_axis, built.kernel, length);
+    }
     if (!ingredients.device.driver->is_referee()) jit::optimize(built.kernel);
     check_doubles(built, ingredients.device);
     return built;

@@ -110,10 +110,17 @@ void add_shapes(const Tape& tape, cache::Recipe& recipe) {
     }
 }
 
+cache::Fact short_fact(std::string subject, std::string property, dsl::ShortAxes axes, std::string line = {}) {
+    if (axes[0] != 0)
+        property += axes[1] == 0 ? fmt::format(" ({})", axes[0]) : fmt::format(" ({}, {})", axes[1], axes[0]);
+    return {std::move(subject), std::move(property), axes[0] != 0, std::move(line)};
+}
+
 std::vector<cache::Fact> facts_of(const Tape& tape, const dsl::LaunchFacts& launch) {
     const std::string small = "small enough for 32-bit indices";
     std::vector<cache::Fact> facts{{"the launch", small, launch.small_extent},
                                    {"the launch", "large enough to fill the device", launch.fills_device}};
+    if (tape.rank > 1) facts.push_back(short_fact("the launch", "short in its last axes", launch.short_axes));
     int position = 0;
     for (const auto [step, access] : arguments_of(tape)) {
         const std::string subject = fmt::format("argument {}", ++position);
@@ -123,6 +130,8 @@ std::vector<cache::Fact> facts_of(const Tape& tape, const dsl::LaunchFacts& laun
         facts.push_back({subject, "16-byte aligned", array.aligned, line});
         if (step->operands[0] > 1) facts.push_back({subject, "aligned in every row", array.aligned_rows, line});
         facts.push_back({subject, "contiguous along its last axis", array.unit_stride, line});
+        if (step->operands[0] > 1)
+            facts.push_back(short_fact(subject, "a long array of short rows", array.short_strides, line));
         facts.push_back({subject, small, array.small, line});
         facts.push_back({subject, "apart from the other arguments", !array.aliased, line});
     }

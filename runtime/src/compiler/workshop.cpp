@@ -5,6 +5,10 @@
 #include "jit/src/text.hpp"
 #include "runtime/src/base/background.hpp"
 #include "runtime/src/base/host_call.hpp"
+#include "runtime/src/compiler/reasons.hpp"
+#include "support/src/settings.hpp"
+
+#include <fmt/core.h>
 
 #include <ranges>
 #include <utility>
@@ -43,6 +47,14 @@ public:
     }
 
     void keep(int size_class, const jit::Executable* winner, std::span<const cache::Trial> trials) override {
+        if (log_setting() == Log::compiles) {
+            std::string lines;
+            for (const cache::Trial& trial : trials) {
+                lines += fmt::format("\n  {:10.1f} us  {}{}", 1e-3 * static_cast<double>(trial.nanoseconds),
+                                     trial.schedule, trial.won ? "  kept" : "");
+            }
+            support::tell(fmt::format("tuned {} for {} items{}", key_.brief(), trials.front().items, lines));
+        }
         cache::DiskCache& disk = cache::DiskCache::of_process();
         std::optional<cache::Entry> entry = disk.stores() ? disk.peek<cache::Entry>(key_) : std::nullopt;
         if (!entry) return;

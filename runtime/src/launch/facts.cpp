@@ -17,6 +17,26 @@ std::string describe(const Domain& domain) {
                        jit::describe_tuple(domain.threads));
 }
 
+// Short axes are compiled in, each length as a variant of its own. So they have to be few, and the launch worth it.
+constexpr std::int64_t longest_short_axis = 8;
+constexpr std::int64_t largest_short_block = 16; ///< The elements of two such axes together.
+constexpr std::int64_t least_for_short_axes = 512;
+
+dsl::ShortAxes short_axes_of(const Domain& domain) {
+    const std::int64_t last = domain.size[domain.rank - 1], next = domain.size[domain.rank - 2];
+    if (last > longest_short_axis) return {};
+    const bool takes_two = domain.rank > 2 && next <= longest_short_axis && last * next <= largest_short_block;
+    return {static_cast<std::uint8_t>(last), static_cast<std::uint8_t>(takes_two ? next : 0)};
+}
+
+dsl::ShortAxes short_strides_of(const Layout& layout) {
+    const std::int64_t row = stride_of(layout, layout.rank - 2);
+    if (row < 1 || row > longest_short_axis) return {};
+    const std::int64_t block = layout.rank > 2 ? stride_of(layout, layout.rank - 3) : 0;
+    return {static_cast<std::uint8_t>(row),
+            static_cast<std::uint8_t>(block >= 1 && block <= largest_short_block ? block : 0)};
+}
+
 } // namespace
 
 std::int64_t count_items(const Domain& domain, const std::string& who) {
@@ -72,11 +92,14 @@ void check_arrays_exist(const dsl::Tape& tape, Arrays arrays, const std::string&
     }
 }
 
-const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t items, std::int64_t items_to_fill,
+const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t items, const backends::Driver& driver,
                                          Arrays arrays, std::span<const std::uint32_t> written, bool has_fine_units) {
     std::ranges::copy(domain.threads, facts_.block.begin());
     facts_.small_extent = items <= jit::small_limit;
-    facts_.fills_device = items >= items_to_fill;
+    facts_.fills_device = items >= driver.items_to_fill();
+    const bool is_large = items >= least_for_short_axes;
+    facts_.short_axes =
+        is_large && domain.rank > 1 && driver.folds_short_axes() ? short_axes_of(domain) : dsl::ShortAxes{};
     facts_.lacks_memory = false;
     facts_.arrays.resize(arrays.size());
     ranges_.resize(arrays.size());
@@ -101,10 +124,12 @@ const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t item
             facts.aligned_rows &= axis == last || stride * layout.element_bytes % dsl::full_alignment == 0;
         }
         facts.small &= (highest - lowest + 1) * (has_fine_units ? layout.element_bytes : 1) <= jit::small_limit;
+        if (is_large && last > 0 && facts.unit_stride) facts.short_strides = short_strides_of(layout);
         facts_.arrays[index] = facts;
-        ranges_[index] = is_empty ? Bytes{}
-                                  : Bytes{address + (lowest * layout.element_bytes),
-                                          address + ((highest + 1) * layout.element_bytes)};
+        ranges_[index] =
+            is_empty ? Bytes{}
+                     : Bytes{address + (lowest * layout.element_bytes),
+                             address + ((highest + 1) * layout.element_bytes), (highest + 1) * layout.element_bytes};
     }
     for (const std::uint32_t target : written) {
         for (std::size_t other = 0; other < arrays.size(); ++other) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/src/driver.hpp"
 #include "dsl/src/build.hpp"
 
 #include <lambent/device_info.hpp>
@@ -27,12 +28,16 @@ inline std::int64_t stride_of(const Layout& layout, std::size_t axis) {
 /// Finds what a launch lets its kernel assume, with memory that it keeps for the next launch.
 class FactFinder {
 public:
-    const dsl::LaunchFacts& find(const Domain& domain, std::int64_t items, std::int64_t items_to_fill, Arrays arrays,
-                                 std::span<const std::uint32_t> written, bool has_fine_units);
+    const dsl::LaunchFacts& find(const Domain& domain, std::int64_t items, const backends::Driver& driver,
+                                 Arrays arrays, std::span<const std::uint32_t> written, bool has_fine_units);
+
+    /// The bytes from the first element of one of those arrays to its end.
+    std::int64_t room_of(std::size_t array) const { return ranges_[array].room; }
 
 private:
     struct Bytes {
         std::uint64_t first = 0, end = 0;
+        std::int64_t room = 0;
     };
 
     dsl::LaunchFacts facts_;

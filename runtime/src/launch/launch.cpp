@@ -110,6 +110,7 @@ void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, con
                 upload_table(queue, std::as_bytes(std::span(tape.table_bytes).subspan(table.first, table.size))));
         }
         work.buffers[input.buffer] = pointer_of(*array);
+        if (input.writes) work.buffers[input.buffer].room = work.fact_finder.room_of(input.array);
         work.uses.emplace_back(array, input.writes);
     }
     const Tuner::Choice choice =
@@ -136,8 +137,8 @@ void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, const d
     if (items == 0) return;
 
     if (!tape.conversions.empty()) dsl::check_conversions(tape, work.numbers, domain.size, family.description());
-    const dsl::LaunchFacts& facts = work.fact_finder.find(domain, items, driver.items_to_fill(), work.arrays,
-                                                          family.written(), tape.has_fine_units);
+    const dsl::LaunchFacts& facts =
+        work.fact_finder.find(domain, items, driver, work.arrays, family.written(), tape.has_fine_units);
     if (facts.lacks_memory) check_arrays_exist(tape, work.arrays, family.description());
     bool is_new = false;
     const auto prepare = [&] {

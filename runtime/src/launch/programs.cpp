@@ -52,7 +52,7 @@ dsl::Hash trace_key_of(const Ingredients& ingredients) {
     for (const dsl::Table& table : tape.tables) {
         if (!table.number || !is_parameter[*table.number]) bytes.append(tape.table_bytes, table.first, table.size);
     }
-    add(facts.block, facts.small_extent, facts.fills_device);
+    add(facts.block, facts.small_extent, facts.fills_device, facts.short_axes);
     for (const dsl::ArrayFacts& array : facts.arrays) add(array);
     return dsl::wide_hash(bytes);
 }

@@ -7,7 +7,9 @@ namespace lambent::backends::cpu {
 /// A buffer as the code of one packet sees it.
 struct Base {
     llvm::Value* address = nullptr;
-    llvm::MDNode* alias_tag = nullptr; ///< Accesses with different tags never overlap.
+    llvm::MDNode* alias_tag = nullptr;  ///< Accesses with different tags never overlap.
+    llvm::Value* tally = nullptr;       ///< The thread's own, if the buffer has one.
+    llvm::Value* tally_bytes = nullptr; ///< An i64: how much of the buffer that stands for.
 };
 
 /// The address of each lane: `base + step * indices[lane]`, or `base + step * lane` if there are no indices.

@@ -70,9 +70,10 @@ public:
     void close_tally() {
         for_each_of_tally([&](llvm::Value* address) {
             llvm::Value* totals = tagged(code_.CreateAlignedLoad(vector_, tallied(address), alignment_));
-            llvm::Value* none = packet_.splat(identity());
-            packet_.mask = packet_.to_mask(jit::is_real(type_) ? code_.CreateFCmpUNE(totals, none)
-                                                               : code_.CreateICmpNE(totals, none));
+            const auto bits = [&](llvm::Value* vector) {
+                return code_.CreateBitCast(vector, llvm::VectorType::getInteger(vector_));
+            };
+            packet_.mask = packet_.to_mask(code_.CreateICmpNE(bits(totals), bits(packet_.splat(identity()))));
             const auto apply = [&] {
                 return in_loop({address, size_}, totals, nullptr,
                                [&](llvm::Value* to, Operands own) { return perform_atomically(to, own); });
@@ -217,13 +218,12 @@ private:
     }
 
     llvm::Value* is_tallied(llvm::Value* address, std::int64_t count) {
-        return code_.CreateICmpULE(offset_of(address), code_.getInt64(tally_bytes - (count * size_)));
+        return code_.CreateICmpULE(offset_of(address),
+                                   code_.CreateSub(base_.tally_bytes, code_.getInt64(count * size_)));
     }
 
     /// The place in the tally that stands for an address in the buffer.
-    llvm::Value* tallied(llvm::Value* address) {
-        return code_.CreatePtrAdd(advance(packet_.scratch, placement_.offset), offset_of(address));
-    }
+    llvm::Value* tallied(llvm::Value* address) { return code_.CreatePtrAdd(base_.tally, offset_of(address)); }
 
     /// Loops over the addresses that the tally stands for, a vector at a time.
     void for_each_of_tally(llvm::function_ref<void(llvm::Value*)> work) {
@@ -237,7 +237,7 @@ private:
         offset->addIncoming(code_.getInt64(0), before);
         offset->addIncoming(next, code_.GetInsertBlock());
         llvm::BasicBlock* after = packet_.new_block();
-        code_.CreateCondBr(code_.CreateICmpNE(next, code_.getInt64(tally_bytes)), loop, after);
+        code_.CreateCondBr(code_.CreateICmpNE(next, base_.tally_bytes), loop, after);
         code_.SetInsertPoint(after);
     }
 

@@ -3,12 +3,11 @@
 #include "backends/src/backend.hpp"
 #include "backends/src/cpu/compiler/parts.hpp"
 #include "backends/src/cpu/compiler/plan.hpp"
+#include "backends/src/cpu/compiler/schedules.hpp"
 #include "backends/src/cpu/entry.hpp"
 #include "jit/src/evaluate.hpp"
 #include "jit/src/llvm/codegen.hpp"
 #include "jit/src/llvm/long_functions.hpp"
-#include "jit/src/passes/expand.hpp"
-#include "jit/src/verify.hpp"
 #include "jit/src/waits.hpp"
 
 #include <llvm/IR/Module.h>
@@ -21,6 +20,12 @@ namespace {
 constexpr std::string_view usual_passes = "function(early-cse,simplifycfg,loop-mssa(licm),adce)";
 constexpr std::string_view passes_without_hoisting = "function(early-cse,simplifycfg,adce)";
 
+/// Scalar code has no lanes to spread the cost of its loops over.
+constexpr std::string_view scalar_passes =
+    "function(instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),loop(indvars),simplifycfg)";
+constexpr std::string_view vectorising_passes = "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg)";
+constexpr std::size_t long_scalar_kernel = 1000;
+
 /// Past this many instructions, optimising would take LLVM many seconds.
 constexpr std::size_t huge_kernel = 20'000;
 
@@ -31,41 +36,33 @@ public:
 
     std::string target() const override { return target_.text(); }
 
-    Schedule guess(const jit::Kernel& kernel) const override {
-        return {.width = needs_one_lane(kernel) ? 1 : choose_width(kernel, target_)};
-    }
+    Schedule guess(const jit::Kernel& kernel) const override { return guess_schedule(kernel, target_); }
 
 protected:
-    std::vector<Schedule> alternatives(const jit::Kernel& kernel, const Schedule& /*guess*/) const override {
-        std::vector<Schedule> others{{.width = 1}};
-        if (needs_one_lane(kernel)) return others;
-        for (const int width : {32, 16, 8, 4}) others.push_back({.width = Plan(kernel, target_, width).width});
-        return others;
+    std::vector<Schedule> alternatives(const jit::Kernel& kernel, const Schedule& guess) const override {
+        return other_schedules(kernel, target_, guess);
     }
 
     Executable translate(const jit::Kernel& source, const Schedule& schedule,
                          std::optional<Listing> listing) const override {
-        jit::Kernel kernel = source;
-        if (schedule.width == 1) LAMBENT_RUN(jit::separate_lanes, kernel);
+        const jit::Kernel kernel = apply_schedule(source, target_, schedule);
         Plan plan(kernel, target_, schedule.width);
-        Executable executable(source, emit(kernel, plan, listing));
+        Executable executable(source, emit(kernel, plan, schedule, listing));
         executable.symbol = entry_symbol;
         if (!kernel.is_grid()) executable.geometry.packet_items = plan.width;
         const Estimate estimate(kernel, plan);
         executable.figures = {{figure::scratch_bytes, plan.scratch_bytes},
                               {figure::work, estimate.work},
                               {figure::streamed_bytes, estimate.streamed_bytes},
-                              {figure::tallies, plan.tallies}};
+                              {figure::tallies, plan.tallies},
+                              {figure::updates, estimate.updates},
+                              {figure::waits, jit::may_wait(source)}};
         return executable;
     }
 
 private:
-    /// A lane cannot wait for another of its own packet.
-    static bool needs_one_lane(const jit::Kernel& kernel) {
-        return jit::find_wait_for_neighbour(kernel) != jit::no_value;
-    }
-
-    std::string emit(const jit::Kernel& kernel, Plan& plan, std::optional<Listing> listing) const {
+    std::string emit(const jit::Kernel& kernel, Plan& plan, const Schedule& schedule,
+                     std::optional<Listing> listing) const {
         const jit::StandardFloatMode mode;
         const bool huge = kernel.code.size() > huge_kernel;
         const bool is_x86 = target_.triple.starts_with("x86_64");
@@ -80,6 +77,10 @@ private:
         jit::verify_module(module);
         jit::outline_pieces(function);
         if (!huge) jit::run_passes(module, *machine, plan.has_many_barriers ? passes_without_hoisting : usual_passes);
+        if (plan.runs_singly && !plan.has_barriers && kernel.code.size() <= long_scalar_kernel) {
+            jit::run_passes(module, *machine, scalar_passes);
+            if (schedule.unroll > 1) jit::run_passes(module, *machine, vectorising_passes);
+        }
         for (llvm::Function& part : module) {
             if (target_.has_mask_registers()) keep_bit_merges_unmasked(part);
             jit::split_long_blocks(part);

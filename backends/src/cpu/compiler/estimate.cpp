@@ -23,11 +23,14 @@ Estimate::Estimate(const Kernel& kernel, const Plan& plan) {
     std::vector<double> repeats{static_cast<double>(kernel.block_threads())}; // for each open region
     double operations = 1;
     double bytes = 0;
+    double tallied = 0;
     bool bounded = true;
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const Instruction& instruction = kernel[value];
         operations += repeats.back() * (is_atomic(instruction.op) ? atomic_work : cost_of(instruction.op));
-        if (instruction.op == Op::store && plan.placements[instruction.access.buffer].may_stream) {
+        if (is_atomic(instruction.op) && plan.placements[instruction.access.buffer].tallied != no_value) {
+            tallied += repeats.back();
+        } else if (instruction.op == Op::store && plan.placements[instruction.access.buffer].may_stream) {
             bytes += repeats.back() * size_of(accessed_type(kernel, instruction));
         } else if (instruction.op == Op::end) {
             repeats.pop_back();
@@ -43,6 +46,7 @@ Estimate::Estimate(const Kernel& kernel, const Plan& plan) {
         }
     }
     work = bounded ? static_cast<std::int64_t>(std::min(operations, most_counted)) : 0;
+    updates = static_cast<std::int64_t>(std::min(tallied, most_counted));
     streamed_bytes = static_cast<std::int64_t>(std::min(bytes, most_counted));
 }
 

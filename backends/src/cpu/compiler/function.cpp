@@ -26,12 +26,11 @@ using jit::Op;
 using jit::Space;
 using jit::Type;
 
-enum Argument : std::uint8_t { box, size, parameters, buffers, scratch, streams, argument_count };
+enum Argument : std::uint8_t { box, size, parameters, buffers, part, argument_count };
 
 llvm::Function* declare(llvm::Module& module, const Target& target) {
     llvm::LLVMContext& context = module.getContext();
     llvm::SmallVector<llvm::Type*> types(argument_count, llvm::PointerType::get(context, 0));
-    types[streams] = llvm::Type::getInt1Ty(context);
     llvm::Function* function =
         llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
                                llvm::Function::ExternalLinkage, entry_symbol, module);
@@ -53,17 +52,16 @@ public:
     }
 
     llvm::Function& emit() && {
+        packet_.scratch = field(code_.getPtrTy(), part, offsetof(Part, scratch));
+        packet_.streamed_offset = code_.CreateSExt(code_.CreateNot(flag(offsetof(Part, streams))), code_.getInt64Ty());
         load_parameters();
         load_buffers();
-        packet_.scratch = function_.getArg(scratch);
-        packet_.streamed_offset = code_.CreateSExt(code_.CreateNot(function_.getArg(streams)), code_.getInt64Ty());
-        for_each_tally(open_tally);
+        if (plan_.tallies > 0) emit_tallies();
         if (kernel_.is_grid()) {
             emit_grid();
         } else {
             emit_extent();
         }
-        for_each_tally(close_tally);
         if (std::ranges::any_of(plan_.placements, &Placement::may_stream)) {
             code_.CreateIntrinsic(code_.getVoidTy(), llvm::Intrinsic::x86_sse_sfence, {}); // orders streamed stores
         }
@@ -71,7 +69,7 @@ public:
 
         std::vector<llvm::WeakVH> resumptions(resumptions_.begin(), resumptions_.end());
         llvm::EliminateUnreachableBlocks(function_);
-        Keeper keeper(function_, plan_, function_.getArg(scratch), plan_.has_barriers ? packet_number_ : nullptr);
+        Keeper keeper(function_, plan_, packet_.scratch, plan_.has_barriers ? packet_number_ : nullptr);
         std::vector<llvm::AllocaInst*> variables = packet_.variables();
         for (llvm::AllocaInst* variable : jit::take_crowded_variables(function_, variables))
             keeper.keep_variable(variable);
@@ -93,6 +91,8 @@ private:
         return code_.CreateLoad(type, code_.CreatePtrAdd(function_.getArg(argument), code_.getInt64(offset)));
     }
 
+    llvm::Value* flag(std::size_t offset) { return code_.CreateIsNotNull(field(code_.getInt8Ty(), part, offset)); }
+
     llvm::Value* word(llvm::Type* type, Argument argument, std::size_t number) {
         return code_.CreateTrunc(field(code_.getInt64Ty(), argument, 8 * number), type);
     }
@@ -100,9 +100,7 @@ private:
     llvm::Value* box_begin(llvm::Type* type, int axis) { return word(type, box, axis); }
     llvm::Value* box_end(llvm::Type* type, int axis) { return word(type, box, jit::max_rank + axis); }
 
-    llvm::Value* in_scratch(std::int64_t offset) {
-        return code_.CreatePtrAdd(function_.getArg(scratch), code_.getInt64(offset));
-    }
+    llvm::Value* in_scratch(std::int64_t offset) { return code_.CreatePtrAdd(packet_.scratch, code_.getInt64(offset)); }
 
     void continue_in(llvm::BasicBlock* block) {
         code_.CreateBr(block);
@@ -145,10 +143,31 @@ private:
         }
     }
 
-    void for_each_tally(void (*work)(Emitter&, std::uint32_t, const Base&)) {
+    void for_each_tally(llvm::function_ref<void(Emitter&, std::uint32_t, Base&)> work) {
         for (std::uint32_t number = 0; number < kernel_.buffers.size(); ++number) {
             if (plan_.placements[number].tallied != jit::no_value) work(packet_, number, around_.buffers[number]);
         }
+    }
+
+    void emit_tallies() {
+        for_each_tally([&](Emitter&, std::uint32_t number, Base& base) {
+            llvm::Value* most = field(code_.getInt64Ty(), part, offsetof(Part, tally_bytes));
+            llvm::Value* room =
+                field(code_.getInt64Ty(), buffers, (number * sizeof(Pointer)) + offsetof(Pointer, room));
+            llvm::Value* whole = code_.CreateAdd(code_.CreateOr(room, tally_unit - 1), code_.getInt64(1));
+            base.tally_bytes = code_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, most, whole);
+            base.tally = code_.CreatePtrAdd(field(code_.getPtrTy(), part, offsetof(Part, tallies)),
+                                            code_.CreateMul(most, code_.getInt64(plan_.placements[number].tally)));
+        });
+        llvm::BasicBlock* has_box = packet_.new_block();
+        go_if(code_.CreateIsNotNull(function_.getArg(box)), has_box);
+        for_each_tally(close_tally);
+        code_.CreateRetVoid();
+        code_.SetInsertPoint(has_box);
+        llvm::BasicBlock* open = packet_.new_block();
+        go_if(code_.CreateNot(flag(offsetof(Part, is_first))), open);
+        for_each_tally(open_tally);
+        continue_in(open);
     }
 
     /// Emits `inside` in a loop over some axes of the box. It gets the position along each, by axis.

@@ -216,7 +216,7 @@ std::vector<std::vector<Value>> unobserved_accesses(const Kernel& kernel) {
 
 bool can_tally(const Kernel& kernel, const Plan& plan, std::span<const Value> accesses) {
     const Instruction& first = kernel[accesses.front()];
-    const bool may_regroup = is_integer(first.type) || (first.op == Op::atomic_add && kernel.math == Math::fast);
+    const bool may_regroup = is_integer(first.type) || (first.op == Op::atomic_add && kernel.math != Math::strict);
     return is_combining(first.op) && may_regroup && std::ranges::all_of(accesses, [&](Value value) {
                const Instruction& update = kernel[value];
                return update.op == first.op && update.type == first.type && !plan.used[value] &&
@@ -245,8 +245,7 @@ void place_outputs(const Kernel& kernel, const Target& target, Plan& plan) {
             target.vectors != Vectors::portable && can_stream(kernel, regions, plan.fastest().lanes, accesses[number]);
         if (plan.tallies < most_tallies && can_tally(kernel, plan, accesses[number])) {
             placement.tallied = accesses[number].front();
-            placement.offset = plan.reserve(tally_bytes);
-            ++plan.tallies;
+            placement.tally = plan.tallies++;
         }
     }
 }

@@ -32,12 +32,9 @@ private:
     std::vector<std::uint32_t> numbers_;
 };
 
-/// A tally stands for this much of the start of a buffer. Small tables are the ones that threads fight over.
-inline constexpr std::int64_t tally_bytes = 16384;
-
 /// How a buffer is held and reached.
 struct Placement {
-    std::int64_t offset = 0;       ///< In a thread's scratch memory: of a shared or local buffer, or of a tally.
+    std::int64_t offset = 0;       ///< In a thread's scratch memory: of a shared or local buffer.
     std::int64_t packet_bytes = 0; ///< Local: the distance between the copies of two packets that are alive at once.
     /// Local: the size of every access to it, if they agree. The lanes then take turns by element, so that one index
     /// is one vector. Otherwise it is 0, and each lane has `lane_bytes` in one piece.
@@ -47,6 +44,7 @@ struct Placement {
     /// Global: one of its accesses, if they are all the same combining operation and their results are unused. Nothing
     /// can then see the buffer during the launch, so a thread gathers its updates in a private tally.
     jit::Value tallied = jit::no_value;
+    int tally = 0;              ///< Which of the thread's tallies that is.
     bool is_unchanging = false; ///< Nothing writes to it during the launch.
     bool may_stream = false;    ///< Global: the kernel never reads it, and seems to write each element once.
 };
@@ -105,6 +103,8 @@ struct Estimate {
 
     std::int64_t work = 0;           ///< At most, in simple operations; or 0 if a loop has no known bound.
     std::int64_t streamed_bytes = 0; ///< What it writes to buffers that may stream.
+    std::int64_t updates =
+        0; ///< Its atomic operations on tallied buffers, with one round for a loop of no known bound.
 };
 
 } // namespace lambent::backends::cpu

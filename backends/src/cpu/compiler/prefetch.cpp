@@ -3,7 +3,6 @@
 #include "backends/src/cpu/entry.hpp"
 #include "jit/src/loops.hpp"
 
-#include <optional>
 #include <set>
 
 namespace lambent::backends::cpu {
@@ -17,37 +16,6 @@ constexpr int ahead_of_many_runs = 4 * cache_line;
 /// Loops often take turns over a row or a chunk, and memory would stand idle during all but the first.
 constexpr int ahead_of_a_loop = 32 * cache_line;
 constexpr int longest_step_bytes = ahead_of_a_loop / 4;
-
-/// How much an integer grows in each round of a loop, if that is a constant. It is only a guide, so it may wrap.
-std::optional<std::uint64_t> step_of(const Kernel& kernel, const Loops& loops, Value loop, Value value, int depth = 6) {
-    if (value < loop) return 0;
-    if (depth == 0) return std::nullopt;
-    const Instruction& instruction = kernel[value];
-    const auto step = [&](int operand) {
-        return step_of(kernel, loops, loop, instruction.operands[operand], depth - 1);
-    };
-    const auto constant = [&](const Instruction& user) -> std::optional<std::uint64_t> {
-        const Instruction& right = kernel[user.operands[1]];
-        if (right.op != Op::constant) return std::nullopt;
-        return integer_value(right.type, right.immediate);
-    };
-    switch (instruction.op) {
-    case Op::cast: return step(0);
-    case Op::add:
-    case Op::multiply: {
-        const bool adds = instruction.op == Op::add;
-        const auto left = step(0), right = adds ? step(1) : constant(instruction);
-        if (!left || !right) return std::nullopt;
-        return adds ? *left + *right : *left * *right;
-    }
-    case Op::phi: {
-        const std::optional<Counter> counter = loops.counter(value);
-        const bool adds = counter && loops.regions.parent(value) == loop && kernel[counter->next].op == Op::add;
-        return adds ? constant(kernel[counter->next]) : std::nullopt;
-    }
-    default: return std::nullopt;
-    }
-}
 
 } // namespace
 
@@ -66,8 +34,8 @@ std::vector<int> choose_prefetches(const Kernel& kernel, const Lanes& lanes, int
         if (lanes.shapes[index].stride != 1) continue;
         const bool is_new = runs.emplace(load.access.buffer, index).second;
         if (!is_new || loops.empty()) continue;
-        const std::uint64_t bytes = step_of(kernel, all, loops.back(), index).value_or(0) * load.access.scale;
-        const std::uint64_t least = std::max<std::uint64_t>(width * load.access.scale, cache_line);
+        const std::int64_t bytes = all.step_of(loops.back(), index).value_or(0) * load.access.scale;
+        const std::int64_t least = std::max(width * load.access.scale, cache_line);
         if (least <= bytes && bytes <= longest_step_bytes) ahead[value] = ahead_of_a_loop;
     }
     if (runs.size() >= many_runs) {

@@ -1,6 +1,7 @@
 #include "backends/src/backend.hpp"
 
 #include "backends/src/cpu/driver/program.hpp"
+#include "backends/src/cpu/driver/team.hpp"
 #include "backends/src/cpu/vectors.hpp"
 #include "backends/src/host/host_driver.hpp"
 #include "backends/src/host/host_stream.hpp"
@@ -21,13 +22,17 @@
 namespace lambent::backends::cpu {
 namespace {
 
-// Work is counted in operations on one item, of which a core does some ten in a nanosecond.
-constexpr std::int64_t brief_work = 150'000; ///< Less than this is done before another thread could have woken.
-constexpr std::int64_t tile_work = 50'000;   ///< Enough to hide what a tile costs to start.
+constexpr double seconds_of_work = 1e-10; ///< Of one operation on one item, as Estimate::work counts them.
+constexpr double tiny_seconds = 1e-6;     ///< A launch that cannot take longer is not even timed.
+constexpr double tile_seconds = 1.5e-6;   ///< Enough to hide what a tile costs to start.
+constexpr double thread_seconds = 3e-6;   ///< Enough to repay calling another thread.
+/// Up to this, the caller's thread joins in, since handing a launch to the queue's thread would cost a good part of it.
+constexpr double brief_seconds = 200e-6;
 constexpr int tiles_per_thread = 64;
-constexpr int tallied_tiles_per_thread = 4; ///< Each tile ends with an atomic operation for each element in use.
 
-constexpr double brief_seconds = 20e-6;
+/// A tally costs little while it is no larger than this for each update, and stays in a core's own cache.
+constexpr double tally_bytes_per_update = 16;
+constexpr double most_tally_bytes = 1 << 20;
 
 using Clock = std::chrono::steady_clock;
 
@@ -93,57 +98,83 @@ public:
     explicit CpuProgram(const Executable& executable)
         : code_(executable.code), rank_(executable.geometry.rank), step_(executable.geometry.packet_items),
           scratch_bytes_(executable.figure(figure::scratch_bytes)), work_(executable.figure(figure::work)),
-          streamed_bytes_(executable.figure(figure::streamed_bytes)),
-          tiles_per_thread_(executable.figure(figure::tallies) > 0 ? tallied_tiles_per_thread : tiles_per_thread) {}
+          streamed_bytes_(executable.figure(figure::streamed_bytes)), tallies_(executable.figure(figure::tallies)),
+          updates_(executable.figure(figure::updates)), waits_(executable.figure(figure::waits) != 0),
+          seconds_each_(work_ != 0 ? seconds_of_work * static_cast<double>(work_) : 1) {}
 
     bool is_brief(const Launch& launch) const override {
-        return work_ != 0 && count_of(whole(launch)) * static_cast<double>(work_) <= brief_work;
+        const double seconds = count_of(whole(launch)) * seconds_each_.load(std::memory_order_relaxed);
+        return !waits_ &&
+               (seconds < brief_seconds || seconds < brief_seconds * tbb::this_task_arena::max_concurrency());
     }
 
     // A thread finishes each block that it starts before it takes another, so a block may wait for one that has
     // started.
     void run(const Launch& launch) const override {
         const Box all = whole(launch);
-        const bool streams = count_of(all) * static_cast<double>(streamed_bytes_) >= streaming_threshold();
-        const auto run_boxes = [&](std::int64_t first, std::int64_t last, const auto& box_of) {
-            const jit::StandardFloatMode mode;
-            const Scratch scratch(scratch_bytes_);
-            for (std::int64_t number = first; number < last; ++number) {
-                const Box box = box_of(number);
-                code_.entry()(&box, launch.size.data(), launch.parameters.data(), launch.buffers.data(),
-                              scratch.first(), streams);
-            }
-        };
-        if (is_brief(launch)) return run_boxes(0, 1, [&](std::int64_t) { return all; });
+        const double count = count_of(all);
+        if (work_ != 0 && count * static_cast<double>(work_) * seconds_of_work < tiny_seconds) {
+            return take_part(launch, count, 1,
+                             [box = std::optional(all)]() mutable { return std::exchange(box, std::nullopt); });
+        }
 
-        constexpr double most_grain = 1e15;
-        const double share = count_of(all) / (tbb::this_task_arena::max_concurrency() * tiles_per_thread_);
-        const Tiling tiling(
-            all, step_,
-            std::max(static_cast<std::int64_t>(std::min(share, most_grain)), work_ != 0 ? tile_work / work_ : 1));
-        const auto tile = [&](std::int64_t number) { return tiling[number]; };
-        if (tiling.count() == 1) return run_boxes(0, 1, tile);
-
-        // Where loops hide the amount of work, the last launch is the best guide. If it misleads, others join in late.
+        // The last launch is the best guide to this one. If it misleads, others join in late.
         const Clock::time_point start = Clock::now();
+        const double each = seconds_each_.load(std::memory_order_relaxed);
+        const int cores = tbb::this_task_arena::max_concurrency();
+        const double most_tiles =
+            std::clamp<double>(count * each / tile_seconds, work_ != 0 ? 1 : 4, cores * tiles_per_thread);
+        const Tiling tiling(all, step_, static_cast<std::int64_t>(std::min(count / most_tiles, 1e15)));
+        int threads = static_cast<int>(std::clamp<double>(count * each / thread_seconds, 1, cores));
         std::int64_t done = 0;
-        if (work_ == 0 && count_of(all) * seconds_each_.load(std::memory_order_relaxed) < brief_seconds) {
-            const std::int64_t batch = (tiling.count() + 7) / 8;
-            for (; done < tiling.count() && seconds_since(start) < brief_seconds; done += batch) {
-                run_boxes(done, std::min(done + batch, tiling.count()), tile);
-            }
+        if (threads == 1) {
+            take_part(launch, count, 1, [&]() -> std::optional<Box> {
+                const bool is_late = done > 0 && done < tiling.count() && seconds_since(start) > 8 * thread_seconds;
+                return done == tiling.count() || is_late ? std::nullopt : std::optional(tiling[done++]);
+            });
+            if (done < tiling.count()) threads = cores;
         }
         if (done < tiling.count()) {
-            in_parallel(done, tiling.count(), 1, Sharing::stolen,
-                        [&](std::int64_t first, std::int64_t last) { run_boxes(first, last, tile); });
+            threads = static_cast<int>(std::min<std::int64_t>(threads, tiling.count() - done));
+            Team team(done, tiling.count(), threads);
+            const auto work = [&](std::int64_t thread, std::int64_t /*end*/) {
+                take_part(launch, count, threads, [&, member = Team::Member(team, thread)]() mutable {
+                    const std::optional<std::int64_t> tile = member.take();
+                    return tile ? std::optional(tiling[*tile]) : std::nullopt;
+                });
+            };
+            in_parallel(0, threads, 1, std::cref(work));
         }
-        seconds_each_.store(seconds_since(start) / count_of(all), std::memory_order_relaxed);
+        seconds_each_.store(seconds_since(start) * threads / count, std::memory_order_relaxed);
     }
 
 private:
+    /// Runs the boxes that `next` gives, as one of `threads` that share `count` items or blocks.
+    void take_part(const Launch& launch, double count, int threads, auto next) const {
+        std::optional<Box> box = next();
+        if (!box) return;
+        Part part{.streams = count * static_cast<double>(streamed_bytes_) >= streaming_threshold()};
+        if (tallies_ > 0) {
+            const double wanted = tally_bytes_per_update * count * static_cast<double>(updates_) / threads;
+            part.tally_bytes =
+                (1 + static_cast<std::int64_t>(std::min(wanted, most_tally_bytes - 1) / tally_unit)) * tally_unit;
+        }
+        const jit::StandardFloatMode mode;
+        const Scratch scratch(scratch_bytes_ + (tallies_ * part.tally_bytes));
+        part.scratch = scratch.first();
+        part.tallies = part.scratch + scratch_bytes_;
+        const auto call = [&](const Box* on) {
+            code_.entry()(on, launch.size.data(), launch.parameters.data(), launch.buffers.data(), &part);
+        };
+        for (; box; box = next(), part.is_first = false) call(&*box);
+        if (tallies_ > 0) call(nullptr);
+    }
+
+    /// Axes past the kernel's rank have been folded into its items.
     Box whole(const Launch& launch) const {
         Box box{.end = launch.size};
         std::reverse(box.end.begin(), box.end.begin() + rank_);
+        if (rank_ > 0) std::fill(box.end.begin() + rank_, box.end.end(), 1);
         return box;
     }
 
@@ -160,8 +191,9 @@ private:
     std::int64_t scratch_bytes_;
     std::int64_t work_;
     std::int64_t streamed_bytes_;
-    int tiles_per_thread_;
-    mutable std::atomic<double> seconds_each_ = 1; ///< For an item or a block of the last launch.
+    std::int64_t tallies_, updates_;
+    bool waits_;
+    mutable std::atomic<double> seconds_each_; ///< Of one thread, for an item or a block of the last launch.
 };
 
 std::string model_name() {
@@ -185,6 +217,7 @@ public:
     std::string_view backend() const override { return "cpu"; }
     std::string target() const override { return std::string(vectors_ == best_vectors() ? "host" : name_of(vectors_)); }
 
+    bool folds_short_axes() const override { return true; }
     bool can_tune() const override { return true; }
 
     std::unique_ptr<Program> load(const Executable& executable) override {
