@@ -15,6 +15,8 @@ struct Schedule {
     int apart = 0;                     ///< 1 if they lie evenly apart there, and not side by side.
     int tile = 1;                      ///< In a Grid, this many such packets along x make one thread.
     int unroll = 1;                    ///< The most rounds of a counted loop that run together.
+    int gathers =
+        0; ///< 1 if a CPU's own gather and scatter instructions are used, and not a load or store for each lane.
 
     friend bool operator==(const Schedule&, const Schedule&) = default;
 };

@@ -1,5 +1,6 @@
 #include "backends/src/cpu/compiler/parts.hpp"
 
+#include "backends/src/cpu/entry.hpp"
 #include "jit/src/llvm/arithmetic.hpp"
 
 namespace lambent::backends::cpu {
@@ -10,12 +11,10 @@ using jit::Type;
 
 constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
 
-llvm::AtomicRMWInst::BinOp integer_update(Op op, Type type) {
+llvm::AtomicRMWInst::BinOp integer_update(Op op) {
     using Update = llvm::AtomicRMWInst;
     switch (op) {
     case Op::atomic_add: return Update::Add;
-    case Op::atomic_min: return jit::is_signed(type) ? Update::Min : Update::UMin;
-    case Op::atomic_max: return jit::is_signed(type) ? Update::Max : Update::UMax;
     case Op::atomic_and: return Update::And;
     case Op::atomic_or: return Update::Or;
     case Op::atomic_xor: return Update::Xor;
@@ -62,28 +61,40 @@ public:
     }
 
     void open_tally() {
-        for_each_of_tally([&](llvm::Value* address) {
-            tagged(code_.CreateAlignedStore(packet_.splat(identity()), tallied(address), alignment_));
+        for_each_line([&](llvm::Value* address) {
+            tagged(code_.CreateAlignedStore(empty_line(), tallied(address), alignment_));
         });
     }
 
     void close_tally() {
-        for_each_of_tally([&](llvm::Value* address) {
-            llvm::Value* totals = tagged(code_.CreateAlignedLoad(vector_, tallied(address), alignment_));
-            const auto bits = [&](llvm::Value* vector) {
-                return code_.CreateBitCast(vector, llvm::VectorType::getInteger(vector_));
-            };
-            packet_.mask = packet_.to_mask(code_.CreateICmpNE(bits(totals), bits(packet_.splat(identity()))));
-            const auto apply = [&] {
-                return in_loop({address, size_}, totals, nullptr,
-                               [&](llvm::Value* to, Operands own) { return perform_atomically(to, own); });
-            };
-            packet_.usually(code_.CreateNot(packet_.any(packet_.mask)), [] { return nullptr; }, apply);
+        for_each_line([&](llvm::Value* address) {
+            llvm::Value* empty = empty_line();
+            llvm::Value* line = tagged(code_.CreateAlignedLoad(empty->getType(), tallied(address), alignment_));
+            llvm::Value* used =
+                code_.CreateBitCast(code_.CreateICmpNE(line, empty), code_.getIntNTy(cache_line / size_));
+            llvm::BasicBlock* before = code_.GetInsertBlock();
+            llvm::BasicBlock* apply = packet_.new_block();
+            llvm::BasicBlock* after = packet_.new_block();
+            code_.CreateCondBr(code_.CreateIsNull(used), after, apply);
+            code_.SetInsertPoint(apply);
+            llvm::PHINode* left = code_.CreatePHI(used->getType(), 2);
+            llvm::Value* place = code_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, left, code_.getTrue());
+            llvm::Value* to = advance(address, place, size_);
+            llvm::Value* total = tagged(code_.CreateAlignedLoad(element_, tallied(to), alignment_));
+            perform_atomically(to, total);
+            llvm::Value* rest =
+                code_.CreateAnd(left, code_.CreateSub(left, llvm::ConstantInt::get(left->getType(), 1)));
+            left->addIncoming(used, before);
+            left->addIncoming(rest, code_.GetInsertBlock());
+            code_.CreateCondBr(code_.CreateIsNull(rest), after, apply);
+            code_.SetInsertPoint(after);
         });
     }
 
 private:
     bool combines() const { return jit::is_combining(op_); }
+
+    bool is_extreme() const { return op_ == Op::atomic_min || op_ == Op::atomic_max; }
 
     llvm::Value* combine(llvm::Value* old, llvm::Value* value) {
         const std::array operands{old, value};
@@ -96,7 +107,7 @@ private:
         const unsigned bits = 8 * size_;
         llvm::APInt value(bits, 0);
         if (op_ == Op::atomic_and || op_ == Op::atomic_min) value.setAllBits();
-        if (jit::is_signed(type_) && (op_ == Op::atomic_min || op_ == Op::atomic_max)) value.flipBit(bits - 1);
+        if (jit::is_signed(type_) && is_extreme()) value.flipBit(bits - 1);
         return llvm::ConstantInt::get(element_, value);
     }
 
@@ -125,10 +136,16 @@ private:
         llvm::PHINode* seen = code_.CreatePHI(bits, 2);
         llvm::Value* old = code_.CreateBitCast(seen, element_);
         llvm::Value* wanted = code_.CreateBitCast(change(old), bits);
+        llvm::BasicBlock* after = packet_.new_block();
+        if (is_extreme()) {
+            // Most leave the value as it is, and need not take its line from the other cores.
+            llvm::BasicBlock* changes = packet_.new_block();
+            code_.CreateCondBr(code_.CreateICmpEQ(wanted, seen), after, changes);
+            code_.SetInsertPoint(changes);
+        }
         llvm::Value* outcome = tagged(code_.CreateAtomicCmpXchg(address, seen, wanted, alignment_, relaxed, relaxed));
         seen->addIncoming(first, first->getParent());
         seen->addIncoming(code_.CreateExtractValue(outcome, 0), code_.GetInsertBlock());
-        llvm::BasicBlock* after = packet_.new_block();
         code_.CreateCondBr(code_.CreateExtractValue(outcome, 1), after, retry);
         code_.SetInsertPoint(after);
         return old;
@@ -157,11 +174,11 @@ private:
     }
 
     llvm::Value* perform_atomically(llvm::Value* address, Operands operands) {
-        if (jit::is_real(type_)) {
+        if (jit::is_real(type_) || is_extreme()) {
             return replace_atomically(address, [&](llvm::Value* old) { return updated(old, operands); });
         }
         if (op_ != Op::atomic_compare_exchange) {
-            return tagged(code_.CreateAtomicRMW(integer_update(op_, type_), address, operands[0], alignment_, relaxed));
+            return tagged(code_.CreateAtomicRMW(integer_update(op_), address, operands[0], alignment_, relaxed));
         }
         return code_.CreateExtractValue(
             tagged(code_.CreateAtomicCmpXchg(address, operands[0], operands[1], alignment_, relaxed, relaxed)), 0);
@@ -180,7 +197,7 @@ private:
     /// Lanes that all update one address, and ignore the result, take one operation between them.
     llvm::Value* reduce_and_update(llvm::Value* address) {
         llvm::Value* values = active_operands();
-        if (op_ == Op::atomic_add && jit::is_real(type_) && packet_.kernel.math != Math::fast) {
+        if (op_ == Op::atomic_add && jit::is_real(type_) && packet_.kernel.math == Math::strict) {
             // The sum is taken in order, so that it is one that separate additions could give.
             const auto add = [&](llvm::Value* old) { return code_.CreateFAddReduce(old, values); };
             return is_scratch() ? replace(element_, address, add) : replace_atomically(address, add);
@@ -225,15 +242,20 @@ private:
     /// The place in the tally that stands for an address in the buffer.
     llvm::Value* tallied(llvm::Value* address) { return code_.CreatePtrAdd(base_.tally, offset_of(address)); }
 
-    /// Loops over the addresses that the tally stands for, a vector at a time.
-    void for_each_of_tally(llvm::function_ref<void(llvm::Value*)> work) {
+    /// The bits of a cache line of a tally that has gathered nothing.
+    llvm::Value* empty_line() {
+        return code_.CreateVectorSplat(cache_line / size_, code_.CreateBitCast(identity(), code_.getIntNTy(8 * size_)));
+    }
+
+    /// Loops over the addresses that the tally stands for, a cache line at a time.
+    void for_each_line(llvm::function_ref<void(llvm::Value*)> work) {
         llvm::BasicBlock* before = code_.GetInsertBlock();
         llvm::BasicBlock* loop = packet_.new_block();
         code_.CreateBr(loop);
         code_.SetInsertPoint(loop);
         llvm::PHINode* offset = code_.CreatePHI(code_.getInt64Ty(), 2);
         work(code_.CreatePtrAdd(base_.address, offset));
-        llvm::Value* next = code_.CreateAdd(offset, code_.getInt64(std::int64_t{width_} * size_));
+        llvm::Value* next = code_.CreateAdd(offset, code_.getInt64(cache_line));
         offset->addIncoming(code_.getInt64(0), before);
         offset->addIncoming(next, code_.GetInsertBlock());
         llvm::BasicBlock* after = packet_.new_block();

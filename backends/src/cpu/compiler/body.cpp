@@ -182,7 +182,8 @@ private:
             region.declined = region.entered;
             return enter_arm(value, packet_.held(condition), region.otherwise);
         }
-        llvm::Value* lanes = packet_.vector(condition);
+        // Or else LLVM would compare a second time for the lanes that decline.
+        llvm::Value* lanes = code_.CreateFreeze(packet_.vector(condition));
         region.declined = packet_.active(code_.CreateNot(lanes));
         region.waiting = region.otherwise;
         packet_.mask = packet_.active(lanes);

@@ -47,6 +47,7 @@ protected:
                          std::optional<Listing> listing) const override {
         const jit::Kernel kernel = apply_schedule(source, target_, schedule);
         Plan plan(kernel, target_, schedule.width);
+        plan.gathers = schedule.gathers != 0;
         Executable executable(source, emit(kernel, plan, schedule, listing));
         executable.symbol = entry_symbol;
         if (!kernel.is_grid()) executable.geometry.packet_items = plan.width;

@@ -126,22 +126,30 @@ protected:
     }
 
     /// In a launch that streams, whole lines go past the caches, which saves reading them first.
-    llvm::Value* store_whole(llvm::Value* address, llvm::Value* values) {
-        const auto bytes = static_cast<std::int64_t>(values->getType()->getPrimitiveSizeInBits() / 8);
-        if (!packet_.plan.placements[instruction_.access.buffer].may_stream || bytes % cache_line != 0 ||
+    llvm::Value* store_whole(llvm::Value* address, llvm::ArrayRef<llvm::Value*> pieces) {
+        const auto each = static_cast<std::int64_t>(pieces.front()->getType()->getPrimitiveSizeInBits() / 8);
+        const auto store_all = [&](bool streams) -> llvm::Value* {
+            for (std::int64_t offset = 0; llvm::Value* piece : pieces) {
+                const llvm::Align alignment =
+                    streams ? llvm::commonAlignment(llvm::Align(cache_line), each) : alignment_;
+                llvm::StoreInst* store = tagged(
+                    code_.CreateAlignedStore(piece, advance(address, std::exchange(offset, offset + each)), alignment));
+                if (!streams) continue;
+                store->setMetadata(
+                    llvm::LLVMContext::MD_nontemporal,
+                    llvm::MDNode::get(code_.getContext(), llvm::ConstantAsMetadata::get(code_.getInt32(1))));
+            }
+            return nullptr;
+        };
+        if (!packet_.plan.placements[instruction_.access.buffer].may_stream ||
+            each * std::ssize(pieces) % cache_line != 0 ||
             (packet_.path->is_rare && packet_.plan.usual->lanes.assumptions.empty())) {
-            return store_at(address, values);
+            return store_all(false);
         }
         llvm::Value* past_line = code_.CreateAnd(code_.CreatePtrToInt(address, code_.getInt64Ty()), cache_line - 1);
-        const auto streamed = [&] {
-            llvm::StoreInst* store = tagged(code_.CreateAlignedStore(values, address, llvm::Align(cache_line)));
-            store->setMetadata(llvm::LLVMContext::MD_nontemporal,
-                               llvm::MDNode::get(code_.getContext(), llvm::ConstantAsMetadata::get(code_.getInt32(1))));
-            return store;
-        };
         return packet_.usually(
-            code_.CreateICmpNE(past_line, packet_.streamed_offset), [&] { return store_at(address, values); },
-            streamed);
+            code_.CreateICmpNE(past_line, packet_.streamed_offset), [&] { return store_all(false); },
+            [&] { return store_all(true); });
     }
 
     llvm::Type* element_;
@@ -149,7 +157,7 @@ protected:
     int size_;
 
 private:
-    bool has_gather() const { return size_ >= 4 && packet_.target.has_fast_gather(); }
+    bool has_gather() const { return size_ >= 4 && packet_.plan.gathers; }
     bool can_read_again() const {
         const bool is_located_once = buffer_.small || packet_.kernel[instruction_.operands[0]].type == jit::Type::i64;
         return is_located_once && size_ == jit::size_of(type_) &&
@@ -267,7 +275,8 @@ public:
         };
         if (is_rare() || (!can_transpose() && !is_shuffled(at))) return one_by_one();
         const auto together = [&] {
-            return is_shuffled(at) ? store_whole(at.base, interleaved(fields)) : transpose_and_store(at, fields);
+            if (!is_shuffled(at)) return transpose_and_store(at, fields);
+            return blends() ? blend_and_store(at.base, fields) : store_whole(at.base, interleaved(fields));
         };
         return packet_.if_full(together, one_by_one);
     }
@@ -278,14 +287,70 @@ private:
     }
 
     /// The packet of a tiny block may be narrower than a quarter.
-    bool can_transpose() const { return count_ != 3 && width_ >= per_quarter_; }
+    bool can_transpose() const { return count_ % 2 == 0 && width_ >= per_quarter_; }
 
     /// Whether to move the whole run and shuffle it. Only AVX-512 is quick to take every fourth element.
     bool is_shuffled(const Addresses& at) const {
-        return at.is_run_of(std::int64_t{count_} * size_) && (count_ < 4 || packet_.target.has_mask_registers());
+        return at.is_run_of(std::int64_t{count_} * size_) && (count_ != 4 || packet_.target.has_mask_registers());
+    }
+
+    // With an odd number of fields, those of one kind lie in different lanes of the registers that hold the records. So
+    // blends bring them into one register, and one shuffle puts them in order.
+    bool blends() const { return count_ % 2 == 1 && size_ >= 4; }
+    int register_lanes() const { return std::min(width_, packet_.target.vector_bytes() / size_); }
+
+    /// Each lane from the source that `choose` gives for it.
+    llvm::Value* blended(const Values& sources, llvm::function_ref<int(int)> choose) {
+        llvm::Value* result = sources.front();
+        for (int source = 1; source < count_; ++source) {
+            llvm::SmallVector<int> picks;
+            for (int lane = 0; lane < register_lanes(); ++lane)
+                picks.push_back(lane + (choose(lane) == source ? register_lanes() : 0));
+            result = code_.CreateShuffleVector(result, sources[source], picks);
+        }
+        return result;
+    }
+
+    llvm::Value* load_and_blend(llvm::Value* address) {
+        const int lanes = register_lanes();
+        llvm::SmallVector<Values> parts(count_);
+        for (int first = 0; first < width_; first += lanes) {
+            Values registers;
+            for (int k = 0; k < count_; ++k) {
+                registers.push_back(load_as(llvm::FixedVectorType::get(element_, lanes),
+                                            advance(address, ((first * count_) + (k * lanes)) * size_)));
+            }
+            for (int field = 0; field < count_; ++field) {
+                llvm::SmallVector<int> places, holders(lanes);
+                for (int at = field; at < count_ * lanes; at += count_)
+                    holders[places.emplace_back(at % lanes)] = at / lanes;
+                parts[field].push_back(
+                    code_.CreateShuffleVector(blended(registers, [&](int lane) { return holders[lane]; }), places));
+            }
+        }
+        Values fields;
+        for (const Values& field : parts) fields.push_back(packet_.join(field));
+        return packet_.join(fields);
+    }
+
+    llvm::Value* blend_and_store(llvm::Value* address, const Values& fields) {
+        const int lanes = register_lanes();
+        Values registers;
+        for (int first = 0; first < width_; first += lanes) {
+            Values placed;
+            for (int field = 0; field < count_; ++field) {
+                llvm::SmallVector<int> picks(lanes);
+                for (int lane = 0; lane < lanes; ++lane) picks[((lane * count_) + field) % lanes] = first + lane;
+                placed.push_back(code_.CreateShuffleVector(fields[field], picks));
+            }
+            for (int k = 0; k < count_; ++k)
+                registers.push_back(blended(placed, [&](int lane) { return ((k * lanes) + lane) % count_; }));
+        }
+        return store_whole(address, registers);
     }
 
     llvm::Value* load_and_separate(llvm::Value* address) {
+        if (blends()) return load_and_blend(address);
         llvm::Value* run = load_as(llvm::FixedVectorType::get(element_, count_ * width_), address);
         Values fields;
         for (int field = 0; field < count_; ++field) {

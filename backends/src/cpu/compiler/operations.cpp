@@ -109,7 +109,24 @@ bool is_sign_extended(const Emitter& packet, jit::Value value) {
     return packet.is_narrow(value);
 }
 
+/// A test of some low bits of a 64-bit number, done where they are, since narrowing a vector takes shuffles. Otherwise
+/// null.
+llvm::Value* test_wide_bits(Emitter& packet, const jit::Instruction& test) {
+    const jit::Kernel& kernel = packet.kernel;
+    if (test.op != Op::equal && test.op != Op::not_equal) return nullptr;
+    const jit::Instruction &masked = kernel[test.operands[0]], &wanted = kernel[test.operands[1]];
+    if (masked.op != Op::bit_and || jit::size_of(masked.type) != 4 || wanted.op != Op::constant) return nullptr;
+    const jit::Instruction &low = kernel[masked.operands[0]], &mask = kernel[masked.operands[1]];
+    if (low.op != Op::cast || mask.op != Op::constant) return nullptr;
+    const Type wide = kernel[low.operands[0]].type;
+    if (!jit::is_integer(wide) || jit::size_of(wide) != 8) return nullptr;
+    llvm::Value* bits = packet.code.CreateAnd(packet.vector(low.operands[0]), mask.immediate);
+    llvm::Value* same = packet.code.CreateICmpEQ(bits, llvm::ConstantInt::get(bits->getType(), wanted.immediate));
+    return packet.to_mask(test.op == Op::equal ? same : packet.code.CreateNot(same));
+}
+
 llvm::Value* compute_lanes(Emitter& packet, jit::Value value) {
+    if (llvm::Value* tested = test_wide_bits(packet, packet.kernel[value])) return tested;
     jit::Instruction instruction = packet.kernel[value];
     instruction.no_overflow = false; // the promise does not cover inactive lanes
     const jit::Value first = instruction.operands[0];
@@ -182,7 +199,7 @@ llvm::Value* emit_warp_operation(Emitter& packet, jit::Value value) {
 
     llvm::Value* spilled = packet.spill(offered, 0);
     llvm::Type* element = packet.scalar_type(instruction.type);
-    if (packet.target.has_fast_gather()) {
+    if (packet.plan.gathers) {
         return code.CreateMaskedGather(offered->getType(), code.CreateGEP(element, spilled, sources),
                                        llvm::Align(jit::size_of(instruction.type)));
     }

@@ -10,7 +10,7 @@ namespace lambent::backends::cpu {
 /// Loads, or stores, of one size that lie side by side for each lane, as the members of a struct do. They are done as
 /// one access.
 struct Record {
-    std::vector<jit::Value> fields; ///< From the lowest address. Two or four, or three that fill the stride.
+    std::vector<jit::Value> fields; ///< From the lowest address. Two or four, or an odd number that fill the stride.
     jit::Value place = 0;           ///< Where in the code they are all done: the first load, or the last store.
 };
 
@@ -69,8 +69,9 @@ struct Plan {
 
     const Path& fastest() const { return usual ? *usual : general; }
 
-    int width = 0;     ///< The lanes of a packet: a power of two, up to 32. With one, every value is uniform.
-    int mask_bits = 1; ///< Of each lane of a varying boolean.
+    int width = 0;        ///< The lanes of a packet: a power of two, up to 32. With one, every value is uniform.
+    bool gathers = false; ///< As in Schedule.
+    int mask_bits = 1;    ///< Of each lane of a varying boolean.
 
     /// For a Grid: the axis along which a packet's threads lie, or -1 if a packet may span rows.
     int lane_axis = -1;

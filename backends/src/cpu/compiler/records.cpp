@@ -103,10 +103,11 @@ void Records::divide(const Kernel& kernel, Shape index, std::span<const Value> n
     // overlap, as in a stencil, each access is better off alone.
     std::int64_t most = (size < 4 ? 4 : 16) / size;
     if (step != 0) most = std::min(most, std::abs(step) / size);
-    const bool is_triple = neighbours.size() == 3 && index.is_strided() && step == 3 * size;
+    const std::int64_t all = std::ssize(neighbours);
+    const bool is_whole = all % 2 == 1 && all <= (size < 4 ? 3 : 9) && index.is_strided() && step == all * size;
 
     while (neighbours.size() > 1 && most > 1) {
-        const std::size_t count = is_triple ? 3 : std::bit_floor(std::min<std::size_t>(neighbours.size(), most));
+        const std::size_t count = is_whole ? all : std::bit_floor(std::min<std::size_t>(neighbours.size(), most));
         const std::span<const Value> fields = neighbours.first(count);
         for (const Value field : fields) numbers_[field] = records_.size();
         records_.push_back({{fields.begin(), fields.end()},

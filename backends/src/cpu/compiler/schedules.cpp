@@ -87,6 +87,13 @@ bool any_loop(const std::map<Value, Loop>& loops, bool (*test)(const Loop&)) {
 /// A lane cannot wait for another of its own packet.
 bool needs_one_lane(const Kernel& kernel) { return find_wait_for_neighbour(kernel) != no_value; }
 
+bool scatters(const Kernel& kernel, const Plan& plan) {
+    return std::ranges::any_of(kernel.code, [&](const Instruction& access) {
+        return (access.op == Op::load || access.op == Op::store) &&
+               plan.fastest().lanes.shapes[access.operands[0]].kind == Shape::Kind::varying;
+    });
+}
+
 bool has_warps(const Kernel& kernel) { return std::ranges::any_of(kernel.code, is_warp_operation, &Instruction::op); }
 
 } // namespace
@@ -95,7 +102,7 @@ Schedule guess_schedule(const Kernel& kernel, const Target& target) {
     if (needs_one_lane(kernel)) return {};
     const std::map<Value, Loop> loops = survey(kernel, target);
     if (any_loop(loops, is_ragged) && !has_warps(kernel)) return {};
-    Schedule guess{.width = choose_width(kernel, target)};
+    Schedule guess{.width = choose_width(kernel, target), .gathers = target.has_fast_gather() ? 1 : 0};
     if (any_loop(loops, walks_rows)) {
         // Each lane is a stream of its own, and a processor follows only so many.
         guess.width = Plan(kernel, target, std::min(guess.width, target.vector_bytes() / 4)).width;
@@ -108,11 +115,16 @@ std::vector<Schedule> other_schedules(const Kernel& kernel, const Target& target
     if (needs_one_lane(kernel)) return {};
     const std::map<Value, Loop> loops = survey(kernel, target);
     const int unroll = any_loop(loops, walks_rows) ? row_rounds : 1;
-    std::vector<Schedule> others{{.width = 1}, {.width = guess.width}};
+    std::vector<Schedule> others{{.width = 1}, {.width = guess.width, .gathers = guess.gathers}};
     if (!loops.empty() && !uses(kernel, Op::barrier) && !has_warps(kernel))
         others.push_back({.width = 1, .unroll = target.vector_bytes() / 4});
     for (const int width : {32, 16, 8, 4})
-        others.push_back({.width = Plan(kernel, target, width).width, .unroll = unroll});
+        others.push_back({.width = Plan(kernel, target, width).width,
+                          .unroll = unroll,
+                          .gathers = target.has_fast_gather() ? 1 : 0});
+    if (guess.width > 1 && target.vectors >= Vectors::avx2 && scatters(kernel, Plan(kernel, target, guess.width))) {
+        others.emplace_back(guess).gathers ^= 1;
+    }
     return others;
 }
 
