@@ -15,7 +15,7 @@ target_link_options(bench PRIVATE LINKER:--exclude-libs,ALL)
 
 target_link_libraries(bench PRIVATE TBB::tbb) # The standard library's parallel algorithms run on it.
 # The macro only makes glibc declare its vector math.
-set_source_files_properties(peers/host_libraries.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(peers/host_libraries.cpp peers/plain_loops.cpp PROPERTIES COMPILE_OPTIONS
                             "-O3;-march=native;-fopenmp-simd;-fno-math-errno;-D__FAST_MATH__=1;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
 
 # The program carries the peers' sources, and compiles them on the machine that it times.

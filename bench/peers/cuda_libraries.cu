@@ -90,20 +90,22 @@ Call<uint32_t> sort(Words keys) {
 }
 
 // A new handle's math mode keeps all of a float's precision, so it does not use TF32.
-std::optional<Call<float>> matmul(Floats a, Floats b, int n) {
+std::optional<Call<float>> matmul(Floats a, Floats b, Product sizes) {
     static void* const library = dlopen(("libcublas.so." + std::to_string(CUBLAS_VER_MAJOR)).c_str(), RTLD_NOW);
     if (!library) return std::nullopt;
     const auto create = reinterpret_cast<decltype(&cublasCreate_v2)>(dlsym(library, "cublasCreate_v2"));
     const auto destroy = reinterpret_cast<decltype(&cublasDestroy_v2)>(dlsym(library, "cublasDestroy_v2"));
-    const auto sgemm = reinterpret_cast<decltype(&cublasSgemm_v2)>(dlsym(library, "cublasSgemm_v2"));
+    const auto sgemm =
+        reinterpret_cast<decltype(&cublasSgemmStridedBatched)>(dlsym(library, "cublasSgemmStridedBatched"));
     cublasHandle_t created = nullptr;
     check(create(&created), "cublasCreate");
-    const Buffer<float> left(a), right(b), out(a.size());
+    const Buffer<float> left(a), right(b), out(sizes.batch * sizes.rows * sizes.columns);
     const auto run = [=, handle = std::shared_ptr<cublasContext>(created, destroy)] {
         // Its matrices are column-major, so the operands change places.
         const float one = 1, zero = 0;
-        check(sgemm(handle.get(), CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, right.begin(), n, left.begin(), n, &zero,
-                    out.begin(), n),
+        const int m = sizes.rows, k = sizes.inner, n = sizes.columns;
+        check(sgemm(handle.get(), CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, right.begin(), n, k * n, left.begin(), k,
+                    m * k, &zero, out.begin(), n, m * n, sizes.batch),
               "cublasSgemm");
     };
     return Call<float>{"cublas", run, wait, [out] { return out.download(); }};

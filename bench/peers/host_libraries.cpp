@@ -89,15 +89,28 @@ Call<uint32_t> sort(Words values) {
     return sorting;
 }
 
-std::optional<Call<float>> matmul(Floats a, Floats b, int n) {
+std::optional<Call<float>> matmul(Floats a, Floats b, Product sizes) {
     static void* const library = dlopen("libopenblas.so.0", RTLD_NOW);
     if (!library) return std::nullopt;
-    using Product = void(int, int, int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
-    auto* const sgemm = reinterpret_cast<Product*>(dlsym(library, "cblas_sgemm"));
-    const Buffer<float> left(a), right(b), out(a);
+    using Gemm = void(int, int, int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
+    auto* const sgemm = reinterpret_cast<Gemm*>(dlsym(library, "cblas_sgemm"));
+    using Gemv = void(int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
+    auto* const sgemv = reinterpret_cast<Gemv*>(dlsym(library, "cblas_sgemv"));
+    const Buffer<float> left(a), right(b), out(std::vector<float>(sizes.batch * sizes.rows * sizes.columns));
     Call<float> product = call("openblas", out, [=] {
-        constexpr int row_major = 101, as_is = 111;
-        sgemm(row_major, as_is, as_is, n, n, n, 1, left.begin(), n, right.begin(), n, 0, out.begin(), n);
+        constexpr int row_major = 101, as_is = 111, transposed = 112;
+        const auto [m, k, n, batch] = sizes;
+        for (int matrix = 0; matrix < batch; ++matrix) {
+            const float *p = left.begin() + (matrix * m * k), *q = right.begin() + (matrix * k * n);
+            float* to = out.begin() + (matrix * m * n);
+            if (m == 1) {
+                sgemv(row_major, transposed, k, n, 1, q, n, p, 1, 0, to, 1);
+            } else if (n == 1) {
+                sgemv(row_major, as_is, m, k, 1, p, k, q, 1, 0, to, 1);
+            } else {
+                sgemm(row_major, as_is, as_is, m, n, k, 1, p, k, q, n, 0, to, n);
+            }
+        }
     });
     product.note = reinterpret_cast<const char* (*)()>(dlsym(library, "openblas_get_corename"))();
     return product;

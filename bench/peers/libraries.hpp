@@ -25,13 +25,18 @@ struct Call {
 using Floats = std::span<const float>;
 using Words = std::span<const std::uint32_t>;
 
+struct Product {
+    int rows, inner, columns;
+    int batch = 1;
+};
+
 /// The usual libraries of one kind of device.
 struct Libraries {
     Call<float> (*sum)(Floats values);
     Call<std::uint32_t> (*inclusive_scan)(Words values);
     Call<std::uint32_t> (*sort)(Words keys);
-    /// Of row-major n x n matrices. It gives nothing if its library is not installed.
-    std::optional<Call<float>> (*matmul)(Floats a, Floats b, int n);
+    /// Of row-major matrices. It gives nothing if its library is not installed.
+    std::optional<Call<float>> (*matmul)(Floats a, Floats b, Product sizes);
     /// sum(a * b + sin(c)) in one pass, with the result on the host.
     Call<float> (*fused)(Floats a, Floats b, Floats c);
 };

@@ -57,8 +57,7 @@ struct Contest {
     }
 
     Case what(const char* name, const char* elements, double bytes_each) const {
-        return {name, fmt::format("2^{} {}", std::countr_zero<std::uint64_t>(size), elements),
-                bytes_each * static_cast<double>(size)};
+        return {name, fmt::format("{} {}", size, elements), bytes_each * static_cast<double>(size)};
     }
 };
 
@@ -117,31 +116,38 @@ void time_sort(const Contest& contest) {
     contest.session.report(contest.what("sort", "random 32-bit keys", 0), std::move(timings));
 }
 
-void time_matmul(const Contest& contest) {
-    const int64_t n = contest.side;
-    const Array<float, 2> a = contest.floats(n * n, 1).reshape(n, n), b = contest.floats(n * n, 2).reshape(n, n);
-    const Array<float, 2> c({n, n}, a.device());
+void time_product(const Contest& contest, const char* name, Product sizes) {
+    const int64_t m = sizes.rows, inner = sizes.inner, n = sizes.columns, batch = sizes.batch;
+    const Array<float, 3> a = contest.floats(batch * m * inner, 1).reshape(batch, m, inner);
+    const Array<float, 3> b = contest.floats(batch * inner * n, 2).reshape(batch, inner, n);
+    const Array<float, 3> c({batch, m, n}, a.device());
     const std::vector<float> left = a.to_vector(), right = b.to_vector();
     std::vector calls{contest.ours(c, [&] { matmul_into(c, a, b); })};
-    if (auto peer = contest.libraries.matmul(left, right, contest.side)) {
+    if (auto peer = contest.libraries.matmul(left, right, sizes)) {
         calls.push_back(std::move(*peer));
     } else if (contest.session.backend() == "cuda") {
         contest.session.skip("cublas", "put the CUDA toolkit's lib64 on LD_LIBRARY_PATH");
     } else {
         contest.session.skip("openblas", "apt install libopenblas0");
     }
-    // One element of each row and of each column, within a bound that TF32 would miss.
+    // One element of each row, within a bound that TF32 would miss.
     const auto is_right = [&](const std::vector<float>& product) {
-        for (int64_t row = 0; row < n; ++row) {
+        for (int64_t row = 0; row < batch * m; ++row) {
             const int64_t column = row * 101 % n;
             double exact = 0;
-            for (int64_t k = 0; k < n; ++k) exact += double{left[(row * n) + k]} * right[(k * n) + column];
-            if (!(std::abs(product[(row * n) + column] - exact) < 1e-5 * std::abs(exact))) return false;
+            for (int64_t k = 0; k < inner; ++k)
+                exact += double{left[(row * inner) + k]} * right[(((row / m * inner) + k) * n) + column];
+            if (!(std::abs(product[(row * n) + column] - exact) < 1e-5 * (1 + std::abs(exact)))) return false;
         }
         return true;
     };
-    contest.session.compare({"matmul", fmt::format("{0} x {0} floats", n), 0, 2 * std::pow(n, 3)},
-                            contest.checked(calls, is_right));
+    contest.session.compare(
+        {name, fmt::format("{} of {} x {} by {} x {}", batch, m, inner, inner, n), 0, 2.0 * batch * m * inner * n},
+        contest.checked(calls, is_right));
+}
+
+void time_matmul(const Contest& contest) {
+    time_product(contest, "matmul", {contest.side, contest.side, contest.side});
 }
 
 // Both versions wait for the result, as Thrust's reduction must.
@@ -190,6 +196,25 @@ void against_libraries(Session& session) {
     }
 }
 
+void thin_and_short(Session& session) {
+    const std::optional<Libraries> libraries = libraries_of(session);
+    if (!libraries) return;
+    const Contest contest{session, *libraries, 10'000, 0};
+    const int large = session.quick() ? 256 : 4096, wide = session.quick() ? 96 : 768;
+    for (const auto& [name, sizes] : {std::pair<const char*, Product>{"vector_by_matrix", {1, wide, 4 * wide}},
+                                      {"matrix_by_vector", {large, large, 1}},
+                                      {"vocabulary", {1, wide, session.quick() ? 1001 : 50'257}},
+                                      {"few_columns", {large, 64, 3}},
+                                      {"few_rows", {16, large, large}},
+                                      {"batch", {32, 32, 32, large}}}) {
+        if (session.wants(name)) time_product(contest, name, sizes);
+    }
+    if (session.wants("sum")) time_sum(contest);
+    if (session.wants("fused")) time_fused(contest);
+    if (session.wants("sort")) time_sort(contest);
+}
+
+const Section thin("thin", "thin and batched products, and short sums and sorts, against the same", thin_and_short);
 const Section section("algorithms", "sum, scan, sort, matmul and a fused sum, against the usual libraries",
                       against_libraries);
 

@@ -101,6 +101,28 @@ void growth(Session& session) {
     session.compare({"arithmetic", "trace, compile and load"}, {of_size(small), of_size(10 * small)});
 }
 
+/// The first call of a fused reduction, and of its expression alone, after one other kernel.
+Probe::Figures first_reduction(Session& session) {
+    const Array<float> a(session.quick() ? 1 << 10 : 1 << 20, session.device()), b = a.clone(), c = a.clone(),
+                                                                                 total(1, a.device());
+    c.assign(cos(a));
+    const auto expression = [&] { return exp(-a * a) * sin(b) + sqrt(abs(a - b)) / (1.0F + b * b); };
+    return {{"reduction", seconds_of([&] { sum_into(total, expression()); })},
+            {"expression", seconds_of([&] { c.assign(expression()); })}};
+}
+
+const Probe cold_reduction("first_reduction", first_reduction);
+
+void fused_compiles(Session& session) {
+    if (session.backend() != "cpu" && session.backend() != "cuda") return;
+    std::vector<Timing> timings{{"reduction"}, {"expression"}};
+    for (int round = 0; round < (session.quick() ? 1 : 3); ++round) {
+        const Probe::Figures figures = cold_reduction.run(session);
+        for (Timing& timing : timings) timing.seconds.push_back(figures.at(timing.name));
+    }
+    session.report({"sum", "a first call"}, timings);
+}
+
 constexpr std::string_view one_kernel = R"(#include <lambent/lambent.hpp>
 int main() {
     lambent::Array<float> x(1000), y(1000);
@@ -142,6 +164,7 @@ void user_file(Session& session) {
 }
 
 const Section compile("compile", "cold compile and load of the twelve, against NVRTC and OpenCL", cold_compiles);
+const Section fused("fusion", "cold compile of a fused sum, against its expression alone", fused_compiles);
 const Section grow("growth", "compile time from 1,000 to 10,000 operations", growth);
 const Section headers("headers", "a user's one-kernel file, against four standard headers", user_file);
 

@@ -70,6 +70,12 @@ std::optional<std::int64_t> Loops::step_of(Value loop, Value value, int depth) c
     }
 }
 
+bool Loops::walks(Value loop, const Instruction& access) const {
+    const std::int64_t step = step_of(loop, access.operands[0]).value_or(0);
+    return !is_atomic(access.op) && std::abs(step) == 1 &&
+           std::abs(access.access.scale) == size_of(accessed_type(kernel_, access));
+}
+
 std::optional<CountedLoop> Loops::as_test(Value loop, Value test) const {
     const Instruction& comparison = kernel_[test];
     if (info(comparison.op).typing != Typing::compare) return std::nullopt;

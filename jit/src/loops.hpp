@@ -38,6 +38,8 @@ public:
     std::optional<CountedLoop> counted(Value loop) const;
     /// How much an integer grows in each round of a loop, if that is a small constant. It may wrap.
     std::optional<std::int64_t> step_of(Value loop, Value value, int depth = 8) const;
+    /// Whether an access moves on to the next element, or the one before, in each round of a loop.
+    bool walks(Value loop, const Instruction& access) const;
 
     const Regions regions;
     const Slots slots;

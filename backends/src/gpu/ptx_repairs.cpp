@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <unordered_map>
 
 namespace lambent::backends::ptx {
 namespace {
@@ -71,10 +73,32 @@ std::string after_idle_instruction(const Line& atomic) {
     return fmt::format("{0}{1}\n{0}{2}{3}", atomic.indent, idle_instruction, atomic.word, atomic.rest);
 }
 
+/// How often each register is named.
+std::unordered_map<std::string_view, int> count_registers(std::string_view code) {
+    std::unordered_map<std::string_view, int> counts;
+    for (std::size_t at = code.find('%'); at != std::string_view::npos; at = code.find('%', at + 1)) {
+        ++counts[code.substr(at, code.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789", at + 1) - at)];
+    }
+    return counts;
+}
+
+/// In code that is to be linked, the assembler waits for an atomic operation's result even if nothing uses it.
+std::optional<std::string> as_reduction(const Line& atomic, const std::unordered_map<std::string_view, int>& counts) {
+    const auto has = [&](std::string_view part) { return atomic.word.find(part) != std::string_view::npos; };
+    if (!atomic.word.starts_with("atom.") || !has(".global.") || has(".cas.") || has(".exch.") || has(".acq"))
+        return std::nullopt;
+    const std::size_t comma = atomic.rest.find(',');
+    const auto result = counts.find(split(atomic.rest.substr(0, comma)).word);
+    if (result == counts.end() || result->second != 1) return std::nullopt;
+    return fmt::format("{}red{}{}", atomic.indent, atomic.word.substr(atomic.word.find('.')),
+                       atomic.rest.substr(comma + 1));
+}
+
 } // namespace
 
 std::string repair(std::string_view code) {
     const bool has_negative_zero = code.find("0f80000000") != std::string_view::npos;
+    const auto counts = count_registers(code.find("atom.") != std::string_view::npos ? code : "");
     std::string result;
     while (!code.empty()) {
         const std::string_view text = code.substr(0, std::min(code.find('\n'), code.size() - 1) + 1);
@@ -90,7 +114,7 @@ std::string repair(std::string_view code) {
         } else if (is_retried_atomic(line.word)) {
             result += after_idle_instruction(line);
         } else {
-            result += text;
+            result += as_reduction(line, counts).value_or(std::string(text));
         }
     }
     return result;

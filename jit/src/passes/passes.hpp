@@ -67,6 +67,9 @@ void guard_loads(Kernel& kernel);
 /// `check_bounds` ends an item before an access outside its axes.
 void lower_subscripts(Kernel& kernel, Source& source, bool check_bounds);
 
+/// Gives `pow` with an exponent of integer type its products, for where that is small.
+void lower_powers(Kernel& kernel);
+
 /// Turns each `all_live` into a constant.
 void lower_liveness(Kernel& kernel);
 

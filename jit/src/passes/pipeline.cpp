@@ -8,6 +8,7 @@ void lower(Kernel& kernel, Source& source, bool check_bounds) {
     remove_dead_code(kernel);
     guard_loads(kernel);
     lower_subscripts(kernel, source, check_bounds);
+    lower_powers(kernel);
     lower_liveness(kernel);
     lower_reports(kernel, source);
     remove_dead_code(kernel);

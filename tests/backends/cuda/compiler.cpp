@@ -153,16 +153,6 @@ TEST_CASE("launch facts decide the width and kind of accesses") {
     CHECK(count(ptx_of(map_kernel(sum, "alignment=4")), ".v4") == 0);
 }
 
-TEST_CASE("rsqrt skips its care for denormals only where there can be none") {
-    const auto flushes = [](std::string_view addend) {
-        const std::string code = fmt::format("%e = constant f32 {}\n%s = fma f32 %a %a %e\n%r = rsqrt f32 %s", addend);
-        return count(ptx_of(map_kernel(code)), "rsqrt.approx.ftz") > 0;
-    };
-    CHECK(flushes("0.001"));
-    CHECK_FALSE(flushes("0"));
-    CHECK_FALSE(flushes("-1"));
-}
-
 TEST_CASE("a GPU newer than LLVM gets the newest target that LLVM has") {
     const std::string ptx = cuda::make_compiler("sm_990")->compile(map_kernel("%r = add f32 %a %b")).code;
     const std::size_t target = ptx.find(".target sm_");

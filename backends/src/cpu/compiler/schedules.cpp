@@ -56,8 +56,7 @@ std::map<Value, Loop> survey(const Kernel& kernel, const Plan& plan) {
             if (index.kind == Shape::Kind::varying ||
                 std::abs(index.stride * instruction.access.scale) > row_rounds * size) {
                 ++loop.gathers;
-                const std::int64_t step = loops.step_of(open.back(), instruction.operands[0]).value_or(0);
-                loop.row_walks += !is_atomic(instruction.op) && std::abs(step * instruction.access.scale) == size;
+                loop.row_walks += loops.walks(open.back(), instruction);
             }
         }
         if (value == loops.regions.end(open.back())) open.pop_back();

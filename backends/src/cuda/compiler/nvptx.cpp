@@ -57,28 +57,6 @@ std::vector<bool> find_broadcast_buffers(const jit::Kernel& kernel) {
     return broadcast;
 }
 
-/// For each f32 value, a number that it cannot be below, such as `e` for `x * x + e`.
-std::vector<float> find_floors(const jit::Kernel& kernel) {
-    std::vector<float> floors(kernel.code.size(), -INFINITY);
-    for (jit::Value value = 0; value < kernel.code.size(); ++value) {
-        const Instruction& instruction = kernel[value];
-        if (instruction.type != Type::f32) continue;
-        const auto& [a, b, c, unused] = instruction.operands;
-        const auto positive_product = [&, a = a, b = b] { return a == b || std::min(floors[a], floors[b]) >= 0; };
-        if (instruction.op == Op::constant) {
-            floors[value] = std::bit_cast<float>(static_cast<std::uint32_t>(instruction.immediate));
-        } else if (instruction.op == Op::abs || (instruction.op == Op::multiply && positive_product())) {
-            floors[value] = 0;
-        } else if (instruction.op == Op::fma && positive_product()) {
-            floors[value] = floors[c];
-        } else if (instruction.op == Op::add && floors[a] >= 0 && floors[b] >= 0) {
-            floors[value] = std::max(floors[a], floors[b]);
-        }
-        if (std::isnan(floors[value])) floors[value] = -INFINITY;
-    }
-    return floors;
-}
-
 /// Whether the kernel makes a real number of an integer that may be too large for a half.
 bool converts_wide_integers(const jit::Kernel& kernel) {
     return std::ranges::any_of(kernel.code, [&](const Instruction& instruction) {
@@ -92,8 +70,8 @@ class Nvptx final : public jit::ThreadTarget {
 public:
     Nvptx(llvm::Module& module, int capability, const jit::Kernel& kernel)
         : module_(module), builder_(module.getContext()), capability_(capability), kernel_(kernel),
-          broadcast_(find_broadcast_buffers(kernel)), floors_(find_floors(kernel)),
-          has_exits_(jit::uses(kernel, Op::exit)), converts_integers_(converts_wide_integers(kernel)),
+          broadcast_(find_broadcast_buffers(kernel)), has_exits_(jit::uses(kernel, Op::exit)),
+          converts_integers_(converts_wide_integers(kernel)),
           waits_for_lanes_(jit::find_wait_for_neighbour(kernel) != jit::no_value),
           dynamic_shared_(jit::bytes_in(kernel, Space::shared) > most_static_shared_bytes) {}
 
@@ -185,10 +163,8 @@ public:
         default: break;
         }
         if (instruction.op == Op::rsqrt && instruction.type == Type::f32) {
-            // The form that flushes denormals is one instruction instead of four, and the same on other numbers.
-            const bool is_normal = floors_[instruction.operands[0]] >= std::numeric_limits<float>::min();
-            return call(is_normal || kernel_.math == Math::fast ? intrinsic::nvvm_rsqrt_approx_ftz_f
-                                                                : intrinsic::nvvm_rsqrt_approx_f,
+            return call(kernel_.math == Math::fast ? intrinsic::nvvm_rsqrt_approx_ftz_f
+                                                   : intrinsic::nvvm_rsqrt_approx_f,
                         {operands[0]});
         }
         if (jit::needs_math_library(instruction.op)) return call_library(instruction, operands);
@@ -343,7 +319,6 @@ private:
     int capability_;
     const jit::Kernel& kernel_;
     std::vector<bool> broadcast_;
-    std::vector<float> floors_;
     bool has_exits_;
     bool converts_integers_;
     bool waits_for_lanes_;

@@ -25,4 +25,10 @@ Scheduled apply_schedule(const jit::Kernel& kernel, const jit::Schedule& schedul
 /// The loops that gain from unrolling and that a GPU's assembler would leave as they are, by their `begin_loop`.
 std::map<jit::Value, jit::Unrolling> choose_loops(const jit::Kernel& kernel, int most_rounds);
 
+/// With this as Schedule::unroll, short loops over the same elements are written out, and keep those in registers.
+inline constexpr int whole_loops = 64;
+
+/// For each value: whether it is an access with which every thread of a warp walks along a row of its own.
+std::vector<bool> find_row_walks(const jit::Kernel& kernel);
+
 } // namespace lambent::backends::gpu

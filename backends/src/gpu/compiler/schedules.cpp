@@ -35,13 +35,16 @@ struct Survey {
     int widest_element = 1;   ///< Among the wide ones.
     bool scatters = false;    ///< Some global access goes to places that have no even spacing.
     int common_loads = 0;     ///< In loops, those that serve all members.
-    int own_loads = 0;        ///< In loops, the others.
+    /// A member walks along a row of its own, and so does each other thread of a warp. More rows would not stay cached.
+    bool walks_rows = false;
+    int own_loads = 0; ///< In loops, the others.
     /// From here on, a warp's atomics on neighbouring elements would take several transactions in place of one.
     Value first_spread_atomic = no_value;
 
     Survey(const Kernel& kernel, const Packet& packet) {
         const Lanes lanes = find_lanes(kernel, packet);
         const Regions regions(kernel.code);
+        const std::vector<bool> walks = find_row_walks(kernel);
         possible = can_pack(kernel, packet);
         Value loop_end = 0;
         for (Value value = 0; value < kernel.code.size(); ++value) {
@@ -55,6 +58,7 @@ struct Survey {
                 if (value < loop_end && instruction.op == Op::load) ++common_loads;
                 continue;
             }
+            walks_rows |= walks[value];
             own_size += cost_of(instruction.op);
             if (value < loop_end && instruction.op == Op::phi) ++carried;
             if (value < loop_end && instruction.op == Op::load) ++own_loads;
@@ -81,10 +85,11 @@ struct Survey {
     }
 
     bool widens() const {
-        return possible && common_loads == 0 && wide_bytes > narrow_bytes && loaded_bytes < 2 * plenty_of_bytes;
+        return possible && !walks_rows && common_loads == 0 && wide_bytes > narrow_bytes &&
+               loaded_bytes < 2 * plenty_of_bytes;
     }
     bool overlaps_loads() const { return possible && !has_loop && loaded_bytes > 0 && loaded_bytes < plenty_of_bytes; }
-    bool shares_loads() const { return possible && common_loads > 0 && 2 * common_loads >= own_loads; }
+    bool shares_loads() const { return possible && !walks_rows && common_loads > 0 && 2 * common_loads >= own_loads; }
 };
 
 /// Whether a Grid's packed block is still whole warps, and leaves room in shared memory for enough others beside it.
@@ -168,7 +173,6 @@ std::array<int, 3> choose_block(const Kernel& kernel) {
     if (kernel.rank == 1) return {uses(kernel, Op::begin_loop) ? 128 : 256, 1, 1};
     if (may_wait(kernel)) return {128, 1, 1}; // so that no earlier item is in a later block
     const Survey row(kernel, {.axis = fastest_axis(kernel), .width = 2});
-    if (row.loops_apart && row.own_loads == 0) return {8, 32, 1};
     if (row.has_loop) return {32, 4, 1};
     if (row.scatters) return {32, 8, 1};
     return {128, 2, 1};
@@ -201,7 +205,13 @@ std::vector<Schedule> other_schedules(const Kernel& kernel, const Schedule& gues
             packed(kernel, std::exchange(other, {guess.block, other.width, axis, other.apart, 2, guess.unroll}));
         if (can_pack(columns, parted(columns, {.axis = 0, .width = 2}))) others.push_back(other);
     }
-    for (const int rounds : {1, 4}) others.emplace_back(guess).unroll = std::min(rounds, guess.unroll);
+    for (const int rounds : {1, 4, whole_loops}) {
+        const auto is_same = [](const auto& a, const auto& b) {
+            return a.first == b.first && a.second.rounds == b.second.rounds;
+        };
+        if (std::ranges::equal(choose_loops(kernel, rounds), choose_loops(kernel, guess.unroll), is_same)) continue;
+        others.emplace_back(guess).unroll = rounds;
+    }
     if (kernel.is_grid() || may_wait(kernel)) return others;
     using Block = std::array<int, 3>;
     for (const Block& block : kernel.rank == 1 ? std::vector<Block>{{64, 1, 1}, {128, 1, 1}, {256, 1, 1}, {512, 1, 1}}
@@ -220,6 +230,7 @@ Scheduled apply_schedule(const Kernel& kernel, const Schedule& schedule) {
     name_new_parameters(kernel, Argument::Kind::parameter, result.numbers);
     name_new_parameters(code, Argument::Kind::packets, result.numbers);
 
+    if (schedule.unroll > 1) LAMBENT_RUN(count_upward, code);
     const std::map<Value, Unrolling> loops = choose_loops(code, schedule.unroll);
     if (loops.empty()) return result;
     const Regions regions(code.code);
@@ -232,6 +243,7 @@ Scheduled apply_schedule(const Kernel& kernel, const Schedule& schedule) {
     LAMBENT_RUN(simplify, code);
     LAMBENT_RUN(split_narrow_offsets, code);
     LAMBENT_RUN(simplify, code);
+    LAMBENT_RUN(apply_ranges, code); // for the alignment of neighbouring rounds' accesses
     return result;
 }
 

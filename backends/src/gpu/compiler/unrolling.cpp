@@ -1,4 +1,5 @@
 #include "backends/src/gpu/compiler/gpu.hpp"
+#include "jit/src/passes/packets.hpp"
 #include "jit/src/passes/passes.hpp"
 
 #include <algorithm>
@@ -23,6 +24,7 @@ struct Round {
     int cost = 1;
     int loaded_bytes = 0; ///< From global memory.
     int exits = 0;
+    bool walks_rows = false;
     Value last_access = 0;
     std::set<std::uint32_t> read_buffers;
 };
@@ -31,7 +33,7 @@ class Chooser {
 public:
     Chooser(const Kernel& kernel, int most_rounds)
         : kernel_(kernel), most_rounds_(most_rounds), ranges_(find_ranges(kernel)), loops_(kernel, ranges_),
-          written_(written_buffers(kernel)), reading_loops_(kernel.buffers.size()) {}
+          written_(written_buffers(kernel)), walks_(find_row_walks(kernel)), reading_loops_(kernel.buffers.size()) {}
 
     std::map<Value, Unrolling> run() {
         std::map<Value, Round> rounds;
@@ -62,6 +64,7 @@ private:
                 return std::nullopt;
             }
             round.cost += cost_of(op);
+            round.walks_rows |= walks_[value];
             if (op == Op::exit || (op == Op::leave && instruction.operands[0] <= loop)) ++round.exits;
             if (info(op).typing == Typing::memory) round.last_access = value;
             const std::uint32_t buffer = instruction.access.buffer;
@@ -75,7 +78,7 @@ private:
     bool decide(const Round& round, Unrolling& counted) {
         const bool ends = counted.guard != no_value;
         counted.tests_last = ends && round.last_access != 0 && round.last_access < counted.test;
-        if (counted.never_wraps) {
+        if (counted.never_wraps && most_rounds_ >= whole_loops) {
             const auto [fewest, most] = *counted.passes;
             // Loops that go over the same elements, once written out, load them once and share what they compute.
             const bool shares =
@@ -94,7 +97,8 @@ private:
         const bool is_even = kernel_[counted.start].op == Op::constant && kernel_[counted.step].op == Op::constant;
         // But it writes a short one out in full, which takes long and runs no faster.
         const bool is_short = counted.is_exact() && counted.passes->first * round.cost <= short_loop_cost;
-        if (ends && round.exits == 1 && is_even && !(is_short && round.loaded_bytes != 0)) return false;
+        if (ends && round.exits == 1 && is_even && !round.walks_rows && !(is_short && round.loaded_bytes != 0))
+            return false;
         const int wanted = round.loaded_bytes == 0 ? 8 : std::clamp(bytes_in_flight / round.loaded_bytes, 4, 16);
         const std::int64_t most = counted.is_exact() ? counted.passes->first + 1 : wanted;
         counted.rounds = static_cast<int>(std::bit_floor<std::uint64_t>(
@@ -106,12 +110,31 @@ private:
     int most_rounds_;
     std::vector<Range> ranges_;
     Loops loops_;
-    std::vector<bool> written_;
+    std::vector<bool> written_, walks_;
     std::vector<int> reading_loops_; ///< By buffer.
     std::int64_t spent_ = 0;
 };
 
 } // namespace
+
+std::vector<bool> find_row_walks(const Kernel& kernel) {
+    std::vector<bool> walks(kernel.code.size());
+    if (!uses(kernel, Op::begin_loop)) return walks;
+    const Lanes warp = find_lanes(kernel, Packet{.axis = kernel.is_grid() ? 0 : kernel.rank - 1, .width = 2});
+    const Loops loops(kernel);
+    std::vector<Value> open;
+    for (Value value = 0; value < kernel.code.size(); ++value) {
+        const Instruction& access = kernel[value];
+        if (access.op == Op::begin_loop) open.push_back(value);
+        if (open.empty()) continue;
+        if (info(access.op).typing == Typing::memory && kernel.buffers[access.access.buffer].space == Space::global) {
+            const Shape index = warp.shapes[access.operands[0]];
+            walks[value] = (!index.is_strided() || std::abs(index.stride) > 1) && loops.walks(open.back(), access);
+        }
+        if (value == loops.regions.end(open.back())) open.pop_back();
+    }
+    return walks;
+}
 
 std::map<Value, Unrolling> choose_loops(const Kernel& kernel, int most_rounds) {
     if (most_rounds == 1 || !uses(kernel, Op::begin_loop)) return {};
