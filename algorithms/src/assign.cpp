@@ -1,4 +1,5 @@
 #include "algorithms/src/formula.hpp"
+#include "algorithms/src/routine.hpp"
 
 #include <fmt/core.h>
 
@@ -48,16 +49,18 @@ namespace lambent::detail {
 
 Strided assign_tree(const Destination& out, const Tree& tree, HostCall call) {
     using namespace algorithms;
-    Formula formula(tree, call);
-    const Extents shape = out.array ? shape_of(*out.array) : formula.shape();
-    if (broadcast_shape(shape, formula.shape()) != shape) {
-        fail(call, fmt::format("needs a source that broadcasts to the shape {}, but got {}", describe_shape(shape),
-                               describe_shape(formula.shape())));
-    }
-    const Typed result = result_array(out, shape, formula.device(), call);
-    formula.broadcast_to(shape);
-    assign_formula(result, std::move(formula), call);
-    return result.array;
+    return Routine(call, out, tree).run([&] {
+        Formula formula(tree, call);
+        const Extents shape = out.array ? shape_of(*out.array) : formula.shape();
+        if (broadcast_shape(shape, formula.shape()) != shape) {
+            fail(call, fmt::format("needs a source that broadcasts to the shape {}, but got {}", describe_shape(shape),
+                                   describe_shape(formula.shape())));
+        }
+        const Typed result = result_array(out, shape, formula.device(), call);
+        formula.broadcast_to(shape);
+        assign_formula(result, std::move(formula), call);
+        return result.array;
+    });
 }
 
 } // namespace lambent::detail

@@ -1,6 +1,7 @@
 #include "algorithms/src/formula.hpp"
 
 #include "algorithms/src/tree.hpp"
+#include "runtime/src/launch/script.hpp"
 
 #include <fmt/core.h>
 
@@ -86,7 +87,7 @@ Formula::Step Formula::step_of(const Node& node, HostCall call) {
     switch (node.kind) {
     case Node::Kind::array: return input_step({Typed{node.arrays[0].array, node.type}, rank()});
     case Node::Kind::position: return input_step({std::nullopt, node.shape, rank()});
-    case Node::Kind::constant: return {.constant = node.constant};
+    case Node::Kind::constant: return {.constant = &node.constant};
     case Node::Kind::temporary: return {.mapping = temporary};
     case Node::Kind::map: break;
     }
@@ -116,13 +117,21 @@ bool Formula::reads_elsewhere(const Input& target) const {
 }
 
 bool Formula::is_fastest(std::size_t axis) const {
-    for (const Input& input : inputs_) {
-        if (!input.array || input.strides[axis] == 0) continue;
-        return std::ranges::none_of(input.strides, [&](int64_t stride) {
-            return stride != 0 && std::abs(stride) < std::abs(input.strides[axis]);
-        });
-    }
-    return true;
+    const auto elements = [&](const Input& input) {
+        return input.array && input.strides[axis] != 0 ? element_count(input.array->array.layout) : 0;
+    };
+    const auto largest = std::ranges::max_element(inputs_, {}, elements);
+    return largest == inputs_.end() || elements(*largest) == 0 ||
+           std::ranges::none_of(largest->strides, [&](int64_t stride) {
+               return stride != 0 && std::abs(stride) < std::abs(largest->strides[axis]);
+           });
+}
+
+bool Formula::is_faster(std::size_t axis, std::size_t other) const {
+    return std::ranges::all_of(inputs_, [&](const Input& input) {
+        return !input.array || input.strides[other] == 0 ||
+               std::abs(input.strides[axis]) < std::abs(input.strides[other]);
+    });
 }
 
 void Formula::arrange(const Extents& shape, const std::vector<int>& axes) {
@@ -234,13 +243,20 @@ Indices unflatten(const Index& position, const Extents& shape, std::size_t first
 
 Value user_constant(const Value& constant) {
     const UserScope user;
-    return copied(constant);
+    Value numbers;
+    for (const Operand& number : constant) {
+        if (Script* script = Script::current(); script != nullptr && number.origin == Origin::named)
+            script->expect(number);
+        numbers.push_back(copied({number})[0]);
+    }
+    return numbers;
 }
 
 Reader::Reader(const Formula& formula) : formula_(&formula) {
     inputs_.reserve(formula.inputs_.size());
     for (const Input& input : formula.inputs_) inputs_.emplace_back(input, formula.shape_);
-    for (const Formula::Step& step : formula.steps_) constants_.push_back(user_constant(step.constant));
+    for (const Formula::Step& step : formula.steps_)
+        constants_.push_back(step.constant != nullptr ? user_constant(*step.constant) : Value{});
 }
 
 std::vector<Value> Reader::load(const Indices& indices) const {

@@ -31,11 +31,15 @@ public:
 
     /// Whether it only reads one input, and computes nothing.
     bool is_plain() const { return steps_.size() == 1; }
+    /// Whether it has many more steps than inputs, so that computing it takes longer than reading them.
+    bool is_long() const { return steps_.size() > inputs_.size() + 4; }
     /// Whether it may read any of that memory.
     bool reads(const Strided& array) const;
     /// Whether it may do so anywhere but at the position being computed. `target` is laid over the same shape.
     bool reads_elsewhere(const Input& target) const;
-    /// Whether its first array that varies along this axis varies along no other by a smaller stride.
+    /// Whether every array that varies along both axes does so by a smaller stride along the first.
+    bool is_faster(std::size_t axis, std::size_t other) const;
+    /// Whether its largest array that varies along this axis varies along no other by a smaller stride.
     bool is_fastest(std::size_t axis) const;
 
     /// Its axis `axes[k]` becomes axis k of `shape`. A new axis, which is -1, or one of extent 1 is repeated.
@@ -55,7 +59,7 @@ private:
     /// An input, a constant, or a mapping of earlier steps.
     struct Step {
         std::optional<std::size_t> input{};
-        Value constant{};
+        const Value* constant = nullptr; ///< In the tree, which outlives the formula.
         Mapping mapping{};
         std::vector<std::size_t> operands{};
     };

@@ -1,4 +1,5 @@
 #include "algorithms/src/parts.hpp"
+#include "algorithms/src/routine.hpp"
 
 #include <lambent/atomic.hpp>
 #include <lambent/histogram.hpp>
@@ -153,25 +154,31 @@ namespace lambent::detail {
 Strided histogram_tree(const Destination& out, const Tree& tree, std::int64_t bins, const Interval* interval,
                        HostCall call) {
     using namespace algorithms;
-    Formula source(tree, call);
-    if (bins < 1) fail(call, fmt::format("needs at least one bin, but got {}", bins));
-    Interval span = interval ? *interval : Interval{0, 1};
-    if (span.low == span.high) span = {span.low - 0.5, span.high + 0.5};
-    if (!(span.low < span.high && std::isfinite(span.high - span.low))) {
-        fail(call, fmt::format("needs finite bounds that span an interval from low up to high, but got {} and {}",
-                               span.low, span.high));
-    }
-    const Typed result = result_array(out, {bins}, source.device(), call);
-    const Device device = device_of(result.array);
-    std::optional<Typed> edges;
-    if (interval && !tuning_for(device).doubles) edges = edge_table(bins, span, device, call);
-    source.map(element_type<int64_t>(), [&](const Value& value) {
-        if (!interval) return Value{operand(integer_bin(value[0], bins))};
-        return Value{operand(edges ? table_bin(value[0], bins, span, *edges) : interval_bin(value[0], bins, span))};
-    });
-    write_result(result, !source.reads(result.array), call,
-                 [&](const Typed& target) { count_bins(target, std::move(source), call); });
-    return result.array;
+    return Routine(call, out, tree, bins, interval != nullptr,
+                   std::bit_cast<std::array<int64_t, 2>>(interval != nullptr ? *interval : Interval{0, 0}))
+        .run([&] {
+            Formula source(tree, call);
+            if (bins < 1) fail(call, fmt::format("needs at least one bin, but got {}", bins));
+            Interval span = interval ? *interval : Interval{0, 1};
+            if (span.low == span.high) span = {span.low - 0.5, span.high + 0.5};
+            if (!(span.low < span.high && std::isfinite(span.high - span.low))) {
+                fail(call,
+                     fmt::format("needs finite bounds that span an interval from low up to high, but got {} and {}",
+                                 span.low, span.high));
+            }
+            const Typed result = result_array(out, {bins}, source.device(), call);
+            const Device device = device_of(result.array);
+            std::optional<Typed> edges;
+            if (interval && !tuning_for(device).doubles) edges = edge_table(bins, span, device, call);
+            source.map(element_type<int64_t>(), [&](const Value& value) {
+                if (!interval) return Value{operand(integer_bin(value[0], bins))};
+                return Value{
+                    operand(edges ? table_bin(value[0], bins, span, *edges) : interval_bin(value[0], bins, span))};
+            });
+            write_result(result, !source.reads(result.array), call,
+                         [&](const Typed& target) { count_bins(target, std::move(source), call); });
+            return result.array;
+        });
 }
 
 } // namespace lambent::detail

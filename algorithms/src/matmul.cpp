@@ -2,6 +2,7 @@
 // and padded to whole tiles. The kernels that multiply then have no edges, strides or conversions to care about.
 
 #include "algorithms/src/parts.hpp"
+#include "algorithms/src/routine.hpp"
 
 #include <lambent/matmul.hpp>
 
@@ -63,6 +64,19 @@ Typed pack(Formula operand, const Extents& batch, int width, int64_t depth, Devi
     return packed;
 }
 
+/// The result with the axes of one element that vectors do not have.
+Typed as_matrices(Typed result, const Extents& shape) {
+    const Layout given = result.array.layout;
+    Layout& layout = result.array.layout = {given.offset, static_cast<int>(shape.size()), given.element_bytes};
+    for (int axis = 0, next = 0; axis < layout.rank; ++axis) {
+        layout.shape[axis] = shape[axis];
+        if (shape[axis] == 1) continue;
+        while (given.shape[next] == 1) ++next;
+        layout.strides[axis] = given.strides[next++];
+    }
+    return result;
+}
+
 /// For products so thin that tiles would be mostly padding: a sum over the inner axis of the broadcast product.
 void multiply_by_summing(const Typed& out, Formula a, Formula b, const Extents& shape, HostCall call) {
     const std::size_t rank = shape.size();
@@ -119,30 +133,35 @@ namespace lambent::detail {
 
 Strided matmul_trees(const Destination& out, const Tree& a, const Tree& b, const ElementType& total, HostCall call) {
     using namespace algorithms;
-    Formula left(a, call), right(b, call);
-    const Extents left_shape = left.shape(), right_shape = right.shape();
-    const auto mismatch = [&](const char* need) {
-        fail(call, fmt::format("needs {}, but got the shapes {} and {}", need, describe_shape(left_shape),
-                               describe_shape(right_shape)));
-    };
-    const std::size_t batch_rank = std::max({left.rank(), right.rank(), std::size_t{2}}) - 2;
-    arrange_operand(left, batch_rank, true);
-    arrange_operand(right, batch_rank, false);
-    if (left.shape().back() != right.shape().back()) mismatch("as many columns on the left as rows on the right");
-    const auto batch = broadcast_shape({left.shape().begin(), left.shape().end() - 2},
-                                       {right.shape().begin(), right.shape().end() - 2});
-    if (!batch) mismatch("batches that broadcast together");
+    return Routine(call, out, a, b, total).run([&] {
+        Formula left(a, call), right(b, call);
+        const Extents left_shape = left.shape(), right_shape = right.shape();
+        const auto mismatch = [&](const char* need) {
+            fail(call, fmt::format("needs {}, but got the shapes {} and {}", need, describe_shape(left_shape),
+                                   describe_shape(right_shape)));
+        };
+        const std::size_t batch_rank = std::max({left.rank(), right.rank(), std::size_t{2}}) - 2;
+        arrange_operand(left, batch_rank, true);
+        arrange_operand(right, batch_rank, false);
+        if (left.shape().back() != right.shape().back()) mismatch("as many columns on the left as rows on the right");
+        const auto batch = broadcast_shape({left.shape().begin(), left.shape().end() - 2},
+                                           {right.shape().begin(), right.shape().end() - 2});
+        if (!batch) mismatch("batches that broadcast together");
 
-    const int64_t rows = left.shape()[batch_rank], columns = right.shape()[batch_rank];
-    Extents shape = *batch;
-    if (left_shape.size() > 1) shape.push_back(rows);
-    if (right_shape.size() > 1 || shape.empty()) shape.push_back(columns);
-    const Typed result = result_array(out, shape, left.device() ? left.device() : right.device(), call);
-    if (product(shape) == 0) return result.array;
-    left.convert(total);
-    right.convert(total);
-    algorithms::multiply(result, std::move(left), std::move(right), followed_by(*batch, {rows, columns}), call);
-    return result.array;
+        const int64_t rows = left.shape()[batch_rank], columns = right.shape()[batch_rank];
+        Extents shape = *batch;
+        if (left_shape.size() > 1) shape.push_back(rows);
+        if (right_shape.size() > 1 || shape.empty()) shape.push_back(columns);
+        const Typed result = result_array(out, shape, left.device() ? left.device() : right.device(), call);
+        if (product(shape) == 0) return result.array;
+        left.convert(total);
+        right.convert(total);
+        const Extents whole = followed_by(*batch, {rows, columns});
+        if (!multiply_if_thin({left, right, as_matrices(result, whole), whole}, call)) {
+            algorithms::multiply(result, std::move(left), std::move(right), whole, call);
+        }
+        return result.array;
+    });
 }
 
 } // namespace lambent::detail

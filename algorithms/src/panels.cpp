@@ -37,21 +37,6 @@ struct Position {
     Indices batch;
 };
 
-/// Adds the outer product of `left` and `right` to the variables of `sums`, which is row-major.
-void accumulate(const Value& sums, const Value& left, const Value& right) {
-    for (std::size_t row = 0; row < left.size(); ++row) {
-        for (std::size_t column = 0; column < right.size(); ++column) {
-            // For reals this is recorded as one fused operation.
-            const Operand sum = sums[(row * right.size()) + column];
-            Operand product = apply(Op::multiply, left[row], right[column]);
-            product.expires = true;
-            assign(std::bit_cast<Place>(sum.bits), apply(Op::add, sum, product));
-        }
-    }
-}
-
-Value zero_variables(Scalar type, int count) { return copied(Value(count, Operand{0, type})); }
-
 /// `count` numbers that are loaded and stored as one.
 ElementType vector_of(Scalar type, int count) {
     ElementType vector = struct_of(std::vector<Scalar>(count, type));

@@ -52,6 +52,21 @@ int rounds_for(const Tile& tile, int64_t size, Device device);
 void count_in_blocks(const Formula& source, const Counting& counting, HostCall call,
                      const std::function<void(const Var<int>& bin, const Var<int>& count)>& deliver);
 
+/// A matrix product of operands as they are.
+struct ThinProduct {
+    Formula left, right; ///< Laid over (batch..., free axis, inner axis).
+    Typed out;
+    Extents shape; ///< Of `out`: (batch..., rows, columns).
+
+    int64_t matrices() const { return product(shape, 0, shape.size() - 2); }
+    int64_t rows() const { return shape[shape.size() - 2]; }
+    int64_t columns() const { return shape.back(); }
+    int64_t inner() const { return left.shape().back(); }
+};
+
+/// Does nothing, and gives false, unless the product has few rows or columns and its operands lie well for that.
+bool multiply_if_thin(const ThinProduct& given, HostCall call);
+
 /// A matrix product whose operands have been packed as (matrices, panels, inner axis, width).
 struct Panels {
     Typed left, right;

@@ -3,6 +3,7 @@
 // the shape, the strides and the tuning, so they repeat exactly.
 
 #include "algorithms/src/parts.hpp"
+#include "algorithms/src/routine.hpp"
 
 #include "algorithms/src/stretch.hpp"
 #include "algorithms/src/tree.hpp"
@@ -34,13 +35,14 @@ struct Pass {
     std::size_t split = 0; ///< The axes before this one count rows.
     bool by_blocks = true; ///< Each part has a block. Otherwise it has an item, and neighbours take neighbouring rows.
     bool rows_interleave = false; ///< Neighbouring rows share cache lines, so they are read at the same time.
+    int rows_together = 1;        ///< They are so few that each thread takes them all, as one element.
     Sharing sharing = Sharing::side_by_side;
     Tile tile{};
     int64_t rounds = 1;
     int64_t parts = 1; ///< Of each row.
 };
 
-Pass plan_pass(const Formula& source, std::size_t split, bool commutes, Device device) {
+Pass plan_pass(const Formula& source, std::size_t split, bool commutes, bool is_first, Device device) {
     const Extents& shape = source.shape();
     // Axes that did not merge cost a division for each element, unless the outer ones count as rows for now.
     Pass pass{.split = shape.back() >= long_row ? source.rank() - 1 : split};
@@ -54,7 +56,15 @@ Pass plan_pass(const Formula& source, std::size_t split, bool commutes, Device d
     const bool is_plain = tuning.reduce_plain && commutes && pass.split == 0 && source.is_plain();
     if (is_plain) tile = *tuning.reduce_plain;
     if (pass.by_blocks && !commutes && !tuning.many_warps) tile = {.run = 8, .rounds = tile.rounds};
-    tile = scaled(tile, source.type().size / 2);
+    if (pass.by_blocks && pass.rows_interleave && pass.split == 1 && source.rank() == 2 &&
+        shape[0] * source.type().leaves.size() < 2 * few_rows) {
+        pass.rows_together = static_cast<int>(shape[0]);
+    }
+    tile = scaled(tile, pass.rows_together * source.type().size / 2);
+    // Copies of the code would take long to compile, and hide no wait for memory. Partial results are few, and cached.
+    if (pass.by_blocks && commutes && (source.is_long() || !is_first)) {
+        tile = {tile.threads, tuning.many_warps ? tile.run : 1, 1, tile.rounds * (tuning.many_warps ? tile.groups : 1)};
+    }
     if (pass.by_blocks && !commutes && tuning.many_warps) {
         tile = {tile.threads, tile.per_thread()};
         pass.sharing = Sharing::in_order;
@@ -65,7 +75,7 @@ Pass plan_pass(const Formula& source, std::size_t split, bool commutes, Device d
     // A short source is spread over more blocks, unless one can finish it.
     const int64_t rounds = divide_up(length, tile.round_size());
     const int64_t busy_blocks = 8 * device.info().compute_units;
-    const int64_t spread = divide_up(rounds * product(shape, 0, pass.split), busy_blocks);
+    const int64_t spread = divide_up(rounds * product(shape, 0, pass.split) / pass.rows_together, busy_blocks);
     pass.rounds = tuning.many_warps && pass.by_blocks && rounds > tile.rounds ? std::min<int64_t>(spread, tile.rounds)
                                                                               : tile.rounds;
     pass.parts = divide_up(rounds, pass.rounds);
@@ -126,21 +136,34 @@ Value fold_block(const Value& value, const ElementType& type, const Operator& op
     return total;
 }
 
-void run_blocks(const Formula& source, const Pass& pass, const Operator& op, HostCall call, const Deliver& deliver) {
+void run_blocks(const Formula& source, const Pass& pass, const Operator& combine, HostCall call,
+                const Deliver& deliver) {
     const Tile& tile = pass.tile;
-    const int64_t rows = product(source.shape(), 0, pass.split);
+    const int64_t rows = product(source.shape(), 0, pass.split) / pass.rows_together;
+    ElementType type = source.type();
+    for (int row = 1; row < pass.rows_together; ++row) type = joined(type, source.type());
+    const auto of_row = [count = std::ssize(source.type().leaves)](const Value& all, int row) {
+        return Value(all.begin() + (row * count), all.begin() + ((row + 1) * count));
+    };
+    const Operator op = [&](const Value& a, const Value& b) {
+        Value results;
+        for (int row = 0; row < pass.rows_together; ++row)
+            results = joined(std::move(results), combine(of_row(a, row), of_row(b, row)));
+        return results;
+    };
     launch_blocks(rows * pass.parts, tile.threads, call, [&] {
         const Var<unsigned> block = block_idx().x;
         const Var<unsigned> faster = parameter<unsigned>(pass.rows_interleave ? rows : pass.parts);
         const Index row = pass.split == 0 ? fixed(0U) : pass.rows_interleave ? block % faster : block / faster;
         const Index part = pass.split == 0 ? block : pass.rows_interleave ? block / faster : block % faster;
-        const Stretch stretch(source, unflatten(row, source.shape(), 0, pass.split), tile, part, pass.rounds);
-        const Value own = fold_stretch(stretch, source.type(), op, pass);
+        Stretch stretch(source, unflatten(row, source.shape(), 0, pass.split), tile, part, pass.rounds);
+        stretch.take_rows(pass.rows_together);
+        const Value own = fold_stretch(stretch, type, op, pass);
         const Var<int> busy =
             pass.sharing == Sharing::in_order ? (stretch.count() + (tile.run - 1)) / tile.run : stretch.count();
-        const Value total = fold_block(own, source.type(), op, tile, min(busy, tile.threads));
+        const Value total = fold_block(own, type, op, tile, min(busy, tile.threads));
         LAMBENT_IF (thread_number(tile.threads) == 0) {
-            deliver(row, part, total);
+            for (int k = 0; k < pass.rows_together; ++k) deliver(row + k, part, of_row(total, k));
         }
     });
 }
@@ -162,10 +185,10 @@ void run_items(const Formula& source, const Pass& pass, const Operator& op, Host
 void run_passes(const Typed& out, Formula source, std::size_t split, const Reduction& reduction, HostCall call) {
     const Device device = device_of(out.array);
     const int64_t results = element_count(out.array.layout);
-    while (true) {
+    for (bool is_first = true;; is_first = false) {
         source.merge_axes(split, source.rank());
         split = source.merge_axes(0, split);
-        const Pass pass = plan_pass(source, split, reduction.commutes, device);
+        const Pass pass = plan_pass(source, split, reduction.commutes, is_first, device);
         const auto run = pass.by_blocks ? run_blocks : run_items;
         const int64_t rows = product(source.shape(), 0, pass.split);
         if (rows == results && pass.parts == 1) {
@@ -287,29 +310,37 @@ namespace lambent::detail {
 using namespace algorithms;
 
 Strided sum_tree(const Destination& out, const Tree& tree, const ElementType& total, Axes axes, HostCall call) {
-    Formula source(tree, call);
-    const std::size_t split = move_last(source, axes, call);
-    source.convert(total);
-    return reduce_to(out, std::move(source), split, summation(total), call);
+    return Routine(call, out, tree, total, std::span(axes.list).first(axes.count)).run([&] {
+        Formula source(tree, call);
+        const std::size_t split = move_last(source, axes, call);
+        source.convert(total);
+        return reduce_to(out, std::move(source), split, summation(total), call);
+    });
 }
 
 Strided extreme_tree(const Destination& out, const Tree& tree, Extreme kind, Axes axes, HostCall call) {
-    Formula source(tree, call);
-    const std::size_t split = move_last(source, axes, call);
-    if (!kind.gives_position) {
-        const auto op = [kind](const Value& a, const Value& b) { return extreme_numbers(a, b, kind); };
-        return reduce_to(out, std::move(source), split, {op, true}, call);
-    }
-    Formula pairs = Formula::positions({source.shape().begin() + static_cast<int64_t>(split), source.shape().end()});
-    pairs.broadcast_to(source.shape());
-    pairs.append(source);
-    Reduction reduction{[kind](const Value& a, const Value& b) { return first_extreme(a, b, kind); }, true};
-    if (kind.skips_nan && is_real(source.type().leaves[0].type)) {
-        reduction.inspect = [call](const Value& pair) {
-            record_assert(!holds_nan(pair[1]), fmt::format("{} needs an element that is not NaN", call.operation));
-        };
-    }
-    return reduce_to(out, std::move(pairs), split, reduction, call);
+    return Routine(call, out, tree, kind.is_least, kind.gives_position, kind.skips_nan,
+                   std::span(axes.list).first(axes.count))
+        .run([&] {
+            Formula source(tree, call);
+            const std::size_t split = move_last(source, axes, call);
+            if (!kind.gives_position) {
+                const auto op = [kind](const Value& a, const Value& b) { return extreme_numbers(a, b, kind); };
+                return reduce_to(out, std::move(source), split, {op, true}, call);
+            }
+            Formula pairs =
+                Formula::positions({source.shape().begin() + static_cast<int64_t>(split), source.shape().end()});
+            pairs.broadcast_to(source.shape());
+            pairs.append(source);
+            Reduction reduction{[kind](const Value& a, const Value& b) { return first_extreme(a, b, kind); }, true};
+            if (kind.skips_nan && is_real(source.type().leaves[0].type)) {
+                reduction.inspect = [call](const Value& pair) {
+                    record_assert(!holds_nan(pair[1]),
+                                  fmt::format("{} needs an element that is not NaN", call.operation));
+                };
+            }
+            return reduce_to(out, std::move(pairs), split, reduction, call);
+        });
 }
 
 Strided reduce_tree(const Destination& out, const Tree& tree, const Tree& initial, const Function& op, Axes axes,

@@ -4,6 +4,7 @@
 #include "algorithms/src/parts.hpp"
 
 #include "algorithms/src/chain.hpp"
+#include "algorithms/src/routine.hpp"
 #include "algorithms/src/stretch.hpp"
 #include "algorithms/src/tree.hpp"
 
@@ -338,13 +339,17 @@ using namespace algorithms;
 
 Strided scan_tree(const Destination& out, const Tree& tree, const ElementType& total, const Tree& initial,
                   const Function* op, HostCall call) {
-    Formula source(tree, call);
-    const Typed result = result_array(out, {source.size()}, source.device(), call);
-    const bool exclusive = initial != nullptr;
-    const Scan scan = op ? Scan{total, user_operator(*op, total), exclusive ? initial->constant : Value{}, exclusive}
-                         : running_sum(total, exclusive);
-    scan_formula(result, std::move(source), scan, call);
-    return result.array;
+    const auto work = [&] {
+        Formula source(tree, call);
+        const Typed result = result_array(out, {source.size()}, source.device(), call);
+        const bool exclusive = initial != nullptr;
+        const Scan scan =
+            op ? Scan{total, user_operator(*op, total), exclusive ? initial->constant : Value{}, exclusive}
+               : running_sum(total, exclusive);
+        scan_formula(result, std::move(source), scan, call);
+        return result.array;
+    };
+    return op != nullptr ? work() : Routine(call, out, tree, total, initial != nullptr).run(work);
 }
 
 Strided copy_tree_if(const Destination& out, const Destination& count, const Tree& tree, const Tree& flags,

@@ -1,7 +1,9 @@
 // A radix sort, from the lowest byte of the keys up. For each byte, blocks count the digits of their tiles; a scan of
 // the counts, digit by digit and then tile by tile, says where each tile's keys go; and the blocks move them there.
+// A short array is one tile, whose block does all that for every byte.
 
 #include "algorithms/src/parts.hpp"
+#include "algorithms/src/routine.hpp"
 
 #include <lambent/atomic.hpp>
 #include <lambent/block.hpp>
@@ -20,7 +22,7 @@ constexpr std::size_t largest_moved_value = 8;
 /// One byte of keys that travel as unsigned bits, in the order of the numbers that they stand for.
 struct Digit {
     Scalar key;
-    int shift = 0;
+    Operand shift; ///< A host number, or a variable of a kernel that goes through all the bytes.
 
     std::uint64_t top_bit() const { return std::uint64_t{1} << ((8 * bytes_of(key)) - 1); }
     std::uint64_t all_bits() const { return (2 * top_bit()) - 1; }
@@ -47,7 +49,7 @@ struct Digit {
     template <class Bits>
     std::function<Var<int>(Operand)> bind_as() const {
         // Flipping the sign by a parameter lets signed and unsigned keys share their kernels.
-        return [this, by = parameter(shift), flip = parameter<Bits>(sign_bit())](Operand bits) -> Var<int> {
+        return [this, by = as<int>(shift), flip = parameter<Bits>(sign_bit())](Operand bits) -> Var<int> {
             Var<Bits> ordered = as<Bits>(bits);
             if (key.type == Type::boolean) return ordered != 0;
             if (is_real(key)) {
@@ -96,23 +98,34 @@ private:
 struct Move {
     const Items& from;
     const Items& to;
-    const Typed& starts; ///< Where the keys of each digit and tile go.
+    const Typed* starts; ///< Where the keys of each digit and tile go; or null if there is one tile.
     Digit digit;
     Tile tile;
 
     int64_t size() const { return from.keys.array.layout.shape[0]; }
+    ElementType position() const { return starts != nullptr ? starts->type : element_type<int>(); }
     int tile_size() const { return tile.round_size() * tile.rounds; }
 };
 
 /// A block of one thread moves its items one by one.
 void move_in_turn(const Move& move) {
     const Index block = block_idx().x;
-    const Memory starts(move.starts);
     const View<int64_t> next = shared<int64_t>(digits);
-    for (auto digit : range(digits)) next[digit] = as<int64_t>(starts(digit, block)[0]);
-
     const BoundItems from(move.from), to(move.to);
     const auto digit_of = move.digit.bind();
+    if (move.starts != nullptr) {
+        for (auto digit : range(digits)) next[digit] = as<int64_t>(Memory(*move.starts)(digit, block)[0]);
+    } else {
+        for (auto digit : range(digits)) next[digit] = 0;
+        for (auto position : range(parameter(move.size()))) next[digit_of(from.key(position)[0])] += 1;
+        Index earlier;
+        for (auto digit : range(digits)) {
+            const Index count = next[digit];
+            next[digit] = earlier;
+            earlier += count;
+        }
+    }
+
     const Index size = parameter<int64_t>(move.tile_size());
     const auto move_items = [&](const Index& first, int count) {
         // Each step is taken for several items at once, so that no load waits to learn the address of a store.
@@ -161,15 +174,15 @@ std::vector<Var<int>> rank_in_warp(const std::vector<Var<int>>& key_digits, cons
 void place_digits(const Move& move, const View<int, 2>& seen, const Memory& shifts, const Var<int>& thread) {
     const Var<bool> has_digit = thread < digits;
     std::vector<Var<int>> earlier(move.tile.warps() + 1);
-    const Value start = copied(zeros(move.starts.type));
+    const Value start = copied(zeros(move.position()));
     LAMBENT_IF (has_digit) {
-        set(start, Memory(move.starts)(thread, block_idx().x));
+        if (move.starts != nullptr) set(start, Memory(*move.starts)(thread, block_idx().x));
         for (int warp = 0; warp < move.tile.warps(); ++warp) earlier[warp + 1] = earlier[warp] + seen(warp, thread);
     }
     const Var<int> first = block_exclusive_scan(earlier.back());
     LAMBENT_IF (has_digit) {
         for (int warp = 0; warp < move.tile.warps(); ++warp) seen(warp, thread) = first + earlier[warp];
-        set(shifts(thread), {apply(Op::subtract, start[0], operand(first))});
+        if (move.starts != nullptr) set(shifts(thread), {apply(Op::subtract, start[0], operand(first))});
     }
 }
 
@@ -207,7 +220,7 @@ void move_together(const Move& move) {
     const std::vector<Var<int>> ranks = rank_in_warp(key_digits, own_seen, own_holders, lane);
     sync_threads();
 
-    const Memory shifts(move.starts.type, digits);
+    const Memory shifts(move.position(), digits);
     place_digits(move, seen, shifts, thread);
     sync_threads();
 
@@ -223,6 +236,7 @@ void move_together(const Move& move) {
     each_inside(thread, tile.threads, [&](int k) {
         const Var<int> slot = thread + (k * tile.threads);
         const Value item = copied(sorted[slot]);
+        if (move.starts == nullptr) return set(to[slot], item);
         set(to[confined(apply(Op::add, shifts(digit_of(item[0]))[0], operand(slot)), move.size())], item);
     });
 }
@@ -245,10 +259,49 @@ Tile moving_tile(Tile tile, int64_t item_bytes, const DeviceInfo& device) {
     return tile;
 }
 
+Items allocate_like(const Items& items, HostCall call) {
+    const auto like = [&](const Typed& array) {
+        return allocate(device_of(array.array), array.type, shape_of(array.array), call);
+    };
+    return {like(items.keys), items.values ? std::optional(like(*items.values)) : std::nullopt};
+}
+
+/// The tile with which one block can sort so many items, if that is quicker than several launches.
+std::optional<Tile> single_tile(const Items& items, const Tuning& tuning) {
+    const int64_t size = items.keys.array.layout.shape[0];
+    if (size > tuning.short_sort.round_size() * tuning.short_sort.rounds) return std::nullopt;
+    if (!tuning.many_warps) return tuning.short_sort;
+    const DeviceInfo& device = device_of(items.keys.array).info();
+    if (device.max_block_threads < tuning.short_sort.threads) return std::nullopt;
+    Tile tile = moving_tile(tuning.short_sort, items.type().size, device);
+    if (size > tile.round_size() || device.max_shared_bytes < int64_t{16} * digits * tile.warps()) return std::nullopt;
+    while (tile.groups % 2 == 0 && 2 * size <= tile.round_size()) tile.groups /= 2;
+    return tile;
+}
+
+void sort_in_one_block(const Items& items, Scalar key, const Tile& tile, HostCall call) {
+    // Many threads hold all the items between them, and so can put them back in place.
+    const Items spare = tile.threads > 1 ? items : allocate_like(items, call);
+    launch_blocks(1, tile.threads, call, [&] {
+        for (auto first : range(0, parameter(8 * bytes_of(key)), tile.threads > 1 ? 8 : 16)) {
+            const Var<int> shift = first, next = first + (bytes_of(key) > 1 ? 8 : 0);
+            if (tile.threads > 1) {
+                move_together({items, items, nullptr, {key, operand(shift)}, tile});
+                sync_threads();
+            } else {
+                move_in_turn({items, spare, nullptr, {key, operand(shift)}, tile});
+                move_in_turn({spare, items, nullptr, {key, operand(next)}, tile});
+            }
+        }
+    });
+}
+
 void sort_items(const Items& items, Scalar key, HostCall call) {
     const Device device = device_of(items.keys.array);
     const int64_t size = items.keys.array.layout.shape[0];
     const Tuning tuning = tuning_for(device);
+    if (const std::optional<Tile> single = single_tile(items, tuning))
+        return sort_in_one_block(items, key, *single, call);
     Tile tile = tuning.sort;
     if (tuning.many_warps) {
         tile = moving_tile(fitted(tile, size, tuning), items.type().size, device.info());
@@ -258,13 +311,12 @@ void sort_items(const Items& items, Scalar key, HostCall call) {
     const int64_t tiles = divide_up(size, int64_t{tile.rounds} * tile.round_size());
     const ElementType position = size <= INT32_MAX ? element_type<int>() : element_type<int64_t>();
     const Typed starts = allocate(device, position, {digits, tiles}, call);
-    Items spare{allocate(device, items.keys.type, {size}, call), {}};
-    if (items.values) spare.values = allocate(device, items.values->type, {size}, call);
+    const Items spare = allocate_like(items, call);
 
     const Items* from = &items;
     const Items* to = &spare;
     for (int shift = 0; shift < 8 * bytes_of(key); shift += 8) {
-        const Digit digit{key, shift};
+        const Digit digit{key, {static_cast<std::uint64_t>(shift), scalar_of<int>(), Origin::varying}};
         Formula key_digits(from->keys);
         key_digits.map(element_type<int>(), [&](const Value& bits) { return Value{operand(digit.bind()(bits[0]))}; });
         count_in_blocks(key_digits, {digits, false, counting_tile(tile)}, call,
@@ -272,7 +324,7 @@ void sort_items(const Items& items, Scalar key, HostCall call) {
                             set(Memory(starts)(bin, block_idx().x), {operand(count)});
                         });
         scan_formula(*flattened(starts), Formula(*flattened(starts)), running_sum(position, true), call);
-        const Move move{*from, *to, starts, digit, tile};
+        const Move move{*from, *to, &starts, digit, tile};
         launch_blocks(tiles, tile.threads, call, [&] { tuning.many_warps ? move_together(move) : move_in_turn(move); });
         std::swap(from, to);
     }
@@ -295,14 +347,7 @@ void sort_through_positions(const Typed& keys, const Typed& values, Scalar key, 
     assign_formula(values, std::move(gathered), call);
 }
 
-} // namespace
-} // namespace lambent::algorithms
-
-namespace lambent::detail {
-
-void sort_arrays(const Destination& keys, const Destination* values, HostCall call) {
-    using namespace algorithms;
-    require_host(call);
+void sort_checked(const Destination& keys, const Destination* values, HostCall call) {
     const Scalar key = keys.type.leaves[0].type;
     const Typed bits{*keys.array, struct_of({bits_type(bytes_of(key))})};
     const int64_t size = bits.array.layout.shape[0];
@@ -320,6 +365,18 @@ void sort_arrays(const Destination& keys, const Destination* values, HostCall ca
     }
     if (payload.type.size > largest_moved_value) return sort_through_positions(bits, payload, key, call);
     sort_items({bits, payload}, key, call);
+}
+
+} // namespace
+} // namespace lambent::algorithms
+
+namespace lambent::detail {
+
+void sort_arrays(const Destination& keys, const Destination* values, HostCall call) {
+    algorithms::Routine(call, keys, values != nullptr ? *values : Destination{}).run([&] {
+        algorithms::sort_checked(keys, values, call);
+        return *keys.array;
+    });
 }
 
 } // namespace lambent::detail

@@ -22,8 +22,25 @@ Stretch::Stretch(const Formula& formula, Indices leading, const Tile& tile, cons
     count_ = min(size, parameter(product(formula.shape(), leading_.size())) - begin_);
 }
 
+Stretch::Loaded Stretch::load(const Index& position) const {
+    Loaded loaded;
+    for (int row = 0; row < rows_; ++row)
+        loaded.push_back(reader_.load(rows_ == 1 ? leading_ : Indices{operand(fixed(row))}, position));
+    return loaded;
+}
+
+Value Stretch::compute(const Loaded& loaded) const {
+    Value value;
+    for (const std::vector<Value>& inputs : loaded) value = joined(std::move(value), reader_.compute(inputs));
+    return value;
+}
+
 void Stretch::read(Sharing sharing, const std::function<void(const std::vector<Value>&)>& visit) const {
     const Var<int> thread = thread_number(tile_.threads);
+    if (tile_.per_thread() == 1 && sharing == Sharing::side_by_side) {
+        for (auto offset : range(thread, count_, tile_.threads)) visit({compute(load(begin_ + offset))});
+        return;
+    }
     const Var<int> rounds = count_ / tile_.round_size();
     const int group_size = tile_.threads * tile_.run;
     const bool in_streams = sharing == Sharing::in_streams;
@@ -31,22 +48,22 @@ void Stretch::read(Sharing sharing, const std::function<void(const std::vector<V
     const Index between_groups = in_streams ? rounds * group_size : fixed(group_size);
     for (auto round : range(0, rounds * step, step)) {
         const Index first = begin_ + round + (thread * tile_.run);
-        std::vector<std::vector<Value>> loaded;
+        std::vector<Loaded> loaded;
         for (int group = 0; group < tile_.groups; ++group) {
             for (int k = 0; k < tile_.run; ++k) {
-                loaded.push_back(reader_.load(leading_, first + ((group * between_groups) + k)));
+                loaded.push_back(load(first + ((group * between_groups) + k)));
             }
         }
         std::vector<Value> values;
         values.reserve(loaded.size());
-        for (const auto& inputs : loaded) values.push_back(reader_.compute(inputs));
+        for (const auto& inputs : loaded) values.push_back(compute(inputs));
         visit(values);
     }
     const bool in_order = sharing == Sharing::in_order;
     const Var<int> first = (rounds * tile_.round_size()) + (thread * (in_order ? tile_.run : 1));
     const Var<int> end = in_order ? min(first + tile_.run, count_) : count_;
     for (auto offset : range(first, end, in_order ? 1 : tile_.threads)) {
-        visit({reader_.compute(reader_.load(leading_, begin_ + offset))});
+        visit({compute(load(begin_ + offset))});
     }
 }
 

@@ -24,12 +24,21 @@ public:
     /// The `number`th of those that cut `length` elements into `rounds` rounds each. `leading` fixes the first axes.
     Stretch(const Formula& formula, Indices leading, const Tile& tile, const Index& number, int64_t rounds);
 
+    /// From now on each element comes with those of the same place in the first `rows` rows. The formula has two axes.
+    void take_rows(int rows) { rows_ = rows; }
+
     const Var<int>& count() const { return count_; }
 
     /// Gives each thread its elements: those of each whole round together, and then the rest one by one.
     void read(Sharing sharing, const std::function<void(const std::vector<Value>&)>& visit) const;
 
 private:
+    using Loaded = std::vector<std::vector<Value>>; ///< What the inputs hold, for each row.
+
+    Loaded load(const Index& position) const;
+    Value compute(const Loaded& loaded) const;
+
+    int rows_ = 1;
     Reader reader_;
     Indices leading_;
     Tile tile_;

@@ -21,6 +21,7 @@ void depend_on(Node& node, Strided array) {
 std::shared_ptr<Node> make_map(const char* name, ElementType type, Function function,
                                std::initializer_list<Tree> operands) {
     auto node = std::make_shared<Node>(Node::Kind::map, std::move(type), Extents{});
+    node->name = name;
     node->function = std::move(function);
     node->operands = operands;
     for (const Tree& operand : operands) {

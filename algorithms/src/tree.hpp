@@ -20,6 +20,7 @@ struct Node {
     Node& operator=(const Node&) = delete;
 
     Kind kind;
+    const char* name = nullptr; ///< Of a map.
     ElementType type;
     algorithms::Extents shape;
     /// Why it has no shape. An operator cannot know the user's line, so this waits for a call that does.

@@ -33,6 +33,7 @@ Tuning gpu_tuning() {
         .scan = {.threads = 256, .run = 4, .groups = 16},
         .histogram = {.threads = 256, .run = 4, .groups = 4},
         .sort = {.threads = 384, .groups = 24},
+        .short_sort = {.threads = 512, .groups = 24},
         .product = {.rows = 128, .columns = 128, .depth = 16, .thread_rows = 8, .thread_columns = 16, .lanes = 4},
         .small_product = {.rows = 64, .columns = 64, .depth = 16, .thread_rows = 4, .thread_columns = 4, .lanes = 8},
         .few_tiles = 512};
@@ -59,6 +60,7 @@ Tuning cpu_tuning() {
             .scan = {.threads = lanes, .groups = 8, .rounds = 4096 / lanes},
             .histogram = {.groups = 4, .rounds = 2048},
             .sort = {.groups = 4, .rounds = 2048},
+            .short_sort = {.groups = 4, .rounds = 8192},
             .product = product,
             .small_product = small_product};
 }
@@ -89,6 +91,8 @@ Tuning tuning_for(Device device) {
     tuning.doubles &= info.has_double;
     return tuning;
 }
+
+bool is_tuning_forced() { return forced != nullptr; }
 
 TuningScope::TuningScope(const Tuning& tuning) : tuning_(tuning), outer_(std::exchange(forced, &tuning_)) {}
 

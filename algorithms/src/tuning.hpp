@@ -41,8 +41,9 @@ struct Tuning {
     std::optional<Tile> reduce_plain{}; ///< For the whole of one array as it is, where one stream does better.
     Tile reduce_across{}; ///< What an item takes in one pass, where its neighbours' elements lie beside its own.
     Tile scan{};
-    Tile histogram{}; ///< `rounds` is the least.
-    Tile sort{};      ///< With one thread, `rounds` is the least.
+    Tile histogram{};             ///< `rounds` is the least.
+    Tile sort{};                  ///< With one thread, `rounds` is the least.
+    Tile short_sort{.rounds = 0}; ///< The most that one block sorts by itself.
     ProductTile product{};
     ProductTile small_product{}; ///< For products that would leave the device idle with the larger tile.
     /// A scan or sort of fewer tiles than this takes quarter tiles, which fill the device and are quicker to trace.
@@ -57,6 +58,8 @@ Tuning cpu_tuning();
 Tuning serial_tuning();
 
 Tuning tuning_for(Device device);
+
+bool is_tuning_forced();
 
 /// While it lives, this thread's algorithms use the given tuning on every device. It lets tests run each form of an
 /// algorithm anywhere, with tiles small enough to cross many edges.

@@ -112,6 +112,20 @@ Operator user_operator(const Function& function, const ElementType& type) {
     };
 }
 
+void accumulate(const Value& sums, const Value& left, const Value& right) {
+    for (std::size_t row = 0; row < left.size(); ++row) {
+        for (std::size_t column = 0; column < right.size(); ++column) {
+            // For reals this is recorded as one fused operation.
+            const Operand sum = sums[(row * right.size()) + column];
+            Operand product = apply(Op::multiply, left[row], right[column]);
+            product.expires = true;
+            assign(std::bit_cast<Place>(sum.bits), apply(Op::add, sum, product));
+        }
+    }
+}
+
+Value zero_variables(Scalar type, int count) { return copied(Value(count, Operand{0, type})); }
+
 Value fold_tree(std::vector<Value> values, const Operator& op) {
     for (std::size_t gap = 1; gap < values.size(); gap *= 2) {
         for (std::size_t k = 0; k + gap < values.size(); k += 2 * gap) values[k] = op(values[k], values[k + gap]);

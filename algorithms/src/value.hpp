@@ -60,6 +60,10 @@ Operator numberwise(Op op);
 /// The user's operator on elements of `type`.
 Operator user_operator(const Function& function, const ElementType& type);
 
+/// Adds the outer product of `left` and `right` to the variables of `sums`, which is row-major.
+void accumulate(const Value& sums, const Value& left, const Value& right);
+Value zero_variables(Scalar type, int count);
+
 /// Combines values in order, along a balanced tree.
 Value fold_tree(std::vector<Value> values, const Operator& op);
 /// Combines in order the values of the first `count` of `lanes` lanes. Only the first lane gets the result.

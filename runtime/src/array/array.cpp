@@ -7,6 +7,7 @@
 #include "runtime/src/memory/layout.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "runtime/src/queue/recording.hpp"
+#include "runtime/src/queue/witness.hpp"
 
 #include <lambent/error.hpp>
 
@@ -114,6 +115,8 @@ Strided allocate_array(Device device, const std::int64_t* shape, int rank, std::
     require_host(call);
     DeviceState& owner = state_of(device);
     Strided array = allocate_like(owner, row_major({shape, static_cast<std::size_t>(rank)}, element_bytes, call), call);
+    const WitnessScope unseen(nullptr);
+    if (unseen.outer != nullptr) unseen.outer->allocated(array);
     if (owner.driver->is_referee()) enqueue(default_queue(owner), Transfer::Kind::forget, array);
     return array;
 }
@@ -132,8 +135,10 @@ void fill_array(const Strided& to, const void* element, HostCall call) {
     const auto* bytes = static_cast<const unsigned char*>(element);
     const bool is_zero =
         element == nullptr || std::count(bytes, bytes + to.layout.element_bytes, 0) == to.layout.element_bytes;
-    if (is_zero && is_contiguous(to.layout)) return enqueue(queue, Transfer::Kind::zero, to);
-    launch_fill(queue, to, element);
+    if (!is_zero || !is_contiguous(to.layout)) return launch_fill(queue, to, element);
+    const WitnessScope unseen(nullptr);
+    if (unseen.outer != nullptr) unseen.outer->zeroed(to);
+    enqueue(queue, Transfer::Kind::zero, to);
 }
 
 void copy_array(QueueState* queue, const Strided& to, const Strided& from, HostCall call) {

@@ -5,6 +5,7 @@
 #include "runtime/src/launch/facts.hpp"
 #include "runtime/src/launch/family.hpp"
 #include "runtime/src/launch/kernel_state.hpp"
+#include "runtime/src/launch/script.hpp"
 
 #include <lambent/error.hpp>
 #include <lambent/kernel.hpp>
@@ -168,12 +169,25 @@ void launch_traced(QueueState* queue, const Domain& domain, Body body, const Lau
     Workspace& work = *lease;
     trace_body(work.recorder, domain, Recorder::Captures::allowed, body, location);
     for (const Strided& array : work.recorder.arrays) work.arrays.push_back(&array);
+    if (Script* script = Script::current())
+        queue == nullptr ? script->launched(domain, work.recorder) : script->did_something_else();
+    const WitnessScope unseen(nullptr);
     run_recorded(queue, domain, options, body, work);
+}
+
+void launch_again(const Domain& domain, const dsl::Tape& tape, const dsl::Hash& shape,
+                  std::span<const Strided> arrays) {
+    const Lease lease;
+    Workspace& work = *lease;
+    for (const Strided& array : arrays) work.arrays.push_back(&array);
+    for (const dsl::HostNumber& number : tape.numbers) work.numbers.push_back(number.bits);
+    run(nullptr, domain, tape, shape, {}, Recorder::Captures::frozen, Body([] {}), work);
 }
 
 void launch_kernel(KernelState& kernel, QueueState* queue, const Domain& domain, const void* signature,
                    const Argument* arguments, std::size_t count, Body body) {
     dsl::require_host("a Kernel's launch");
+    if (current_witness != nullptr) current_witness->did_something_else();
     const Lease lease;
     Workspace& work = *lease;
     for (const Argument& argument : std::span(arguments, count)) {

@@ -5,6 +5,7 @@
 #include "runtime/src/queue/profile.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "runtime/src/queue/recording.hpp"
+#include "runtime/src/queue/witness.hpp"
 
 namespace lambent::detail {
 namespace {
@@ -38,6 +39,7 @@ void Transfer::run(backends::Stream& stream) const {
 }
 
 Ticket enqueue(QueueState& queue, const Transfer& transfer, std::span<const ArrayUse> uses) {
+    if (current_witness != nullptr) current_witness->did_something_else();
     if (current_recording != nullptr) {
         current_recording->add(queue, transfer, uses);
         return 0;

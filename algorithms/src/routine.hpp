@@ -1,0 +1,53 @@
+#pragma once
+
+// Lets a call that has been made before play the Script of that one.
+
+#include "algorithms/src/host.hpp"
+#include "runtime/src/launch/script.hpp"
+
+namespace lambent::algorithms {
+
+/// One call of an algorithm. It must be given all that the algorithm is.
+class Routine {
+public:
+    template <class... Arguments>
+    Routine(HostCall call, const Destination& out, const Arguments&... arguments) : call_(call), out_(out.array) {
+        require_host(call);
+        add_words(call.operation, call.location.file, call.location.line);
+        add(out);
+        (add(arguments), ...);
+    }
+
+    /// What `work` gives, which it may not have to call.
+    template <class Work>
+    Strided run(const Work& work) {
+        Strided result;
+        const auto keep = [&] { result = work(); };
+        run(Body(keep), result);
+        return result;
+    }
+
+private:
+    void run(Body work, Strided& result);
+
+    void add(const Tree& tree);
+    void add(const Destination& array);
+    void add(const Strided& array);
+    void add(const ElementType& type);
+    void add(std::span<const int64_t> numbers);
+    void add(int64_t number) { add_words(number); }
+
+    template <class... T>
+    void add_words(T... words) {
+        (words_.push_back((std::uint64_t)words), ...); // NOLINT: pointers and integers alike
+    }
+
+    HostCall call_;
+    const Strided* out_;
+    boost::container::small_vector<std::uint64_t, 128> words_;
+    boost::container::small_vector<const Node*, 16> nodes_;
+    Cast cast_;
+    bool may_repeat_ = true;
+};
+
+} // namespace lambent::algorithms
