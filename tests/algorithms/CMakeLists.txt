@@ -1,4 +1,4 @@
-add_executable(test_algorithms expressions.cpp random.cpp reductions.cpp scans.cpp)
+add_executable(test_algorithms expressions.cpp random.cpp reductions.cpp repeats.cpp scans.cpp)
 target_link_libraries(test_algorithms PRIVATE test_main lambent_whole)
 
 # OpenCL on a CPU takes most of a second to compile each kernel, so it gets only the cases marked as brief.

@@ -173,8 +173,8 @@ TEST_CASE("a sum fuses only with a product that has no name, as in a kernel") {
 
     const auto pairs = [](const Array<float>& x) { return x.as<Vec<float, 2>>(); };
     CHECK_ELEMENTS(Array((pairs(a) * pairs(b)) + pairs(c)).as<float>(), fused.to_vector());
-    CHECK_ELEMENTS(sum(a.reshape(-1, 100) * b.reshape(-1, 100), 1),
-                   matmul(a.reshape(-1, 1, 100), b.reshape(-1, 100, 1)).to_vector());
+    CHECK_ELEMENTS(sum(a.reshape(-1, 500) * b.reshape(-1, 500), 1),
+                   matmul(a.reshape(-1, 1, 500), b.reshape(-1, 500, 1)).to_vector());
     const auto rows = a.reshape(-1, 100) * b.reshape(-1, 100);
     const std::vector<float> plain_sums = sum(+rounded.reshape(-1, 100), 1).to_vector();
     CHECK_ELEMENTS(sum(rows, 1), plain_sums);

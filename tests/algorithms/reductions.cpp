@@ -315,6 +315,43 @@ TEST_CASE("matmul of any size" * doctest::test_suite("brief")) {
     });
 }
 
+TEST_CASE("matmul of thin and tiny matrices") {
+    in_each_form([](const Tuning&) {
+        for (const auto [rows, inner, columns] : std::vector<std::array<int, 3>>{{1, 1, 1},
+                                                                                 {700, 3, 3},
+                                                                                 {3, 3, 700},
+                                                                                 {41, 70, 5},
+                                                                                 {1, 131, 301},
+                                                                                 {17, 67, 263},
+                                                                                 {263, 41, 17},
+                                                                                 {5, 600, 2}})
+            check_product<float>(rows, inner, columns);
+        check_product<double>(2, 37, 290);
+    });
+}
+
+TEST_CASE("matmul of a batch of small matrices") {
+    in_each_form([](const Tuning&) {
+        for (const int n : {2, 9, 32}) {
+            const std::vector<float> a = numbers<float>(5 * n * n, 1, 9), b = numbers<float>(5 * n * n, -9, 9, 2);
+            const auto c = matmul(Array<float, 3>({5, n, n}, a), Array<float, 3>({5, n, n}, b));
+            for (int k = 0; k < 5; ++k) CHECK_ELEMENTS(c.row(k), product(&a[k * n * n], &b[k * n * n], n, n, n));
+        }
+    });
+}
+
+TEST_CASE("a sum along the long axis of a few columns") {
+    in_each_form([](const Tuning&) {
+        for (const int columns : {2, 3, 7}) {
+            const int rows = Device::preferred().name() == "check" ? 1201 : 100'003;
+            const std::vector<int> values = numbers<int>(rows * columns, -99, 99);
+            Longs expected(columns);
+            for (int k = 0; k < rows * columns; ++k) expected[k % columns] += values[k];
+            CHECK_ELEMENTS(sum(Array<int, 2>({rows, columns}, values), 0), expected);
+        }
+    });
+}
+
 TEST_CASE("matmul fuses its products") {
     in_each_form([](const Tuning&) {
         // Each element is -1 + x * x, whose last term a rounded product would lose.

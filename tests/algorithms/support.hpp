@@ -92,6 +92,7 @@ inline Tuning shrunk(Tuning tuning, bool chained_scan) {
     tuning.scan.rounds = tuning.many_warps ? 1 : 5;
     tuning.sort.threads = std::min(tuning.sort.threads, 256);
     tuning.sort.groups = 2;
+    tuning.short_sort = {std::min(tuning.short_sort.threads, 256), 1, 1, std::min(tuning.short_sort.rounds, 8)};
     tuning.sort.rounds = std::min(tuning.sort.rounds, 8);
     if (!tuning.many_warps) tuning.product.depth = tuning.small_product.depth = 16;
     tuning.chained_scan = chained_scan;

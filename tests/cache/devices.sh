@@ -32,4 +32,19 @@ test_a_second_process_compiles_nothing() {
     is "$out$err" "compiles=0 disk_hits=1"
 }
 
+test_a_second_process_starts_with_what_tuning_found() {
+    [[ $LAMBENT_DEVICE != opencl ]] || return 0 # Its CPU drivers are not tuned.
+    exits 0 env LAMBENT_TUNE=" Eager" "$subject" repeat=500
+    is "$out$err" "compiles=1 disk_hits=0 tunings=1"
+    exits 0 "$lambent" cache show heat
+    has "$out" "Schedules tried"
+    exits 0 "$lambent" cache show heat --json
+    json_is '[(.trials | length > 1), ([.trials[] | select(.won)] | length), .trials[0].items]' '[true,1,100]'
+    exits 0 env LAMBENT_TUNE=eager "$subject" repeat=500
+    is "$out$err" "compiles=0 disk_hits=1 tunings=0"
+
+    exits 1 env LAMBENT_TUNE=always "$subject"
+    has "$err" "on, off or eager"
+}
+
 run_tests

@@ -110,7 +110,10 @@ int main(int argc, char** argv) try {
         heat(name, step, number("offset", "0"), number("terms", "1") + index);
     }
     if (number("again", "0") != 0) heat(name, step + 1, 1, 1);
-    std::printf("compiles=%d disk_hits=%d\n", static_cast<int>(stats().compiles), static_cast<int>(stats().disk_hits));
+    for (int repeats = number("repeat", "0"); repeats > 0; --repeats) heat(name, step, 0, 1);
+    std::printf("compiles=%d disk_hits=%d", static_cast<int>(stats().compiles), static_cast<int>(stats().disk_hits));
+    if (number("repeat", "0") > 0) std::printf(" tunings=%d", static_cast<int>(stats().tunings));
+    std::printf("\n");
     if (fault == "count") std::printf("folders_listed=%d\n", folders_listed);
 } catch (const DeviceError& error) {
     std::fprintf(stderr, "%s\n", error.what());

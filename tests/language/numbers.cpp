@@ -203,3 +203,22 @@ TEST_CASE("min and max are operators for a block") {
     });
     CHECK(out.to_vector() == vector{39.0F, 2.0F, 14.0F});
 }
+
+TEST_CASE("a small whole power is a product, also once its exponent is a parameter") {
+    const std::vector<float> bases{1.1F, -2.3F, 0.0F, -0.0F, 1e-7F, 37.77F};
+    const Array<float> x(bases), y(bases.size());
+    for (const int n : {3, 3, 0, 1, 2, -1, -2, 4, 3}) {
+        CAPTURE(n);
+        launch(x.size(), [&](Index i) { y[i] = pow(x[i], n); });
+        std::vector<float> expected;
+        for (const double base : bases) { // as in C++, where the exponent has an integer type
+            const double square = base * base;
+            const std::array<double, 5> powers{1, base, square, base * square, square * square};
+            expected.push_back(static_cast<float>(n < 0 ? 1 / powers.at(-n) : powers.at(n)));
+        }
+        CHECK(y.as<int>().to_vector() == Array(expected).as<int>().to_vector());
+    }
+    const int large = 21;
+    launch(1, [&](Index i) { y[i] = pow(x[i], large); });
+    CHECK(y.read(0) == doctest::Approx(std::pow(1.1F, large)));
+}

@@ -21,6 +21,9 @@ foreach(device IN LISTS lambent_test_devices)
     if(device STREQUAL cuda)
         list(APPEND scenarios reset)
     endif()
+    if(device MATCHES "cpu|cuda")
+        list(APPEND scenarios tuning)
+    endif()
     foreach(scenario IN LISTS scenarios)
         add_test(NAME process.${scenario}.${device}
                  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:process_scenarios> -DSCENARIO=${scenario}
@@ -34,3 +37,5 @@ foreach(device IN LISTS lambent_test_devices)
     # A child has lost the threads that hold what the parent's queued work uses.
     set_tests_properties(process.fork.${device} PROPERTIES ENVIRONMENT_MODIFICATION LSAN_OPTIONS=set:detect_leaks=0)
 endforeach()
+set_tests_properties(process.tuning.cpu process.tuning.cuda PROPERTIES ENVIRONMENT_MODIFICATION
+                     LSAN_OPTIONS=set:detect_leaks=0)

@@ -2,6 +2,7 @@
 
 set(expected_exit "^at exit: 50\n$")
 set(expected_destructor "^late: 63\n$")
+set(expected_tuning "^status 0\n$")
 set(expected_signal "^6 ended\n$")
 set(expected_plug_in "^110 120 $")
 set(expected_reset "^50, reset with status 0\n$")

@@ -57,6 +57,22 @@ void fork_after_a_launch() {
     std::printf("parent: %d, status %d\n", global.read(0), status);
 }
 
+/// Forks and exits as soon as the first of the other schedules has been compiled, while the rest are still to come.
+void leave_while_tuning() {
+    const Array<float> x(1 << 16);
+    while (stats().tuning_compiles == 0) {
+        launch(x.size(), [&](Index i) {
+            for (auto k : range(i % 64)) x[i] = sqrt(x[i] + k);
+        });
+        x.read(0);
+    }
+    if (fork() == 0) std::exit(0);
+    int status = 0;
+    wait(&status);
+    std::printf("status %d\n", status);
+    std::exit(0);
+}
+
 /// It is made before `main`, and so is destroyed after all that Lambent makes later.
 struct LateUser {
     bool is_wanted = false;
@@ -165,6 +181,7 @@ int main(int argc, char** argv) {
     const std::map<std::string, void (*)()> scenarios{{"exit", exit_with_work_queued},
                                                       {"fork", fork_after_a_launch},
                                                       {"destructor", launch_from_a_destructor},
+                                                      {"tuning", leave_while_tuning},
                                                       {"signal", exit_from_a_signal_handler},
                                                       {"plug_in", reload_a_plug_in},
                                                       {"reset", reset_cuda_before_exit},

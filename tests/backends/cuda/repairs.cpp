@@ -35,6 +35,12 @@ TEST_CASE("an atomic operation that the assembler retries never starts a loop") 
     }
 }
 
+TEST_CASE("a global atomic operation whose result is unused becomes a reduction") {
+    CHECK(repair("\tatom.global.add.f32 \t%r3, [%rd1], %r30;\n") == "\tred.global.add.f32 [%rd1], %r30;\n");
+    const std::string swap = "\tatom.global.exch.b32 \t%r3, [%rd1], %r2;\n";
+    CHECK(repair(swap) == swap);
+}
+
 TEST_CASE("a comparison of BFloat16s flushes nothing") {
     CHECK(repair("\tsetp.eq.ftz.bf16 \t%p1, %rs1, %rs2;\n") == "\tsetp.eq.bf16 \t%p1, %rs1, %rs2;\n");
 }

@@ -211,12 +211,13 @@ TEST_CASE("unrolling keeps the results of random kernels") {
     for (unsigned seed = 0; seed < 120; ++seed) {
         const Kernel kernel = Generator(seed, false, true).kernel();
         Kernel unrolled = kernel;
-        unroll(unrolled, choose_loops(kernel, 16));
-        CHECK((unrolled.code.size() > kernel.code.size()) != choose_loops(kernel, 16).empty());
+        const std::map<Value, Unrolling> chosen = choose_loops(kernel, whole_loops);
+        unroll(unrolled, chosen);
+        CHECK((unrolled.code.size() > kernel.code.size()) != chosen.empty());
         split_narrow_offsets(unrolled);
         INFO("seed ", seed);
         verify(unrolled, "unroll");
-        for (const auto& [begin, loop] : choose_loops(kernel, 16)) ++kinds[loop.is_whole ? 0 : loop.is_exact() ? 1 : 2];
+        for (const auto& [begin, loop] : chosen) ++kinds[loop.is_whole ? 0 : loop.is_exact() ? 1 : 2];
         const auto expected = testing::run(testing::referee(), kernel, {2, 9}, contents);
         REQUIRE(testing::run(testing::referee(), unrolled, {2, 9}, contents) == expected);
         if (seed % 4 == 0 && testing::first_gpu() != nullptr) {
