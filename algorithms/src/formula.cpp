@@ -206,6 +206,8 @@ BoundInput::BoundInput(const Input& input, const Extents& shape) {
         }
         return;
     }
+    // A kernel knows only of an array's last axis that its elements are neighbours.
+    std::ranges::stable_partition(axes_, [&](std::size_t axis) { return input.strides[axis] != 1; });
     Typed view = *input.array;
     Layout& layout = view.array.layout;
     layout = {layout.offset, std::max(1, static_cast<int>(axes_.size())), layout.element_bytes, {1}, {1}};

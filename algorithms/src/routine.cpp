@@ -9,8 +9,6 @@
 namespace lambent::algorithms {
 namespace {
 
-constexpr std::size_t most_nodes = 128;
-
 struct Known {
     dsl::Hash key{};
     std::unique_ptr<Script> script;
@@ -22,8 +20,8 @@ constinit std::array<std::atomic<Known*>, 512> shelf{};
 } // namespace
 
 void Routine::add(std::span<const int64_t> numbers) {
-    words_.push_back(numbers.size());
-    words_.insert(words_.end(), numbers.begin(), numbers.end());
+    add_words(numbers.size());
+    for (const int64_t number : numbers) add_words(number);
 }
 
 void Routine::add(const ElementType& type) {
@@ -57,7 +55,7 @@ void Routine::add(const Tree& tree) {
     if (!tree || seen != nodes_.end()) return;
     nodes_.push_back(tree.get());
     // A function with a closure is the user's, and may compute something else each time.
-    may_repeat_ &= nodes_.size() <= most_nodes && !tree->function.closure && tree->mismatch.empty();
+    may_repeat_ &= !tree->function.closure && tree->mismatch.empty();
     if (!may_repeat_) return;
     add_words(tree->kind, tree->function.trace, tree->name, tree->operands.size());
     add(tree->type);
@@ -75,8 +73,7 @@ void Routine::add(const Tree& tree) {
 
 void Routine::run(Body work, Strided& result) {
     if (!may_repeat_ || is_tuning_forced() || Script::current() != nullptr) return work.run(work.closure);
-    const dsl::Hash key =
-        dsl::wide_hash({reinterpret_cast<const char*>(words_.data()), words_.size() * sizeof(words_[0])});
+    const dsl::Hash key = dsl::wide_hash({reinterpret_cast<const char*>(words_.data()), count_ * sizeof(words_[0])});
     const std::size_t place = key[0] % shelf.size();
     std::unique_ptr<Known> known(shelf[place].exchange(nullptr));
     if (known && known->key != key) known.reset(shelf[place ^ 1].exchange(known.release()));

@@ -39,12 +39,17 @@ private:
 
     template <class... T>
     void add_words(T... words) {
-        (words_.push_back((std::uint64_t)words), ...); // NOLINT: pointers and integers alike
+        if (count_ + sizeof...(T) > words_.size()) {
+            may_repeat_ = false;
+            return;
+        }
+        ((words_[count_++] = (std::uint64_t)words), ...); // NOLINT: pointers and integers alike
     }
 
     HostCall call_;
     const Strided* out_;
-    boost::container::small_vector<std::uint64_t, 128> words_;
+    std::array<std::uint64_t, 1024> words_; ///< All that the script depends on. Only `count_` are set.
+    std::size_t count_ = 0;
     boost::container::small_vector<const Node*, 16> nodes_;
     Cast cast_;
     bool may_repeat_ = true;

@@ -82,7 +82,12 @@ void multiply_in_items(const ThinProduct& product, int rows, int columns, int64_
             for (int k = 0; k < product.inner(); ++k) add(k);
         } else {
             const Index size = parameter(chunks) * chunk_unit, begin = item[1] * size;
-            for (auto k : range(begin, min(begin + size, parameter(product.inner())))) add(k);
+            const Index end = min(begin + size, parameter(product.inner()));
+            // Neighbours along the inner axis then come in one load.
+            const int step = product.inner() % 4 == 0 && rows * columns <= 32 ? 4 : 1;
+            for (auto k : range(begin, end, step)) {
+                for (int next = 0; next < step; ++next) add(k + next);
+            }
         }
         for (int k = 0; k < rows * columns; ++k) {
             const Index row = row_of(k / columns), column = column_of(k % columns);

@@ -10,15 +10,15 @@ namespace lambent::jit {
 class StandardFloatMode {
 public:
     StandardFloatMode() {
-        std::fegetenv(&saved_);
-        std::fesetenv(FE_DFL_ENV);
+        fegetmode(&saved_);
+        fesetmode(FE_DFL_MODE);
     }
-    ~StandardFloatMode() { std::fesetenv(&saved_); }
+    ~StandardFloatMode() { fesetmode(&saved_); }
     StandardFloatMode(const StandardFloatMode&) = delete;
     StandardFloatMode& operator=(const StandardFloatMode&) = delete;
 
 private:
-    std::fenv_t saved_{};
+    femode_t saved_{};
 };
 
 /// The meaning of an operation on bits that are zero-extended to 64. It needs a StandardFloatMode.

@@ -22,6 +22,9 @@ namespace {
 /// Beyond this, waiting for the queue costs less than a second copy on the host.
 constexpr std::int64_t most_staged_bytes = std::int64_t{1} << 20;
 
+/// A GPU's driver takes longer to reach memory that is not pinned than the host takes to copy this much.
+constexpr std::int64_t most_staged_download = 4096;
+
 /// A contiguous array of the same shape, which the caller writes whole.
 Strided allocate_like(DeviceState& device, const Layout& like, HostCall call) {
     const Layout layout = row_major(shape_of(like), like.element_bytes, call);
@@ -180,6 +183,12 @@ void download_array(QueueState* queue, void* to, std::size_t count, const Stride
         const ArrayUse use{&source, false};
         if (pinned.allocation) {
             move_bytes(used, pinned, source);
+        } else if (bytes <= most_staged_download && !source.allocation->is_on_host()) {
+            const Strided staging = allocate_bytes(used.device, Allocation::Kind::pinned, bytes, call);
+            move_bytes(used, staging, source);
+            used.finish();
+            std::memcpy(to, host_address(staging), bytes);
+            return;
         } else {
             enqueue(used, {Transfer::Kind::download, {to}, pointer_of(source), bytes}, {&use, 1});
         }

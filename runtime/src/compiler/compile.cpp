@@ -104,7 +104,8 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
 
     const auto start = std::chrono::steady_clock::now();
     jit::Executable executable = executable_of(compiler, built, ingredients.schedule);
-    if (stores) executable = driver.assemble(std::move(executable));
+    // Code that is loaded as it is may come out otherwise, and its times would not compare with other schedules'.
+    if (stores || driver.can_tune()) executable = driver.assemble(std::move(executable));
     auto program = driver.load(executable);
     const auto time = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
 

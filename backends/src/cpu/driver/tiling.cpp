@@ -11,6 +11,10 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t unit) { return
 
 Tiling::Tiling(const Box& whole, std::int64_t step, std::int64_t grain) : extent_(whole.end) {
     for (int axis = 0; axis < jit::max_rank; ++axis) {
+        if (extent_[axis] == 1) {
+            tile_[axis] = tiles_[axis] = 1;
+            continue;
+        }
         const std::int64_t pieces = std::max<std::int64_t>(extent_[axis] / std::max<std::int64_t>(grain, 1), 1);
         const std::int64_t unit = axis == 0 ? step : 1;
         tile_[axis] = divide_up(divide_up(extent_[axis], pieces), unit) * unit;
@@ -21,6 +25,7 @@ Tiling::Tiling(const Box& whole, std::int64_t step, std::int64_t grain) : extent
 }
 
 Box Tiling::operator[](std::int64_t number) const {
+    if (count_ == 1) return {.end = extent_};
     Box box;
     for (int axis = 0; axis < jit::max_rank; ++axis) {
         box.begin[axis] = number % tiles_[axis] * tile_[axis];

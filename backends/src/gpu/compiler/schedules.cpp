@@ -22,6 +22,8 @@ constexpr int most_unrolled = 16;
 /// A thread that has this many bytes in flight keeps the memory busy without help.
 constexpr int plenty_of_bytes = 32;
 
+int fastest_axis(const Kernel& kernel) { return kernel.is_grid() ? 0 : kernel.rank - 1; }
+
 /// What packets of one kind would do for a kernel.
 struct Survey {
     bool possible = false;
@@ -34,6 +36,7 @@ struct Survey {
     int narrow_bytes = 0;     ///< Of those that stay as they are.
     int widest_element = 1;   ///< Among the wide ones.
     bool scatters = false;    ///< Some global access goes to places that have no even spacing.
+    bool skips = false;       ///< Some global access steps over elements from one member to the next.
     int common_loads = 0;     ///< In loops, those that serve all members.
     /// A member walks along a row of its own, and so does each other thread of a warp. More rows would not stay cached.
     bool walks_rows = false;
@@ -62,12 +65,12 @@ struct Survey {
             own_size += cost_of(instruction.op);
             if (value < loop_end && instruction.op == Op::phi) ++carried;
             if (value < loop_end && instruction.op == Op::load) ++own_loads;
-            if (info(instruction.op).typing == Typing::memory) note_access(kernel, lanes, value, packet.width);
+            if (info(instruction.op).typing == Typing::memory) note_access(kernel, lanes, value, packet);
         }
         has_loop = loop_end != 0;
     }
 
-    void note_access(const Kernel& kernel, const Lanes& lanes, Value value, int width) {
+    void note_access(const Kernel& kernel, const Lanes& lanes, Value value, const Packet& packet) {
         const Instruction& access = kernel[value];
         if (kernel.buffers[access.access.buffer].space != Space::global) return;
         const Shape& index = lanes.shapes[access.operands[0]];
@@ -77,8 +80,10 @@ struct Survey {
             return;
         }
         const int size = size_of(accessed_type(kernel, access));
-        const int piece = std::min(size * width, widest_access);
+        const int piece = std::min(size * packet.width, widest_access);
         const bool is_wide = consecutive_alignment(kernel, lanes, access) >= piece && access.access.offset % piece == 0;
+        skips |= packet.axis == fastest_axis(kernel) && packet.adjacent && index.kind != Shape::Kind::varying &&
+                 std::abs(index.stride * access.access.scale) > size;
         if (access.op == Op::load) loaded_bytes += size;
         (is_wide ? wide_bytes : narrow_bytes) += size;
         if (is_wide) widest_element = std::max(widest_element, size);
@@ -112,8 +117,6 @@ std::optional<Packet> fitted(const Kernel& kernel, Packet packet, const Survey& 
     return std::nullopt;
 }
 
-int fastest_axis(const Kernel& kernel) { return kernel.is_grid() ? 0 : kernel.rank - 1; }
-
 bool may_pack(const Kernel& kernel) { return kernel.fills_device && kernel.code.size() <= 8 * packed_size_limit; }
 
 /// Neighbours in a row move apart before their atomics, if there is a place where they can.
@@ -142,10 +145,12 @@ std::optional<Packet> choose_packet(const Kernel& kernel) {
     std::vector<Packet> candidates{{.axis = neighbours.axis, .width = 4, .adjacent = false}};
     if (kernel.is_grid() && kernel.block[1] > 1) candidates = {{.axis = 1, .width = 4, .adjacent = false}};
     if (kernel.rank > 1) candidates.insert(candidates.begin(), {.axis = kernel.rank - 2, .width = 4});
+    // An access that skips already asks for several transactions at once.
+    const bool skips = Survey(kernel, {.axis = neighbours.axis, .width = 2}).skips;
     for (const Packet& packet : candidates) {
         if (kernel.is_grid() && kernel.block[packet.axis] < packet.width) continue;
         const Survey survey(kernel, packet);
-        if (survey.overlaps_loads() || survey.shares_loads()) return fitted(kernel, packet, survey);
+        if ((survey.overlaps_loads() && !skips) || survey.shares_loads()) return fitted(kernel, packet, survey);
     }
     return std::nullopt;
 }
@@ -170,7 +175,7 @@ bool gains_from_tile(const Kernel& columns) {
 
 /// Long rows suit memory that is read in order. Elsewhere a patch reads more alike places, and takes more alike paths.
 std::array<int, 3> choose_block(const Kernel& kernel) {
-    if (kernel.rank == 1) return {uses(kernel, Op::begin_loop) ? 128 : 256, 1, 1};
+    if (kernel.rank == 1) return {kernel.fills_device || !uses(kernel, Op::begin_loop) ? 256 : 128, 1, 1};
     if (may_wait(kernel)) return {128, 1, 1}; // so that no earlier item is in a later block
     const Survey row(kernel, {.axis = fastest_axis(kernel), .width = 2});
     if (row.has_loop) return {32, 4, 1};

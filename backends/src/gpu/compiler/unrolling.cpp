@@ -25,6 +25,7 @@ struct Round {
     int loaded_bytes = 0; ///< From global memory.
     int exits = 0;
     bool walks_rows = false;
+    bool is_nested = false;
     Value last_access = 0;
     std::set<std::uint32_t> read_buffers;
 };
@@ -37,10 +38,13 @@ public:
 
     std::map<Value, Unrolling> run() {
         std::map<Value, Round> rounds;
-        for (Value loop = 0; loop < kernel_.code.size(); ++loop) {
-            if (kernel_[loop].op != Op::begin_loop || kernel_[loop].immediate == keep_rolled) continue;
-            const std::optional<Round> round = measure(loop);
+        for (Value loop = 0, outer_end = 0; loop < kernel_.code.size(); ++loop) {
+            if (kernel_[loop].op != Op::begin_loop) continue;
+            const bool is_nested = loop < outer_end;
+            outer_end = std::max(outer_end, loops_.regions.end(loop));
+            std::optional<Round> round = kernel_[loop].immediate == keep_rolled ? std::nullopt : measure(loop);
             if (!round) continue;
+            round->is_nested = is_nested;
             for (const std::uint32_t buffer : round->read_buffers) ++reading_loops_[buffer];
             rounds.emplace(loop, *round);
         }
@@ -99,7 +103,13 @@ private:
         const bool is_short = counted.is_exact() && counted.passes->first * round.cost <= short_loop_cost;
         if (ends && round.exits == 1 && is_even && !round.walks_rows && !(is_short && round.loaded_bytes != 0))
             return false;
-        const int wanted = round.loaded_bytes == 0 ? 8 : std::clamp(bytes_in_flight / round.loaded_bytes, 4, 16);
+        // Inside another loop that does pay, since what the outer one does not change is then loaded once.
+        if (is_short && round.is_nested && round.exits == 1) return false;
+        // Where threads start apart they end apart too, and each then runs what is left over one round at a time.
+        const int deepest = is_even || !round.walks_rows ? 16 : 4;
+        const int wanted = most_rounds_ >= whole_loops ? 16
+                           : round.loaded_bytes == 0   ? 8
+                                                       : std::clamp(bytes_in_flight / round.loaded_bytes, 4, deepest);
         const std::int64_t most = counted.is_exact() ? counted.passes->first + 1 : wanted;
         counted.rounds = static_cast<int>(std::bit_floor<std::uint64_t>(
             std::min<std::int64_t>({wanted, most, most_rounds_, group_budget / round.cost})));
