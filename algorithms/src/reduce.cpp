@@ -22,6 +22,8 @@ namespace {
 constexpr int64_t long_row = 128;
 /// Fewer neighbouring rows than this do not fill a vector with one item each.
 constexpr int64_t few_rows = 8;
+/// So many rows keep every core busy, even if a block takes several.
+constexpr int64_t many_rows = 256;
 /// The most rounds that a thread combines one after another.
 constexpr int longest_chain = 16;
 /// What an item takes in one pass, of a row whose elements lie side by side.
@@ -35,7 +37,7 @@ struct Pass {
     std::size_t split = 0; ///< The axes before this one count rows.
     bool by_blocks = true; ///< Each part has a block. Otherwise it has an item, and neighbours take neighbouring rows.
     bool rows_interleave = false; ///< Neighbouring rows share cache lines, so they are read at the same time.
-    int rows_together = 1;        ///< They are so few that each thread takes them all, as one element.
+    int rows_together = 1;        ///< A block takes so many rows, which lie evenly apart, as if they were one.
     Sharing sharing = Sharing::side_by_side;
     Tile tile{};
     int64_t rounds = 1;
@@ -61,6 +63,12 @@ Pass plan_pass(const Formula& source, std::size_t split, bool commutes, bool is_
         pass.rows_together = static_cast<int>(shape[0]);
     }
     tile = scaled(tile, pass.rows_together * source.type().size / 2);
+    // A stream takes a while to get going. A short row cannot hold several, but the rows that follow it go on with its
+    // own.
+    if (tuning.many_streams && pass.by_blocks && commutes && !pass.rows_interleave &&
+        length <= tile.round_size() * tile.rounds && product(shape, 0, pass.split) >= many_rows && !source.is_long()) {
+        pass.rows_together = std::exchange(tile.groups, 1);
+    }
     // Copies of the code would take long to compile, and hide no wait for memory. Partial results are few, and cached.
     if (pass.by_blocks && commutes && (source.is_long() || !is_first)) {
         tile = {tile.threads, tuning.many_warps ? tile.run : 1, 1, tile.rounds * (tuning.many_warps ? tile.groups : 1)};
@@ -139,7 +147,8 @@ Value fold_block(const Value& value, const ElementType& type, const Operator& op
 void run_blocks(const Formula& source, const Pass& pass, const Operator& combine, HostCall call,
                 const Deliver& deliver) {
     const Tile& tile = pass.tile;
-    const int64_t rows = product(source.shape(), 0, pass.split) / pass.rows_together;
+    const int64_t all_rows = product(source.shape(), 0, pass.split), rows = divide_up(all_rows, pass.rows_together);
+    const bool is_even = rows * pass.rows_together == all_rows;
     ElementType type = source.type();
     for (int row = 1; row < pass.rows_together; ++row) type = joined(type, source.type());
     const auto of_row = [count = std::ssize(source.type().leaves)](const Value& all, int row) {
@@ -154,16 +163,28 @@ void run_blocks(const Formula& source, const Pass& pass, const Operator& combine
     launch_blocks(rows * pass.parts, tile.threads, call, [&] {
         const Var<unsigned> block = block_idx().x;
         const Var<unsigned> faster = parameter<unsigned>(pass.rows_interleave ? rows : pass.parts);
-        const Index row = pass.split == 0 ? fixed(0U) : pass.rows_interleave ? block % faster : block / faster;
+        const Index row = pass.split == 0 || (rows == 1 && pass.rows_together > 1) ? fixed(0U)
+                          : pass.rows_interleave                                   ? block % faster
+                                                                                   : block / faster;
         const Index part = pass.split == 0 ? block : pass.rows_interleave ? block / faster : block % faster;
         Stretch stretch(source, unflatten(row, source.shape(), 0, pass.split), tile, part, pass.rounds);
-        stretch.take_rows(pass.rows_together);
+        // Past the end, a block repeats the last row and drops what that gives.
+        const auto row_of = [&](int k) -> Index {
+            return k == 0 ? row : row + (k * (rows == 1 ? fixed<int64_t>(1) : parameter(rows)));
+        };
+        for (int k = 1; k < pass.rows_together; ++k)
+            stretch.add_row(unflatten(is_even ? row_of(k) : min(row_of(k), parameter(all_rows - 1)), source.shape(), 0,
+                                      pass.split));
         const Value own = fold_stretch(stretch, type, op, pass);
         const Var<int> busy =
             pass.sharing == Sharing::in_order ? (stretch.count() + (tile.run - 1)) / tile.run : stretch.count();
         const Value total = fold_block(own, type, op, tile, min(busy, tile.threads));
         LAMBENT_IF (thread_number(tile.threads) == 0) {
-            for (int k = 0; k < pass.rows_together; ++k) deliver(row + k, part, of_row(total, k));
+            for (int k = 0; k < pass.rows_together; ++k) {
+                guard(
+                    is_even, [&] { return row_of(k) < parameter(all_rows); },
+                    [&] { deliver(row_of(k), part, of_row(total, k)); });
+            }
         }
     });
 }

@@ -16,16 +16,15 @@ Tile fitted(Tile tile, int64_t size, const Tuning& tuning) {
 }
 
 Stretch::Stretch(const Formula& formula, Indices leading, const Tile& tile, const Index& number, int64_t rounds)
-    : reader_(formula), leading_(std::move(leading)), tile_(tile) {
+    : reader_(formula), rows_{std::move(leading)}, tile_(tile) {
     const Index size = parameter(rounds) * tile.round_size();
     begin_ = number * size;
-    count_ = min(size, parameter(product(formula.shape(), leading_.size())) - begin_);
+    count_ = min(size, parameter(product(formula.shape(), rows_[0].size())) - begin_);
 }
 
 Stretch::Loaded Stretch::load(const Index& position) const {
     Loaded loaded;
-    for (int row = 0; row < rows_; ++row)
-        loaded.push_back(reader_.load(rows_ == 1 ? leading_ : Indices{operand(fixed(row))}, position));
+    for (const Indices& row : rows_) loaded.push_back(reader_.load(row, position));
     return loaded;
 }
 

@@ -24,8 +24,8 @@ public:
     /// The `number`th of those that cut `length` elements into `rounds` rounds each. `leading` fixes the first axes.
     Stretch(const Formula& formula, Indices leading, const Tile& tile, const Index& number, int64_t rounds);
 
-    /// From now on each element comes with those of the same place in the first `rows` rows. The formula has two axes.
-    void take_rows(int rows) { rows_ = rows; }
+    /// From now on each element comes with those of the same place in another row.
+    void add_row(Indices leading) { rows_.push_back(std::move(leading)); }
 
     const Var<int>& count() const { return count_; }
 
@@ -38,9 +38,8 @@ private:
     Loaded load(const Index& position) const;
     Value compute(const Loaded& loaded) const;
 
-    int rows_ = 1;
     Reader reader_;
-    Indices leading_;
+    std::vector<Indices> rows_; ///< The leading indices of each.
     Tile tile_;
     Index begin_;
     Var<int> count_;

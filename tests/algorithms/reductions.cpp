@@ -340,6 +340,14 @@ TEST_CASE("matmul of a batch of small matrices") {
     });
 }
 
+TEST_CASE("sums of many short rows, whose number has no even parts") {
+    const int rows = 259, columns = 131;
+    const std::vector<int> values = numbers<int>(rows * columns, -99, 99);
+    Longs expected(rows);
+    for (int k = 0; k < rows * columns; ++k) expected[k / columns] += values[k];
+    CHECK_ELEMENTS(sum(Array<int, 2>({rows, columns}, values), 1), expected);
+}
+
 TEST_CASE("a sum along the long axis of a few columns") {
     in_each_form([](const Tuning&) {
         for (const int columns : {2, 3, 7}) {
