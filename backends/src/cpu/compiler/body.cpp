@@ -183,10 +183,10 @@ private:
             return enter_arm(value, packet_.held(condition), region.otherwise);
         }
         // Or else LLVM would compare a second time for the lanes that decline.
-        llvm::Value* lanes = code_.CreateFreeze(packet_.vector(condition));
-        region.declined = packet_.active(code_.CreateNot(lanes));
+        llvm::Value* taken = code_.CreateFreeze(packet_.active(packet_.vector(condition)));
+        region.declined = packet_.is_full() ? code_.CreateNot(taken) : code_.CreateXor(packet_.mask, taken);
         region.waiting = region.otherwise;
-        packet_.mask = packet_.active(lanes);
+        packet_.mask = taken;
         if (!can_run_empty(value, regions_.middle(value)))
             enter_arm(value, packet_.any(packet_.mask), region.otherwise);
     }
