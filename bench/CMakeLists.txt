@@ -33,7 +33,7 @@ file(GLOB portable CONFIGURE_DEPENDS kernels/portable/*.c)
 set(includes "")
 foreach(path IN LISTS portable)
     cmake_path(GET path STEM name)
-    string(APPEND includes "namespace portable_${name} {\n#include \"${path}\"\nLIST(\"${name}\")\n}\n")
+    string(APPEND includes "namespace portable_${name} {\n#include \"${path}\" // NOLINT(bugprone-suspicious-include)\nLIST(\"${name}\")\n}\n")
 endforeach()
 file(CONFIGURE OUTPUT portable_kernels.inc CONTENT "@includes@" @ONLY)
 

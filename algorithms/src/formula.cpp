@@ -207,7 +207,8 @@ BoundInput::BoundInput(const Input& input, const Extents& shape) {
         return;
     }
     // A kernel knows only of an array's last axis that its elements are neighbours.
-    std::ranges::stable_partition(axes_, [&](std::size_t axis) { return input.strides[axis] != 1; });
+    const auto unit = std::ranges::find(axes_, 1, [&](std::size_t axis) { return input.strides[axis]; });
+    if (unit != axes_.end()) std::ranges::rotate(unit, unit + 1, axes_.end());
     Typed view = *input.array;
     Layout& layout = view.array.layout;
     layout = {layout.offset, std::max(1, static_cast<int>(axes_.size())), layout.element_bytes, {1}, {1}};

@@ -32,7 +32,7 @@ std::vector<std::string> Problem::names(Set last) {
     for (const auto& [name, entry] : problems()) {
         if (entry.set <= last) names.push_back(name);
     }
-    std::ranges::stable_sort(names, {}, [](const std::string& name) { return problems().at(name).set; });
+    std::ranges::sort(names, {}, [](const std::string& name) { return std::pair(problems().at(name).set, name); });
     return names;
 }
 

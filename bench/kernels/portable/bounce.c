@@ -1,4 +1,4 @@
-typedef struct {
+typedef struct { // NOLINT(modernize-use-using): it is OpenCL C too
     float x, y, z, vx, vy, vz, drag;
 } Particle;
 

@@ -1,4 +1,4 @@
-typedef struct {
+typedef struct { // NOLINT(modernize-use-using): it is OpenCL C too
     double x, y, z;
 } Point;
 

@@ -36,8 +36,8 @@ public:
                     others.push_back({std::move(program), std::move(executable)});
                 });
                 count(counters.tuning_compiles);
-            } catch (
-                const Error&) { // NOLINT(bugprone-empty-catch): a schedule that the device refuses does not compete
+            } catch (const Error&) {
+                continue; // A schedule that the device refuses does not compete.
             }
         }
         // Unloading them would call the driver.

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 namespace lambent::detail {
@@ -93,7 +94,7 @@ Tuner::Choice Tuner::watch(SizeClass& state, std::int64_t items) {
     if (!state.samples.front().stopwatch->has_stopped()) return {guess_};
     const double each = state.samples.front().stopwatch->seconds();
     state.samples.clear();
-    const double needed = each > 0 ? threshold_.count() / each : never;
+    const double needed = each > 0 ? threshold_.count() / each : HUGE_VAL;
     state.is_due = static_cast<double>(launches) >= needed;
     if (state.is_due) {
         ask_for_others();

@@ -7,7 +7,6 @@ namespace lambent::backends::cpu {
 namespace {
 
 using jit::Op;
-using jit::Type;
 
 constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
 
