@@ -1,6 +1,7 @@
 // The kernels against their peers, and with bounds checks against without.
 
 #include "bench/peers/peer.hpp"
+#include "runtime/src/launch/programs.hpp"
 
 #include <fmt/core.h>
 
@@ -33,16 +34,28 @@ void against_peers(Session& session) {
 
 void with_bounds_checks(Session& session) {
     if (session.backend() == "check") return;
+    static lambent::jit::Figures latest_figures;
+    std::array<std::int64_t, 3> all{};
     each_problem(session, [&](const Problem& problem) {
-        Version checked = our_version(session, problem, Stage::first_guess, {.bounds_check = true});
-        checked.name = "bounds_check";
-        checked.is_ours = false;
-        session.compare(problem.what, {our_version(session, problem, Stage::first_guess), checked});
+        lambent::detail::on_load = [](const lambent::jit::Executable& kernel) { latest_figures = kernel.figures; };
+        Version checked = our_version(session, problem, Stage::first_guess);
+        lambent::detail::on_load = nullptr;
+        const auto count = [](const char* way) { return latest_figures.at(std::string("accesses_") + way); };
+        const std::array own{count("proved"), count("tested_at_launch"), count("tested_in_kernel")};
+        std::ranges::transform(all, own, all.begin(), std::plus());
+        checked.name = "lambent";
+        checked.note = fmt::format("{} proved, {} tested at launch, {} in the kernel", own[0], own[1], own[2]);
+        Version unchecked = our_version(session, problem, Stage::first_guess, {.bounds_check = false});
+        unchecked.name = "unchecked";
+        unchecked.is_ours = false;
+        session.compare(problem.what, {checked, unchecked});
     });
+    if (all != decltype(all){})
+        fmt::print("accesses: {} proved, {} tested at launch, {} in the kernel\n", all[0], all[1], all[2]);
 }
 
 const Section kernels("kernels", "48 kernels against CUDA C++, OpenCL C and OpenMP", against_peers);
-const Section bounds("bounds", "what .bounds_check costs on them", with_bounds_checks);
+const Section bounds("bounds", "the same with bounds checks, against without", with_bounds_checks);
 
 } // namespace
 } // namespace bench

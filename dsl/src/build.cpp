@@ -165,6 +165,7 @@ private:
         const auto count = static_cast<std::size_t>(jit::info(step.op).operand_count);
         for (std::size_t k = 0; k < count; ++k) operands[k] = read(step.operands[k]);
         const Value value = build_operation(builder_, step.op, step.type, std::span(operands).first(count));
+        if (step.op == Op::subscript) built_.kernel.code[value].immediate = step.immediate;
         if (step.mark == Mark::no_overflow) built_.kernel.code[value].no_overflow = true;
         return value;
     }

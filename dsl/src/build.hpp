@@ -25,8 +25,9 @@ struct LaunchFacts {
     std::array<int, 3> block{1, 1, 1};
     bool small_extent = false;
     bool fills_device = false;
-    bool lacks_memory = false; ///< An array is default-made or moved from.
-    ShortAxes short_axes{};    ///< The last extents of the launch, if one item of the kernel is to take them whole.
+    bool lacks_memory = false;  ///< An array is default-made or moved from.
+    ShortAxes short_axes{};     ///< The last extents of the launch, if one item of the kernel is to take them whole.
+    jit::Failures failures = 0; ///< Of the conditions that the kernel for the other facts has.
     std::vector<ArrayFacts> arrays;
 
     friend bool operator==(const LaunchFacts&, const LaunchFacts&) = default;
@@ -35,7 +36,7 @@ struct LaunchFacts {
 struct BuildOptions {
     std::string name;
     Math math = Math::standard;
-    bool check_bounds = false;
+    bool check_bounds = true;
     bool fuses_floats = true; ///< Whether a sum may fuse with a product of floats, as with one of doubles.
 };
 

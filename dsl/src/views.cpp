@@ -347,7 +347,8 @@ ViewData index_view(const ViewData& view, const Operand* indices, int count, Loc
         result.offset = recorder.add({.kind = Kind::compute,
                                       .op = Op::subscript,
                                       .type = index_scalar,
-                                      .operands = {result.offset, index, view.strides[axis], view.shape[axis]}});
+                                      .operands = {result.offset, index, view.strides[axis], view.shape[axis]},
+                                      .immediate = recorder.library_depth > 0 ? jit::own_subscript : 0});
     }
     std::copy_n(view.shape.begin() + count, result.rank, result.shape.begin());
     std::copy_n(view.strides.begin() + count, result.rank, result.strides.begin());

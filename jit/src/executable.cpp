@@ -29,11 +29,17 @@ struct Format {
             return std::tie(r.from, r.axis, r.index);
         } else if constexpr (std::is_same_v<Plain, BufferUse>) {
             return std::tie(r.is_global, r.source, r.reads, r.writes, r.contents);
+        } else if constexpr (std::is_same_v<Plain, Bounds>) {
+            return std::tie(r.range.lowest, r.range.highest, r.range.zero_bits, r.may_wrap);
+        } else if constexpr (std::is_same_v<Plain, Term>) {
+            return std::tie(r.kind, r.type, r.operands, r.number, r.op, r.from, r.no_overflow, r.fixed);
+        } else if constexpr (std::is_same_v<Plain, Conditions>) {
+            return std::tie(r.inputs, r.terms, r.tests);
         } else if constexpr (std::is_same_v<Plain, Tuned>) {
             return std::tie(r.guess, r.winners);
         } else {
             return std::tie(r.code, r.symbol, r.prelude, r.geometry, r.arguments, r.words, r.buffers, r.parameters,
-                            r.source, r.figures);
+                            r.conditions, r.tested, r.source, r.figures);
         }
     }
 };

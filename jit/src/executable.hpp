@@ -2,6 +2,7 @@
 
 // A compiled kernel as plain data. It is all that passes from a compiler to a driver, which needs no IR to run it.
 
+#include "jit/src/conditions.hpp"
 #include "jit/src/schedule.hpp"
 #include "jit/src/source.hpp"
 
@@ -89,6 +90,8 @@ struct Executable {
     std::vector<Argument> words;     ///< The numbers, if they are too many to be arguments.
     std::vector<BufferUse> buffers;
     std::vector<Binding> parameters;
+    Conditions conditions;       ///< On which its indices are in bounds.
+    std::vector<Binding> tested; ///< Their inputs.
     Source source;
     /// Its schedule, what one back end needs besides, and what is worth showing, such as "registers" and "spill_bytes".
     Figures figures;

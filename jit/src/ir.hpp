@@ -39,6 +39,12 @@ inline constexpr int warp_size = 32;
 /// The immediate of a `begin_loop` that nothing is to unroll: it has been, or it seldom runs.
 inline constexpr std::uint64_t keep_rolled = 1;
 
+/// The immediate of a `begin_if` whose first arm runs only when something is wrong, or may be.
+inline constexpr std::uint64_t rarely = 1;
+
+/// The immediate of a `subscript` that Lambent's own code has made. Only the `check` device checks those.
+inline constexpr std::uint64_t own_subscript = 1;
+
 /// What "small" means for an extent or an index: well inside 32 bits, with room for guards and constant offsets.
 inline constexpr std::int64_t small_limit = (std::int64_t{1} << 31) - (std::int64_t{1} << 24);
 
@@ -198,6 +204,8 @@ inline Type accessed_type(const Kernel& kernel, const Instruction& access) {
 }
 
 constexpr bool is_atomic(Op op) { return info(op).typing == Typing::memory && op != Op::load && op != Op::store; }
+
+constexpr bool is_check(Op op) { return op == Op::checked_index || op == Op::checked_place; }
 
 /// Whether an atomic operation combines the old value with its operand, in a way for which order does not matter.
 constexpr bool is_combining(Op op) { return op >= Op::atomic_add && op <= Op::atomic_xor; }

@@ -15,23 +15,6 @@ __extension__ using Wide = __int128;
 constexpr std::int64_t int32_max = std::numeric_limits<std::int32_t>::max();
 constexpr std::int64_t int64_max = std::numeric_limits<std::int64_t>::max();
 
-Range whole(Type type) {
-    if (type == Type::boolean) return {0, 1};
-    if (!is_integer(type) || size_of(type) == 8) return {};
-    const std::int64_t count = std::int64_t{1} << (8 * size_of(type));
-    return is_signed(type) ? Range{-count / 2, (count / 2) - 1} : Range{0, count - 1};
-}
-
-/// The numbers of a type that a Range can describe.
-Range limits(Type type) { return type == Type::u64 ? Range{0, int64_max} : whole(type); }
-
-/// Whether the range's bounds are in the order of the type's own comparisons.
-bool is_ordered(Type type, const Range& range) { return type != Type::u64 || range.is_natural(); }
-
-Range join(const Range& a, const Range& b) {
-    return {std::min(a.lowest, b.lowest), std::max(a.highest, b.highest), std::min(a.zero_bits, b.zero_bits)};
-}
-
 /// The range of a result that would lie between `low` and `high` if it did not wrap.
 Range wrapped(Type type, Wide low, Wide high, int zero_bits, bool no_overflow = false) {
     const Range most = limits(type);
@@ -250,17 +233,8 @@ private:
 
     /// From here to the end of the arm, a condition is known to be true, or false.
     void assume(Value condition, bool holds) {
-        constexpr std::size_t most_terms = 24;
-        std::vector<std::pair<Value, bool>> terms{{condition, holds}};
-        for (std::size_t next = 0; next < terms.size() && next < most_terms; ++next) {
-            const auto [value, is_true] = terms[next];
-            const Instruction& term = kernel_[value];
-            if (term.op == Op::bit_not || term.op == (is_true ? Op::bit_and : Op::bit_or)) {
-                for (const Value operand : term.inputs())
-                    terms.emplace_back(operand, is_true != (term.op == Op::bit_not));
-            } else if (info(term.op).typing == Typing::compare && is_integer(kernel_[term.operands[0]].type)) {
-                assume_comparison(term.op, term.operands[0], term.operands[1], is_true);
-            }
+        for (const auto& [test, is_true] : comparisons_in(kernel_, condition, holds)) {
+            assume_comparison(kernel_[test].op, kernel_[test].operands[0], kernel_[test].operands[1], is_true);
         }
     }
 
@@ -328,16 +302,7 @@ private:
         const Type from = kernel_[instruction.operands[0]].type;
         if (is_real(from)) return whole(type);
 
-        const Range a = operand(0);
-        if (instruction.op == Op::cast || instruction.op == Op::bit_cast) {
-            if (type == Type::boolean) return compared(Op::not_equal, a, {0, 0});
-            Range range = wrapped(type, a.lowest, a.highest, a.zero_bits);
-            range.exact &= is_ordered(from, a);
-            return range;
-        }
-        const Range b = instruction.inputs().size() > 1 ? operand(1) : a;
-        if (info(instruction.op).typing != Typing::compare) return computed(instruction, a, b);
-        return is_ordered(from, a) && is_ordered(from, b) ? compared(instruction.op, a, b) : whole(type);
+        return range_of(instruction, from, operand(0), operand(instruction.inputs().size() > 1 ? 1 : 0));
     }
 
     const Kernel& kernel_;
@@ -349,6 +314,51 @@ private:
 };
 
 } // namespace
+
+Range whole(Type type) {
+    if (type == Type::boolean) return {0, 1};
+    if (!is_integer(type) || size_of(type) == 8) return {};
+    const std::int64_t count = std::int64_t{1} << (8 * size_of(type));
+    return is_signed(type) ? Range{-count / 2, (count / 2) - 1} : Range{0, count - 1};
+}
+
+Range limits(Type type) { return type == Type::u64 ? Range{0, int64_max} : whole(type); }
+
+bool is_ordered(Type type, const Range& range) { return type != Type::u64 || range.is_natural(); }
+
+Range join(const Range& a, const Range& b) {
+    return {std::min(a.lowest, b.lowest), std::max(a.highest, b.highest), std::min(a.zero_bits, b.zero_bits)};
+}
+
+Range range_of(const Instruction& instruction, Type from, const Range& a, const Range& b) {
+    const Type type = instruction.type;
+    Range range;
+    if (instruction.op == Op::cast || instruction.op == Op::bit_cast) {
+        range = type == Type::boolean ? compared(Op::not_equal, a, {0, 0})
+                                      : wrapped(type, a.lowest, a.highest, a.zero_bits);
+        range.exact &= is_ordered(from, a);
+    } else if (info(instruction.op).typing == Typing::compare) {
+        range = is_ordered(from, a) && is_ordered(from, b) ? compared(instruction.op, a, b) : whole(type);
+    } else {
+        range = computed(instruction, a, b);
+    }
+    return is_ordered(type, range) ? range : Range{.zero_bits = range.zero_bits};
+}
+
+std::vector<std::pair<Value, bool>> comparisons_in(const Kernel& kernel, Value condition, bool holds) {
+    constexpr std::size_t most_terms = 24;
+    std::vector<std::pair<Value, bool>> terms{{condition, holds}}, found;
+    for (std::size_t next = 0; next < terms.size() && next < most_terms; ++next) {
+        const auto [value, is_true] = terms[next];
+        const Instruction& term = kernel[value];
+        if (term.op == Op::bit_not || term.op == (is_true ? Op::bit_and : Op::bit_or)) {
+            for (const Value operand : term.inputs()) terms.emplace_back(operand, is_true != (term.op == Op::bit_not));
+        } else if (info(term.op).typing == Typing::compare && is_integer(kernel[term.operands[0]].type)) {
+            found.push_back(terms[next]);
+        }
+    }
+    return found;
+}
 
 std::vector<Range> find_ranges(const Kernel& kernel) { return Analysis(kernel).run(); }
 

@@ -16,6 +16,19 @@ struct Range {
     bool is_natural() const { return lowest >= 0; }
 };
 
+Range whole(Type type);
+/// The numbers of a type that a Range can describe.
+Range limits(Type type);
+/// Whether the range's bounds are in the order of the type's own comparisons.
+bool is_ordered(Type type, const Range& range);
+Range join(const Range& a, const Range& b);
+
+/// The range of an effect-free operation on one or two integers or booleans of type `from`.
+Range range_of(const Instruction& instruction, Type from, const Range& a, const Range& b);
+
+/// The comparisons of integers whose results follow from that of a condition, with those results.
+std::vector<std::pair<Value, bool>> comparisons_in(const Kernel& kernel, Value condition, bool holds);
+
 /// A range for each value, from the launch facts, the constants, and the tests that guard branches and loops.
 std::vector<Range> find_ranges(const Kernel& kernel);
 

@@ -26,6 +26,9 @@ private:
 constexpr bool begins_region(Op op) { return op == Op::begin_if || op == Op::begin_loop || op == Op::begin_block; }
 constexpr bool is_terminator(Op op) { return op == Op::leave || op == Op::exit; }
 
+/// For each instruction, whether it begins or lies in an arm that is marked `rarely`, or that reports a failure.
+std::vector<bool> find_rare_code(const Kernel& kernel);
+
 /// For each slot of a well-formed kernel, its phi and its feeds.
 class Slots {
 public:

@@ -93,10 +93,10 @@ std::string format_values(const Message& message, std::span<const std::uint64_t>
 }
 
 /// The records of one area, in order. A kernel that writes out of bounds can reach them too, so nothing is trusted.
-std::vector<Record> read_area(std::span<const std::uint32_t> area, std::span<const ReportingLaunch> launches) {
+std::vector<Record> read_area(std::span<const std::uint32_t> area, const FindLaunch& find_launch) {
     std::vector<Record> records;
-    while (std::ssize(area) >= record_header_words && area[0] != 0 && area[1] < launches.size()) {
-        const std::vector<Message>& messages = launches[area[1]].source->messages;
+    while (std::ssize(area) >= record_header_words && area[0] != 0 && find_launch(area[1]) != nullptr) {
+        const std::vector<Message>& messages = find_launch(area[1])->source->messages;
         if (area[0] > messages.size()) break;
         Record record{area[1], static_cast<std::int64_t>(area[2] | (std::uint64_t{area[3]} << 32)),
                       &messages[area[0] - 1], records.size()};
@@ -159,15 +159,18 @@ std::int64_t used_report_words(std::span<const std::uint32_t> header) {
     return header_words + (printed > 0 ? failure_words + printed : claimed(header, failure_cursor, failure_words));
 }
 
-Reports decode_reports(std::span<const std::uint32_t> words, std::span<const ReportingLaunch> launches) {
+Reports decode_reports(std::span<const std::uint32_t> words, const FindLaunch& find_launch) {
     Reports reports{.printed = {}, .failure = {}, .prints_were_lost = words[print_cursor] > print_words};
     const std::vector<Record> failures =
-        read_area(words.subspan(header_words, claimed(words, failure_cursor, failure_words)), launches);
-    if (!failures.empty()) reports.failure = describe_failure(failures.front(), launches[failures.front().serial]);
+        read_area(words.subspan(header_words, claimed(words, failure_cursor, failure_words)), find_launch);
+    if (!failures.empty()) {
+        const std::uint32_t first = std::ranges::min_element(failures, {}, &Record::position)->serial;
+        reports.failure = describe_failure(*std::ranges::find(failures, first, &Record::serial), *find_launch(first));
+    }
     if (words[print_cursor] == 0) return reports;
 
-    for (const Record& record :
-         read_area(words.subspan(header_words + failure_words, claimed(words, print_cursor, print_words)), launches)) {
+    for (const Record& record : read_area(
+             words.subspan(header_words + failure_words, claimed(words, print_cursor, print_words)), find_launch)) {
         try {
             reports.printed += format_values(*record.message, record.values);
         } catch (const fmt::format_error& error) {

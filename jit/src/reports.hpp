@@ -8,6 +8,7 @@
 
 #include "jit/src/source.hpp"
 
+#include <functional>
 #include <optional>
 
 namespace lambent::jit {
@@ -49,8 +50,10 @@ std::int64_t record_words(std::span<const Type> types);
 /// How many words from the start `decode_reports` needs, given the header.
 std::int64_t used_report_words(std::span<const std::uint32_t> header);
 
-/// Reads the buffer. A launch's serial is its position in `launches`.
-Reports decode_reports(std::span<const std::uint32_t> words, std::span<const ReportingLaunch> launches);
+/// The launch with a serial, or null. Launches that print have theirs in order.
+using FindLaunch = std::function<const ReportingLaunch*(std::uint32_t)>;
+
+Reports decode_reports(std::span<const std::uint32_t> words, const FindLaunch& find_launch);
 
 /// Why the format of a print does not fit its values, if it does not.
 std::optional<std::string> format_problem(const Message& message);

@@ -45,6 +45,8 @@ constexpr std::string_view immediate_name(Op op) {
     case Op::grid_size: return "axis";
     case Op::feed:
     case Op::phi: return "slot";
+    case Op::checked_index:
+    case Op::checked_place:
     case Op::report: return "message";
     default: return "immediate";
     }

@@ -106,9 +106,9 @@ private:
     void check_types(const Instruction& instruction) const {
         require(well_typed(instruction), "the types do not fit the operation");
         const Op op = instruction.op;
-        require(!instruction.no_overflow ||
+        require(!instruction.no_overflow || is_check(op) ||
                     (is_signed(instruction.type) && (op == Op::add || op == Op::subtract || op == Op::multiply)),
-                "only a signed sum, difference or product has no_overflow");
+                "only a check, or a signed sum, difference or product has no_overflow");
     }
 
     bool well_typed(const Instruction& instruction) const {
@@ -185,6 +185,8 @@ private:
             return type == Type::none;
         case Op::ballot: return type == Type::u32 && operand(0) == Type::boolean;
         case Op::begin_if: return type == Type::none && operand(0) == Type::boolean;
+        case Op::checked_index:
+        case Op::checked_place:
         case Op::subscript: return type == Type::i64 && operands_are(type);
         case Op::all_live: return type == Type::boolean;
         default: return type == Type::none;

@@ -1,4 +1,4 @@
-// `.bounds_check` gives one message on every device, skips the bad access, and leaves the device usable.
+// An overrun gives one message on every device, never happens, and leaves the device usable.
 
 #include "tests/support/support.hpp"
 
@@ -9,7 +9,7 @@ namespace {
 /// The kernel's failure, without the line of this file that it names, which must be `line`.
 std::string failure(const auto& domain, const auto& body, int line) {
     try {
-        launch(domain, body, {.name = "k", .bounds_check = true});
+        launch(domain, body, {.name = "k"});
         Device::preferred().wait();
         return {};
     } catch (const KernelError& error) {
@@ -83,4 +83,74 @@ TEST_CASE("a load that its condition rules out is not checked") {
     const auto guarded = [&](Index i) { out[i] = select(i < 3, a[i], 7) + (i > 0 && i < 4 && a[i - 1] == 3); };
     CHECK(failure(5, guarded, 0) == "");
     CHECK(out.to_vector() == std::vector{1, 2, 3, 8, 7});
+}
+
+TEST_CASE("a Kernel's thousandth call is tested like its first") {
+    const int line = __LINE__ + 1;
+    const Kernel shift([](Index i, View<int> out, Var<int> by) { out[i + by] = by; });
+    const Array<int> whole(1064);
+    const auto part = whole.slice({0, 1062});
+    for (int by = 0; by < 999; ++by) shift(64, part, by);
+    CHECK(part.read(1061) == 998);
+    shift(64, part, 999);
+    const std::string message = test::message_of<KernelError>([&] { whole.read(0); });
+    CHECK_HAS(message, "bounds.cpp:" + std::to_string(line));
+    CHECK_HAS(message, "index 1062 in an array of size 1062, by item 63");
+    CHECK(whole.read(1061) == 999);
+    CHECK(whole.read(1062) == 0);
+}
+
+TEST_CASE("an overrun in a Graph is reported for the replay that makes it") {
+    const Array<int> cursor(1), log(3);
+    const Graph graph([&] {
+        launch(2, [&](Index i) { atomic_add(log[cursor[0] * 0], cast<int>(i) * 0); });
+        launch(1, [&](Index) { log[cursor[0]] = 5; });
+        launch(1, [&](Index) { cursor[0] += 1; });
+    });
+    const std::string place = test::line(-3);
+    const Queue other;
+    for (int round = 0; round < 3; ++round) graph.replay();
+    CHECK(log.to_vector() == std::vector{5, 5, 5});
+    graph.replay();
+    CHECK_HAS(test::message_of<KernelError>([&] { log.read(0); }), place + "\n  index 3 in an array of size 3");
+    graph.replay(other);
+    CHECK_HAS(test::message_of<KernelError>([&] { other.wait(); }), place + "\n  index 4 in an array of size 3");
+    CHECK(cursor.read(0) == 5);
+}
+
+TEST_CASE("an overrun in a transform's function is reported at its own line") {
+    const Array<int> table(std::vector{10, 20, 30}), keys(std::vector{0, 2, 3, 1});
+    const auto look_up = [&](const Var<int>& key) { return Var<int>(table[key]); };
+    const std::string place = test::line(-1);
+    const std::string message = test::message_of<KernelError>([&] { Array<int>(transform(look_up, keys)).read(0); });
+    CHECK_HAS(message, place + "\n  index 3 in an array of size 3");
+}
+
+TEST_CASE("a loop between loaded bounds does its work up to the bad index") {
+    const Array<int> starts(std::vector{0, 2, 9, 9}), columns(std::vector{0, 1, 2, 0, 1, 7});
+    const Array<int> x(std::vector{1, 10, 100}), sums(3), seen(6);
+    const int line = __LINE__ + 3;
+    const auto product = [&](Index row) {
+        Var<int> sum = 0;
+        for (auto k : range(starts[row], starts[row + 1])) sum += x[columns[k]];
+        sums[row] = sum + 1;
+    };
+    CHECK(failure(3, product, line) == "lambent: out-of-bounds read in kernel \"k\"\n"
+                                       "  index 7 in an array of size 3, by item 1");
+    CHECK(sums.to_vector() == std::vector{12, 0, 1});
+    const auto mark = [&](Index row) {
+        for (auto k : range(starts[row], starts[row + 1])) seen[k] = cast<int>(row) + 1;
+    };
+    CHECK_HAS(failure(3, mark, 0), "index 6 in an array of size 6, by item 1");
+    CHECK(seen.to_vector() == std::vector{1, 1, 2, 2, 2, 2});
+}
+
+TEST_CASE("with checks off, an index may run past its axis") {
+    const Array<int, 2> matrix({2, 3});
+    launch(6, [&](Index i) { matrix(0, i) = cast<int>(i); }, {.bounds_check = false});
+    if (test::runs_on("check")) {
+        CHECK_HAS(test::message_of<KernelError>([&] { matrix.to_vector(); }), "index (0, 3)");
+    } else {
+        CHECK(matrix.to_vector() == test::ramp<int>(6));
+    }
 }

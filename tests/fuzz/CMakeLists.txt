@@ -8,7 +8,8 @@ set_source_files_properties(kernels/evaluate.cpp kernels/numbers.cpp PROPERTIES 
 
 function(lambent_fuzz device count)
     add_test(NAME fuzz.${device} COMMAND fuzz_kernels --count ${count} --jobs 2 --shrink 20 ${device})
-    set_tests_properties(fuzz.${device} PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
+    add_test(NAME fuzz_stray.${device} COMMAND fuzz_kernels --stray --count ${count} --jobs 2 --shrink 20 ${device})
+    set_tests_properties(fuzz.${device} fuzz_stray.${device} PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
 endfunction()
 
 lambent_fuzz(check 400)

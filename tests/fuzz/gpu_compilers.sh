@@ -7,6 +7,7 @@ shift 2
 test_every_pass_leaves_valid_code() {
     export LAMBENT_VERIFY=1
     exits 0 "$fuzzer" --keep --seed 740 --count "${PROGRAMS:-12}" cpu
+    exits 0 "$fuzzer" --keep --stray --count "${PROGRAMS:-12}" cpu
     exits 0 "$compiler"
     has "$out" "width=4"
     has "$out" "unroll=16"

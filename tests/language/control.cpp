@@ -123,7 +123,7 @@ TEST_CASE("conditions do not load what they do not need") {
         out(i, 3) = i < 3 && is_odd(i);
         out(i, 4) = i % 2 == 0 && [&] { return atomic_add(calls[0], 1) >= 0; };
     };
-    launch(6, body, {.bounds_check = true});
+    launch(6, body);
     CHECK(out.to_vector() == std::vector{1, 0, -1, 1, 1, /**/ 0, 1, 5,  0, 0, /**/ 1, 0, 0,  1, 1, //
                                          0, 1, 7,  0, 0, /**/ 0, 1, -1, 0, 1, /**/ 0, 1, -1, 0, 0});
     CHECK(calls.read(0) == 3);
@@ -136,7 +136,7 @@ TEST_CASE("a host bool on either side of && and ||") {
             out[i] = (on && a[on ? 0 : 9] > i) + (2 * (i > 0 && on)) + (4 * (!on || a[on ? 0 : 9] < i)) +
                      (8 * (i > 0 || on));
         };
-        launch(2, body, {.bounds_check = true});
+        launch(2, body);
         CHECK(out.to_vector() == (on ? std::vector{9, 11} : std::vector{4, 12}));
     }
 }
@@ -200,7 +200,7 @@ TEST_CASE("a failed $assert ends its item, and the next wait throws once") {
 
 TEST_CASE("a bounds check skips the store, and names the line, the index and the shape") {
     const Array<int, 2> m({2, 3});
-    launch(3, [&](Index i) { m(i, i) = 1, m(0, i) += 2; }, {.name = "blur", .bounds_check = true});
+    launch(3, [&](Index i) { m(i, i) = 1, m(0, i) += 2; }, {.name = "blur"});
     const std::string at = line(-1);
     CHECK(message_of<KernelError>([&] { m.to_vector(); }) ==
           "lambent: out-of-bounds write in kernel \"blur\" at " + at +

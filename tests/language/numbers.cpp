@@ -174,7 +174,7 @@ TEST_CASE("a view's row and reshape count as an array's do") {
     CHECK(out.to_vector() == vector{8, 9, 4, 5});
     launch(2, [&](Index i) { out[i] = View(all).reshape(2, -1)(1, i); });
     CHECK(out.to_vector() == vector{5, 6, 4, 5});
-    launch(1, [&](Index i) { out[i] = View(all).row(-6)[i]; }, {.bounds_check = true});
+    launch(1, [&](Index i) { out[i] = View(all).row(-6)[i]; });
     CHECK_HAS(message_of<KernelError>([&] { out.read(0); }), "index (-6, 0)");
 }
 

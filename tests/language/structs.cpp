@@ -114,7 +114,7 @@ TEST_CASE("a kernel's views take Vars") {
         to[6] = select(i % 2 == 0, view.row(1), other)[i];
         to[7] = view.row(i).as<std::uint8_t>()[4];
     };
-    launch(4, body, {.bounds_check = true});
+    launch(4, body);
     for (int i = 0; i < 4; ++i) {
         CHECK(out.row(i).to_vector() == std::vector{(6 * i) + 2, (6 * i) + 5, (6 * i) + 3, (4 - i) * 4, 16 + i, -2 - i,
                                                     i % 2 == 0 ? 6 + i : -1 - i, (6 * i) + 1});

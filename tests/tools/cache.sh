@@ -59,7 +59,7 @@ test_why() {
     says "no earlier compile of this kernel is known" "$subject"
     says "argument 2 is no longer 16-byte aligned (it is first used at $line)" "$subject" offset=1
     says "a captured number near $line changed from 0.1 to 0.2 and is now a parameter" "$subject" step=0.2
-    says 'bounds checking changed from "off" to "on"' env LAMBENT_BOUNDS_CHECK=1 "$subject"
+    says 'bounds checking changed from "on" to "off"' env LAMBENT_BOUNDS_CHECK=0 "$subject"
     exits 0 "$subject" terms=2
     exits 0 "$lambent" cache why --json
     json_is '.differences[0] | split(",")[0]' "what its body records changed near $line"

@@ -13,6 +13,7 @@ void hoist_invariants(Kernel& kernel) {
         Value end;
     };
     const Regions regions(kernel.code);
+    const std::vector<bool> rare = find_rare_code(kernel);
     std::vector<Loop> loops;
     std::vector<std::size_t> depths(kernel.code.size()); // in loops, after the move
     std::vector<Value> places(kernel.code.size());       // the old instruction that each one goes before, or itself
@@ -27,7 +28,7 @@ void hoist_invariants(Kernel& kernel) {
             loops.push_back({entry, regions.end(value)});
         } else if (!loops.empty() && loops.back().end == value) {
             loops.pop_back();
-        } else if (info(instruction.op).effect == Effect::none) {
+        } else if (info(instruction.op).effect == Effect::none && (!rare[value] || instruction.inputs().empty())) {
             depths[value] = 0;
             for (const Value operand : instruction.inputs()) depths[value] = std::max(depths[value], depths[operand]);
             if (depths[value] < loops.size()) places[value] = loops[depths[value]].entry;

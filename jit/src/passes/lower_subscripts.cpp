@@ -1,8 +1,7 @@
-#include "jit/src/builder.hpp"
-#include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/checks.hpp"
 
+#include <ranges>
 #include <unordered_map>
-#include <unordered_set>
 
 namespace lambent::jit {
 namespace {
@@ -12,8 +11,8 @@ constexpr int direct_depth = 5;
 
 class Lowering {
 public:
-    Lowering(Kernel& kernel, Source& source, bool check_bounds)
-        : rewriter_(kernel), source_(source), check_bounds_(check_bounds), nearest_(old().size(), no_value) {}
+    Lowering(Kernel& kernel, Source& source, Checked checked)
+        : rewriter_(kernel), source_(source), checked_(checked), nearest_(old().size(), no_value) {}
 
     void run() {
         for (Value value = 0; value < old().size(); ++value) {
@@ -22,7 +21,7 @@ public:
             if (op == Op::add || op == Op::multiply) nearest_[value] = nearest_[instruction.operands[0]];
             if (op == Op::begin_else || op == Op::end) {
                 direct_ = {};
-                checked_ = {};
+                passed_ = {};
             }
             if (op == Op::subscript) {
                 nearest_[value] = value;
@@ -85,60 +84,62 @@ private:
     void access(Value value) {
         Instruction instruction = rewriter_.translate(value);
         const Value index = old()[value].operands[0];
-        const bool is_checked = check_bounds_ && nearest_[index] != no_value && !checked_.contains(index);
-        // A store is skipped. Any other access ends the item, since a made-up value could keep a loop going for ever.
-        const bool skips = is_checked && instruction.op == Op::store;
-        if (is_checked && !skips) {
-            report_if_outside(instruction, nearest_[index]);
-            rewriter_.emit(Op::exit);
-            rewriter_.emit(Op::end);
-            checked_.insert(index);
-        }
-        instruction.operands[0] = direct(index, direct_depth);
-        if (skips) {
-            report_if_outside(instruction, nearest_[index]);
-            rewriter_.emit(Op::begin_else);
+        if (const auto known = passed_.find(index); known != passed_.end()) {
+            instruction.operands[0] = known->second;
+        } else if (is_checked(index)) {
+            instruction.operands[0] = checked(index, instruction);
+            if (instruction.op != Op::store) passed_.emplace(index, instruction.operands[0]);
+        } else {
+            instruction.operands[0] = direct(index, direct_depth);
         }
         rewriter_.map(value, rewriter_.append(instruction));
-        if (skips) rewriter_.emit(Op::end);
     }
 
-    /// Leaves the `if` open.
-    void report_if_outside(const Instruction& access, Value last) {
-        std::vector<Value> numbers;
-        Value outside = no_value;
-        for (Value at = last; at != no_value; at = nearest_[old()[at].operands[0]]) {
-            // With this first, `check` names an overflow and not the wild index that comes of it.
-            direct(old()[at].operands[1], direct_depth);
-            const Value index = rewriter_.mapped(old()[at].operands[1]);
-            const Value extent = rewriter_.mapped(old()[at].operands[3]);
-            numbers.insert(numbers.begin(), {index, extent});
-            const Value beyond = rewriter_.compute(
-                Op::less_equal, {rewriter_.cast(Type::u64, extent), rewriter_.cast(Type::u64, index)});
-            outside = outside == no_value ? beyond : rewriter_.compute(Op::bit_or, {outside, beyond});
+    bool is_checked(Value index) const {
+        for (Value at = nearest_[index]; at != no_value && checked_ != Checked::none;
+             at = nearest_[old()[at].operands[0]]) {
+            if (checked_ == Checked::all || old()[at].immediate != own_subscript) return true;
         }
-        rewriter_.emit(Op::begin_if, Type::none, {outside});
-        for (const Value number : numbers) rewriter_.emit(Op::report_value, Type::none, {number});
-        rewriter_.emit(Op::report, Type::none, {}, source_.messages.size());
+        return false;
+    }
+
+    /// The offset computed afresh, from indices that have been checked.
+    Value checked(Value index, const Instruction& access) {
+        std::vector<Value> chain;
+        for (; nearest_[index] != no_value; index = old()[index].operands[0]) chain.push_back(index);
         const bool reads = info(access.op).effect == Effect::reads;
-        source_.messages.push_back({.kind = reads ? Message::Kind::read_bounds : Message::Kind::write_bounds,
-                                    .site = access.site,
-                                    .types = std::vector(numbers.size(), Type::i64)});
+        Message message{.kind = reads ? Message::Kind::read_bounds : Message::Kind::write_bounds, .site = access.site};
+        Value result = direct(index, direct_depth);
+        for (const Value link : chain | std::views::reverse) {
+            const auto [base, given, stride, extent] = old()[link].operands;
+            // With this first, `check` names an overflow and not the wild index that comes of it.
+            const Value plain = direct(given, direct_depth);
+            if (old()[link].op != Op::subscript) {
+                result = rewriter_.compute(old()[link].op, {result, plain});
+                rewriter_.kernel().code[result].no_overflow = true;
+                continue;
+            }
+            const Value within =
+                rewriter_.emit(access.op == Op::store ? Op::checked_place : Op::checked_index, Type::i64,
+                               {rewriter_.mapped(given), rewriter_.mapped(extent), plain}, source_.messages.size());
+            result = offset(result, within, rewriter_.mapped(stride), true);
+            message.types.insert(message.types.end(), 2, Type::i64);
+        }
+        source_.messages.push_back(std::move(message));
+        return result;
     }
 
     Rewriter rewriter_;
     Source& source_;
-    bool check_bounds_;
+    Checked checked_;
     std::vector<Value> nearest_; ///< For an offset: the last subscript in its chain.
     // Since the last end of an arm, so all that they name is still visible.
     std::unordered_map<Value, Value> direct_;
-    std::unordered_set<Value> checked_;
+    std::unordered_map<Value, Value> passed_;
 };
 
 } // namespace
 
-void lower_subscripts(Kernel& kernel, Source& source, bool check_bounds) {
-    Lowering(kernel, source, check_bounds).run();
-}
+void lower_subscripts(Kernel& kernel, Source& source, Checked checked) { Lowering(kernel, source, checked).run(); }
 
 } // namespace lambent::jit

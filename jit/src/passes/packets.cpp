@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 namespace lambent::jit {
 namespace {
@@ -36,6 +37,16 @@ int base_alignment(const Kernel& kernel, const Lanes& lanes, const Instruction& 
 bool is_index_along(const Instruction& instruction, int axis) {
     return (instruction.op == Op::item_index || instruction.op == Op::thread_index) &&
            instruction.immediate == static_cast<std::uint64_t>(axis);
+}
+
+/// Whether members run the first arm of an `if` one after another. They may then part, and exit, anywhere in it.
+bool is_run_singly(const Kernel& kernel, const Regions& regions, const Lanes& lanes, Value value) {
+    const Instruction& begin = kernel[value];
+    if (begin.op != Op::begin_if || begin.immediate != rarely || regions.parent(value) != no_value ||
+        !lanes.flows[value].diverges)
+        return false;
+    return std::ranges::any_of(std::span(kernel.code).subspan(value, regions.middle(value) - value),
+                               [](const Instruction& inside) { return inside.op == Op::begin_loop; });
 }
 
 /// Emits a kernel's code for all members of a packet at once.
@@ -128,8 +139,8 @@ private:
     }
 
     /// Emits `body` under a condition, and gives the values that it returns. They are zero where it is skipped.
-    Members only_if(Value condition, const auto& body) {
-        out_.emit(Op::begin_if, Type::none, {condition});
+    Members only_if(Value condition, const auto& body, std::uint64_t mark = 0) {
+        out_.emit(Op::begin_if, Type::none, {condition}, mark);
         Members results = body();
         const std::uint32_t first_slot = out_.kernel().slot_count;
         for (const Value result : results) out_.feed(out_.new_slot(), result);
@@ -163,6 +174,54 @@ private:
         return fed;
     }
 
+    /// One member's copy of an arm. Gives what it feeds to `phis`, and then whether it has exited.
+    Members emit_singly(Value first, Value end, int member, std::span<const Value> phis) {
+        std::map<std::uint64_t, std::uint32_t> slots;
+        const auto slot_for = [&](std::uint64_t old) { return slots.try_emplace(old, out_.new_slot()).first->second; };
+        const std::uint32_t exit_slot = out_.new_slot();
+        std::vector<Value> own(end - first);
+        const Value block = out_.emit(Op::begin_block);
+        const Value no = out_.constant(Type::boolean, 0), yes = out_.constant(Type::boolean, 1);
+        Members zeros;
+        for (const Value merged : phis) zeros.push_back(out_.constant(source_[merged].type, 0));
+        for (Value value = first; value < end; ++value) {
+            Instruction instruction = source_[value];
+            for (Value& operand : instruction.inputs())
+                operand = operand >= first ? own[operand - first] : values_[operand][member];
+            if (instruction.op == Op::feed || instruction.op == Op::phi)
+                instruction.immediate = slot_for(instruction.immediate);
+            if (instruction.op == Op::exit) {
+                for (std::size_t k = 0; k < phis.size(); ++k) out_.feed(slot_for(source_[phis[k]].immediate), zeros[k]);
+                out_.feed(exit_slot, yes);
+                out_.emit(Op::leave, Type::none, {block});
+            } else {
+                own[value - first] = is_index_along(instruction, packet_.axis)
+                                         ? out_.cast(instruction.type, indices_[member])
+                                         : out_.append(instruction);
+            }
+        }
+        if (source_[end - 1].op != Op::exit) out_.feed(exit_slot, no);
+        out_.emit(Op::end);
+        Members results;
+        for (const Value merged : phis)
+            results.push_back(out_.phi(slot_for(source_[merged].immediate), source_[merged].type));
+        results.push_back(out_.phi(exit_slot, Type::boolean));
+        return results;
+    }
+
+    /// As emit_arm, but it also notes which members have exited.
+    Members emit_arm_singly(Value first, Value end, const Members& masks, std::span<const Value> phis,
+                            Members& exited) {
+        Members fed(phis.size() * packet_.width);
+        for (int member = 0; member < packet_.width; ++member) {
+            const Members results =
+                only_if(masks[member], [&] { return emit_singly(first, end, member, phis); }, rarely);
+            for (std::size_t k = 0; k < phis.size(); ++k) fed[(k * packet_.width) + member] = results[k];
+            exited.push_back(results.back());
+        }
+        return fed;
+    }
+
     /// Returns the last instruction that belongs to the `if`.
     Value emit_divergent_if(Value region) {
         const Members& conditions = values_[source_[region].operands[0]];
@@ -173,7 +232,10 @@ private:
             phis.push_back(next);
         }
 
-        const Members then = emit_arm(region + 1, middle, narrowed(conditions, true), phis);
+        Members exited;
+        const Members then = is_run_singly(source_, regions_, lanes_, region)
+                                 ? emit_arm_singly(region + 1, middle, narrowed(conditions, true), phis, exited)
+                                 : emit_arm(region + 1, middle, narrowed(conditions, true), phis);
         const Members otherwise = emit_arm(middle + 1, end, narrowed(conditions, false), phis);
         std::size_t position = 0;
         for (const Value merged : phis) {
@@ -190,7 +252,8 @@ private:
         const bool otherwise_exits = middle != end && source_[end - 1].op == Op::exit;
         if (then_exits) masks_ = narrowed(conditions, false);
         if (otherwise_exits) masks_ = narrowed(conditions, true);
-        if (then_exits || otherwise_exits) {
+        if (!exited.empty()) masks_ = narrowed(exited, false);
+        if (then_exits || otherwise_exits || !exited.empty()) {
             only_if(out_.compute(Op::bit_not, {combine(Op::bit_or, masks_)}), [&] {
                 out_.emit(Op::exit);
                 return Members{};
@@ -302,6 +365,7 @@ bool can_run_in_step(const Kernel& kernel, const Lanes& lanes) {
     if (bytes_in(kernel, Space::local) != 0) return false;
     const Regions regions(kernel.code);
     for (Value value = 0; value < kernel.code.size(); ++value) {
+        if (is_run_singly(kernel, regions, lanes, value)) value = regions.middle(value);
         const Op op = kernel[value].op;
         // These are how one thread waits for another, which it cannot do in step with it.
         const bool may_wait =

@@ -2,14 +2,15 @@
 
 // Each pass is one function in one file of this folder. pipeline.cpp puts them in order.
 
-#include "jit/src/ir.hpp"
-#include "jit/src/source.hpp"
+#include "jit/src/passes/checks.hpp"
+
+#include <optional>
 
 namespace lambent::jit {
 
 /// Gives freshly traced code the meaning that the language promises, and leaves only operations that back ends know.
-/// Adds a message to `source` for each bounds check.
-void lower(Kernel& kernel, Source& source, bool check_bounds);
+/// With `failed`, it leaves out the checks that it can do without; otherwise the kernel stays as it was written.
+Safety lower(Kernel& kernel, Source& source, Checked checked, std::optional<Failures> failed);
 
 /// Makes lowered code faster without changing a bit of its results. `check` runs kernels without it.
 void optimize(Kernel& kernel);
@@ -48,7 +49,7 @@ void hoist_invariants(Kernel& kernel);
 /// Replaces a load with the value that an earlier load or store showed to be there.
 void reuse_loads(Kernel& kernel);
 
-/// Drops a store that another replaces before anything could read it.
+/// Drops a store that another replaces before anything could read it, or whose local buffer nothing reads.
 void remove_dead_stores(Kernel& kernel);
 
 /// Drops instructions, slots and regions that nothing needs.
@@ -57,15 +58,11 @@ void remove_dead_code(Kernel& kernel);
 /// Drops the parameters and buffers that no instruction names, and renumbers the rest.
 void remove_unused_arguments(Kernel& kernel);
 
-// The passes of jit::lower, in its order.
+// The passes of jit::lower, in its order, apart from those of checks.hpp.
 
 /// Puts each load that feeds only one arm of a `select` under that arm's condition, if no store, barrier or region
 /// lies between the two.
 void guard_loads(Kernel& kernel);
-
-/// Turns subscripts into arithmetic, marks the sums and products that form an index as free of overflow, and with
-/// `check_bounds` ends an item before an access outside its axes.
-void lower_subscripts(Kernel& kernel, Source& source, bool check_bounds);
 
 /// Gives `pow` with an exponent of integer type its products, for where that is small.
 void lower_powers(Kernel& kernel);

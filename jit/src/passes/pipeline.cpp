@@ -1,19 +1,45 @@
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/verify.hpp"
 
+#include <algorithm>
+
 namespace lambent::jit {
 
-void lower(Kernel& kernel, Source& source, bool check_bounds) {
+namespace {
+
+Safety settle_checks(Kernel& kernel, Failures failed) {
+    // A guard and an index are then the same value, and a loop has its usual form.
+    LAMBENT_RUN(remove_trivial_phis, kernel);
+    LAMBENT_RUN(simplify, kernel);
+    LAMBENT_RUN(flatten_branches, kernel);
+    if (uses(kernel, Op::begin_loop)) LAMBENT_RUN(apply_ranges, kernel);
+    LAMBENT_RUN(simplify, kernel);
+    Safety safety = prove_indices(kernel, failed);
+    constexpr int deepest_nest = 3;
+    for (int depth = 0; depth < deepest_nest && check_around_loops(kernel); ++depth)
+        verify_if_asked(kernel, "check_around_loops");
+    return safety;
+}
+
+} // namespace
+
+Safety lower(Kernel& kernel, Source& source, Checked checked, std::optional<Failures> failed) {
     // A use that nothing needs must not keep a load from being guarded, nor an unneeded load be checked.
     remove_dead_code(kernel);
     guard_loads(kernel);
-    lower_subscripts(kernel, source, check_bounds);
+    lower_subscripts(kernel, source, checked);
     lower_powers(kernel);
+    Safety safety;
+    if (std::ranges::any_of(kernel.code, is_check, &Instruction::op)) {
+        if (failed) safety = settle_checks(kernel, *failed);
+        lower_checks(kernel);
+    }
     lower_liveness(kernel);
     lower_reports(kernel, source);
     remove_dead_code(kernel);
     remove_unused_arguments(kernel);
     verify(kernel, "lowering");
+    return safety;
 }
 
 void optimize(Kernel& kernel) {

@@ -100,6 +100,7 @@ private:
         const bool turns = middle != end && is_terminator(old_[end - 1].op) && !is_terminator(old_[middle - 1].op);
         if (turns) {
             fates_[region] = Fate::turned;
+            instruction.immediate = 0;
             condition = table_.fold(Op::bit_not, Type::boolean, {condition});
         }
         begin_region(region, instruction);

@@ -185,7 +185,7 @@ bool unroll_loops(Kernel& kernel) {
         if (kernel[value].op == Op::begin_loop) loop = value, cost = -1;
         if (loop == no_value || value != loops.regions.end(loop)) continue;
         const std::optional<CountedLoop> counted = loops.counted(loop);
-        if (!counted || !counted->is_exact()) continue;
+        if (!counted || !counted->is_exact() || kernel[loop].immediate == keep_rolled) continue;
         const std::int64_t rounds = counted->passes->first;
         if (rounds <= most_rounds && rounds * cost <= budget) chosen[loop] = {*counted, static_cast<int>(rounds), true};
     }

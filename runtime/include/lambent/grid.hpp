@@ -23,8 +23,8 @@ struct LaunchOptions {
     std::string_view name{}; ///< For messages, profiles and the cache's listings.
     Math math = Math::standard;
     /// An access outside its axis is skipped, and the next wait throws KernelError. If the item needed its value, as of
-    /// a read or an atomic operation, the item ends there.
-    bool bounds_check = false;
+    /// a read or an atomic operation, the item ends there. Without it, such an access may do anything.
+    bool bounds_check = true;
 };
 
 } // namespace lambent

@@ -70,7 +70,7 @@ void launch_over(QueueState& queue, const Layout& layout, std::string_view name,
                  Location location = here()) {
     Domain domain{layout.rank};
     std::copy_n(layout.shape.begin(), layout.rank, domain.size.begin());
-    launch_traced(&queue, domain, Body(body), {.name = name}, location);
+    launch_traced(&queue, domain, Body(body), {.name = name, .bounds_check = false}, location);
 }
 
 } // namespace

@@ -39,27 +39,42 @@ void check_doubles(const dsl::Built& built, DeviceState& device) {
                                   name_of(device), jit::describe(built.source, found->site)));
 }
 
+struct Lowered : dsl::Built {
+    jit::Safety safety{};
+};
+
 /// The IR that a compiler is given.
-dsl::Built build(const Ingredients& ingredients) {
-    dsl::Built built =
-        dsl::build(ingredients.tape, ingredients.promotion.is_parameter, ingredients.facts, ingredients.options);
+Lowered build(const Ingredients& ingredients) {
+    Lowered built{
+        dsl::build(ingredients.tape, ingredients.promotion.is_parameter, ingredients.facts, ingredients.options)};
     check_memory(built.kernel, ingredients.device, ingredients.description);
-    jit::lower(built.kernel, built.source, ingredients.options.check_bounds);
+    const bool is_referee = ingredients.device.driver->is_referee();
+    const jit::Checked checked = is_referee || ingredients.facts.lacks_memory ? jit::Checked::all
+                                 : ingredients.options.check_bounds           ? jit::Checked::users
+                                                                              : jit::Checked::none;
+    built.safety = jit::lower(built.kernel, built.source, checked,
+                              is_referee ? std::nullopt : std::optional(ingredients.facts.failures));
     for (const int length : ingredients.facts.short_axes) {
         if (length != 0 && !jit::may_wait(built.kernel)) LAMBENT_RUN(jit::fold_last_axis, built.kernel, length);
     }
-    if (!ingredients.device.driver->is_referee()) jit::optimize(built.kernel);
+    if (!is_referee) jit::optimize(built.kernel);
     check_doubles(built, ingredients.device);
     return built;
 }
 
-jit::Executable executable_of(const backends::Compiler& compiler, const dsl::Built& built, std::uint64_t schedule) {
+jit::Executable executable_of(const backends::Compiler& compiler, const Lowered& built, std::uint64_t schedule) {
     try {
         const auto legal = schedule == 0 ? std::vector{compiler.guess(built.kernel)} : compiler.schedules(built.kernel);
         jit::Executable executable = compiler.compile(built.kernel, legal[schedule % legal.size()]);
         executable.source = built.source;
         for (const jit::Parameter& parameter : built.kernel.parameters)
             executable.parameters.push_back(built.bindings[parameter.source]);
+        executable.conditions = built.safety.conditions;
+        for (const std::uint32_t source : executable.conditions.inputs)
+            executable.tested.push_back(built.bindings[source]);
+        executable.figures.insert({{"accesses_proved", built.safety.proved},
+                                   {"accesses_tested_at_launch", built.safety.tested_at_launch},
+                                   {"accesses_tested_in_kernel", built.safety.tested_in_kernel}});
         return executable;
     } catch (const jit::EndlessWait& wait) {
         throw wait.with_line(built.source);
@@ -100,7 +115,7 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
     const backends::Compiler& compiler = backends::compiler_of(driver);
     cache::DiskCache& disk = cache::DiskCache::of_process();
     const bool stores = !driver.is_referee() && disk.stores();
-    const dsl::Built built = build(ingredients);
+    const Lowered built = build(ingredients);
 
     const auto start = std::chrono::steady_clock::now();
     jit::Executable executable = executable_of(compiler, built, ingredients.schedule);

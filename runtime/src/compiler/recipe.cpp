@@ -118,8 +118,10 @@ cache::Fact short_fact(std::string subject, std::string property, dsl::ShortAxes
 
 std::vector<cache::Fact> facts_of(const Tape& tape, const dsl::LaunchFacts& launch) {
     const std::string small = "small enough for 32-bit indices";
-    std::vector<cache::Fact> facts{{"the launch", small, launch.small_extent},
-                                   {"the launch", "large enough to fill the device", launch.fills_device}};
+    std::vector<cache::Fact> facts{
+        {"the launch", small, launch.small_extent},
+        {"the launch", "large enough to fill the device", launch.fills_device},
+        {"the launch", "sure to stay in bounds where the host can tell", launch.failures == 0}};
     if (tape.rank > 1) facts.push_back(short_fact("the launch", "short in its last axes", launch.short_axes));
     int position = 0;
     for (const auto [step, access] : arguments_of(tape)) {

@@ -14,6 +14,7 @@ namespace {
 
 void find_arguments(const jit::Executable& executable, Variant& variant) {
     variant.parameters = executable.parameters;
+    variant.guard = Guard(executable);
     const auto serial = std::ranges::find(variant.parameters, jit::Binding::From::serial, &jit::Binding::from);
     if (serial != variant.parameters.end())
         variant.serial_parameter = static_cast<int>(serial - variant.parameters.begin());
@@ -28,12 +29,16 @@ void find_arguments(const jit::Executable& executable, Variant& variant) {
     }
 }
 
+/// The setting overrules each launch's own choice.
+bool checks_bounds(const LaunchOptions& options) {
+    constexpr const char* name = "LAMBENT_BOUNDS_CHECK";
+    return support::setting(name).empty() ? options.bounds_check : support::flag_setting(name);
+}
+
 } // namespace
 
 Family::Family(const dsl::Tape& tape, const LaunchOptions& options, const void* body)
-    : options_{std::string(options.name), options.math,
-               options.bounds_check || support::flag_setting("LAMBENT_BOUNDS_CHECK")},
-      body_(body) {
+    : options_{std::string(options.name), options.math, checks_bounds(options)}, body_(body) {
     const std::string site = dsl::describe(tape.sites.front());
     description_ = options.name.empty() ? "the kernel launched at " + site
                                         : fmt::format("kernel \"{}\" at {}", support::printable(options.name), site);
@@ -71,19 +76,40 @@ std::size_t Family::variant_count() {
     return entries_.size();
 }
 
+Family::Entry& Family::wary_entry(Entry& trusting, jit::Failures failures) {
+    const auto covers = [&](const Entry* wary) { return wary != nullptr && (failures & ~wary->facts.failures) == 0; };
+    if (Entry* wary = trusting.wary.load(std::memory_order_acquire); covers(wary)) return *wary;
+    const std::scoped_lock lock(mutex_);
+    Entry* wary = trusting.wary;
+    if (covers(wary)) return *wary;
+    // The second trusts nothing, so there is no third.
+    dsl::LaunchFacts facts = trusting.facts;
+    facts.failures = wary == nullptr ? failures : ~jit::Failures{0};
+    wary = &entries_.emplace_back(trusting.device, trusting.promotion, std::move(facts));
+    trusting.wary.store(wary, std::memory_order_release);
+    return *wary;
+}
+
 const Variant& Family::variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts,
-                               Body prepare) {
+                               const Arguments& arguments, GuardMemory& memory, Body prepare) {
     Entry& entry = entry_for(device, tape, facts);
+    const bool is_warm = entry.ready.load(std::memory_order_acquire);
+    const Variant& trusting = ready(entry, tape, prepare);
+    const jit::Failures failures = trusting.guard.test(arguments, memory);
+    Entry& chosen = failures == 0 ? entry : wary_entry(entry, failures);
+    if (is_warm && chosen.ready.load(std::memory_order_acquire)) count(counters.memory_hits);
+    return ready(chosen, tape, prepare);
+}
+
+const Variant& Family::ready(Entry& entry, const dsl::Tape& tape, Body prepare) {
     if (!entry.ready.load(std::memory_order_acquire)) {
         const std::scoped_lock lock(entry.compiling);
         if (!entry.ready.load(std::memory_order_relaxed)) {
             prepare.run(prepare.closure);
             entry.variant = load(entry, tape);
             entry.ready.store(true, std::memory_order_release);
-            return entry.variant;
         }
     }
-    count(counters.memory_hits);
     return entry.variant;
 }
 

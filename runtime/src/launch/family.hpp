@@ -4,6 +4,7 @@
 // parameters.
 
 #include "dsl/src/build.hpp"
+#include "runtime/src/launch/guard.hpp"
 #include "runtime/src/launch/programs.hpp"
 #include "runtime/src/queue/submit.hpp"
 
@@ -28,6 +29,7 @@ struct Variant {
     Tuner* tuner = nullptr; ///< If it has one. It lasts as long as the program.
     jit::Source source;
     std::vector<jit::Binding> parameters;
+    Guard guard;
     std::vector<Input> inputs;
     std::size_t buffer_count = 0;
     int reports_buffer = -1;
@@ -39,9 +41,10 @@ public:
     /// `body` is an address that is particular to the user's lambda.
     Family(const dsl::Tape& tape, const LaunchOptions& options, const void* body);
 
-    /// The variant for a trace of this family. If it is new, this calls `prepare` and compiles it, and only launches of
-    /// that same variant wait.
-    const Variant& variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts, Body prepare);
+    /// The variant for a trace of this family, which is safe with these arguments. If it is new, this calls `prepare`
+    /// and compiles it, and only launches of that same variant wait.
+    const Variant& variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts,
+                           const Arguments& arguments, GuardMemory& memory, Body prepare);
     std::size_t variant_count();
 
     /// `kernel "blur" at blur.cpp:28`, or `the kernel launched at blur.cpp:28`.
@@ -64,9 +67,12 @@ private:
         std::atomic<bool> ready{false};
         std::mutex compiling;
         Variant variant;
+        std::atomic<Entry*> wary = nullptr; ///< For launches that fail its conditions.
     };
 
     Entry& entry_for(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts);
+    Entry& wary_entry(Entry& trusting, jit::Failures failures);
+    const Variant& ready(Entry& entry, const dsl::Tape& tape, Body prepare);
     Variant load(const Entry& entry, const dsl::Tape& tape) const;
 
     dsl::BuildOptions options_;

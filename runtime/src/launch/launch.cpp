@@ -25,6 +25,7 @@ struct Workspace {
     Recorder recorder;
     FactFinder fact_finder;
     FamilyFinder family_finder;
+    GuardMemory guard_memory;
     std::vector<const Strided*> arrays;
     std::vector<std::uint64_t> numbers;
     std::vector<Strided> tables;
@@ -80,23 +81,11 @@ DeviceState& choose_device(const QueueState* queue, Arrays arrays, const Family&
     return device != nullptr ? *device : preferred_device();
 }
 
-std::uint64_t value_of(jit::Binding binding, const Domain& domain, const Workspace& work) {
-    using From = jit::Binding::From;
-    switch (binding.from) {
-    case From::launch_extent: return domain.size[binding.axis];
-    case From::serial: return 0;
-    case From::number: return work.numbers[binding.index];
-    case From::extent: return work.arrays[binding.index]->layout.shape[binding.axis];
-    case From::stride: return stride_of(work.arrays[binding.index]->layout, binding.axis);
-    case From::misalignment: return address_of(*work.arrays[binding.index]) % dsl::full_alignment;
-    }
-    return 0;
-}
-
 void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, const Family& family,
              const Variant& variant, const std::array<int, 3>& block, std::int64_t items, Workspace& work) {
     work.parameters.clear();
-    for (const jit::Binding binding : variant.parameters) work.parameters.push_back(value_of(binding, domain, work));
+    const Arguments arguments{domain, work.arrays, work.numbers};
+    for (const jit::Binding binding : variant.parameters) work.parameters.push_back(arguments[binding]);
 
     work.buffers.assign(variant.buffer_count, {});
     work.uses.clear();
@@ -141,14 +130,15 @@ void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, const d
     const dsl::LaunchFacts& facts =
         work.fact_finder.find(domain, items, driver, work.arrays, family.written(), tape.has_fine_units);
     if (facts.lacks_memory) check_arrays_exist(tape, work.arrays, family.description());
-    bool is_new = false;
+    int loaded = 0;
     const auto prepare = [&] {
         // A Kernel has inspected the trace that it keeps.
-        if (captures != Recorder::Captures::frozen) dsl::inspect_blocks(tape, captures, body.run, body.closure);
-        is_new = true;
+        if (loaded++ == 0 && captures != Recorder::Captures::frozen)
+            dsl::inspect_blocks(tape, captures, body.run, body.closure);
     };
-    const Variant& variant = family.variant(device, tape, facts, Body(prepare));
-    if (is_new) make_room_for_kernel();
+    const Variant& variant =
+        family.variant(device, tape, facts, {domain, work.arrays, work.numbers}, work.guard_memory, Body(prepare));
+    for (; loaded > 0; --loaded) make_room_for_kernel();
     enqueue(queue != nullptr ? *queue : default_queue(device), domain, tape, family, variant, facts.block, items, work);
 }
 

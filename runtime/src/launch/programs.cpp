@@ -52,7 +52,7 @@ dsl::Hash trace_key_of(const Ingredients& ingredients) {
     for (const dsl::Table& table : tape.tables) {
         if (!table.number || !is_parameter[*table.number]) bytes.append(tape.table_bytes, table.first, table.size);
     }
-    add(facts.block, facts.small_extent, facts.fills_device, facts.short_axes);
+    add(facts.block, facts.small_extent, facts.fills_device, facts.short_axes, facts.failures, facts.lacks_memory);
     for (const dsl::ArrayFacts& array : facts.arrays) add(array);
     return dsl::wide_hash(bytes);
 }
@@ -69,6 +69,7 @@ std::shared_ptr<const LoadedKernel> kernel_for(const Ingredients& ingredients) {
         slot->kernel = load_or_compile(ingredients, key);
         std::string().swap(slot->kernel.executable.code);
     }
+    if (on_load != nullptr) on_load(slot->kernel.executable);
     return {slot, &slot->kernel};
 }
 

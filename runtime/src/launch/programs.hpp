@@ -49,6 +49,10 @@ inline std::atomic<std::uint64_t> schedule_number = 0;
 /// Whether kernels have every host number as a parameter from now on. The benchmark sets it.
 inline std::atomic<bool> promotes_every_number = false;
 
+/// Is shown each kernel that this thread's launches load. The benchmark and the tests set it.
+using LoadHook = void (*)(const jit::Executable&);
+inline constinit thread_local LoadHook on_load = nullptr;
+
 /// A kernel on its device.
 struct LoadedKernel {
     std::unique_ptr<backends::Program> program;

@@ -139,8 +139,9 @@ public:
         }
         const std::scoped_lock lock(mutex_);
         if (current_recording != nullptr) return add_to(*current_recording, queue);
+        const bool is_captured = captured_ && (!reporting_ || &queue == &default_queue(queue.device));
         Turn turn(queue, uses_);
-        if (captured_) return run_captured(turn);
+        if (is_captured) return run_captured(turn);
         for (auto& step : recording_.steps) {
             if (const auto* launch = std::get_if<Recording::Launch>(&step)) {
                 turn.launch(launch->submission);
@@ -153,15 +154,22 @@ public:
 private:
     /// Hands the steps to the driver, if each replay would make the very same calls and copy only pinned host memory.
     void capture() {
+        std::vector<const Submission*> reporting;
         for (const auto& step : recording_.steps) {
             const auto* launch = std::get_if<Recording::Launch>(&step);
-            if (launch != nullptr && launch->submission.reports_buffer >= 0) return;
-            if (launch != nullptr) ++launch_count_;
+            if (launch == nullptr) continue;
+            ++launch_count_;
+            if (launch->submission.reports_buffer < 0) continue;
+            const auto& messages = launch->submission.shape.source->messages;
+            // Prints are put in order by their serials.
+            if (std::ranges::count(messages, jit::Message::Kind::print, &jit::Message::kind) != 0) return;
+            reporting.push_back(&launch->submission);
         }
         const auto is_foreign = [&](const ArrayUse& use) {
             return use.array->allocation && &device_of(*use.array->allocation) != recording_.device;
         };
         if (recording_.device == nullptr || std::ranges::any_of(uses_, is_foreign)) return;
+        if (!reporting.empty()) report_to_default_queue(reporting);
         captured_ = recording_.device->driver->capture([&](backends::Stream& stream) {
             for (const auto& step : recording_.steps) {
                 if (const auto* launch = std::get_if<Recording::Launch>(&step)) {
@@ -173,7 +181,21 @@ private:
         });
     }
 
+    void report_to_default_queue(std::span<const Submission* const> submissions) {
+        const Turn turn(default_queue(*recording_.device), {});
+        const auto all = std::make_shared<CapturedLaunches>(submissions.size());
+        for (const Submission* submission : submissions) {
+            submission->buffers[submission->reports_buffer] = turn.report_memory(*submission->shape.source);
+            if (submission->serial_parameter >= 0)
+                submission->parameters[submission->serial_parameter] = all->first_serial + all->launches.size();
+            all->launches.push_back(submission->shape);
+            all->owners.push_back(submission->owner->shared_from_this());
+        }
+        reporting_ = all;
+    }
+
     void run_captured(Turn& turn) {
+        if (reporting_) turn.open_reports().add(reporting_);
         std::erase_if(replays_, [&](const Point& replay) { return replay.queue == &turn.queue(); });
         replays_.push_back({&turn.queue(), turn.ticket()});
         const DeviceSpan span(turn, "graph", 0);
@@ -198,6 +220,7 @@ private:
     Recording recording_;
     std::vector<ArrayUse> uses_;
     std::unique_ptr<backends::Replay> captured_;
+    std::shared_ptr<const CapturedLaunches> reporting_; ///< If there are any, `captured_` is for the default queue.
     std::int64_t launch_count_ = 0;
     std::vector<Point> replays_; ///< The last use of `captured_` on each queue.
 };

@@ -203,14 +203,18 @@ void Turn::claim_behind(Point blocker, std::span<const ArrayUse> uses) {
     }
 }
 
+ReportBuffer& Turn::open_reports() {
+    ReportBuffer& reports = queue_->reports_;
+    if (reports.is_full()) queue_->collect_reports();
+    if (reports.is_empty()) queue_->first_report_ = ticket();
+    return reports;
+}
+
 void Turn::launch(const Submission& submission) {
     const jit::Source& source = *submission.shape.source;
     if (submission.reports_buffer >= 0) {
-        ReportBuffer& reports = queue_->reports_;
-        if (reports.is_full()) queue_->collect_reports();
-        if (reports.is_empty()) queue_->first_report_ = ticket();
-        const std::uint32_t serial = reports.add(queue_->device, stream(), submission);
-        submission.buffers[submission.reports_buffer] = reports.pointer();
+        submission.buffers[submission.reports_buffer] = report_memory(source);
+        const std::uint32_t serial = open_reports().add(submission);
         if (submission.serial_parameter >= 0) submission.parameters[submission.serial_parameter] = serial;
     }
     const DeviceSpan span(*this, source);

@@ -16,24 +16,39 @@
 
 namespace lambent::detail {
 
+/// The launches that may report failures in work that a driver has captured. Their serials are in their arguments for
+/// good, so they come from a range of their own.
+struct CapturedLaunches {
+    explicit CapturedLaunches(std::size_t count);
+
+    std::uint32_t first_serial;
+    std::vector<jit::ReportingLaunch> launches;
+    std::vector<std::shared_ptr<const CodeOwner>> owners;
+};
+
 /// Where the kernels of one queue leave their prints and failures. The caller holds the queue's lock.
 class ReportBuffer {
 public:
-    bool is_empty() const { return launches_.empty(); }
+    bool is_empty() const { return launches_.empty() && captured_.empty(); }
     /// Whether it has to be collected before the next `add`.
     bool is_full() const;
 
-    /// Notes a launch that may report, and returns its serial. The memory is made by the first.
-    std::uint32_t add(DeviceState& device, backends::Stream& stream, const Submission& submission);
-    backends::Pointer pointer() const { return {memory_}; }
+    /// Its memory, which is made for the first kernel that asks, and then stays.
+    backends::Pointer memory_for(const jit::Source& kernel, DeviceState& device, backends::Stream& stream);
+    /// Notes a launch that may report, and returns its serial.
+    std::uint32_t add(const Submission& submission);
+    void add(const std::shared_ptr<const CapturedLaunches>& captured);
 
     /// Shows the prints, empties the buffer, and throws KernelError for the first failure. The stream has finished.
     void collect(backends::Stream& stream);
 
 private:
+    const jit::ReportingLaunch* find(std::uint32_t serial) const;
+
     void* memory_ = nullptr;
     std::vector<jit::ReportingLaunch> launches_;
     std::vector<std::shared_ptr<const CodeOwner>> owners_; ///< Of their sources.
+    std::vector<std::shared_ptr<const CapturedLaunches>> captured_;
 };
 
 /// A marker that stands after the work with this ticket.
@@ -121,6 +136,11 @@ public:
 
     /// Enqueues a launch, after giving it the queue's report buffer if it needs one.
     void launch(const Submission& submission);
+    backends::Pointer report_memory(const jit::Source& kernel) const {
+        return queue_->reports_.memory_for(kernel, queue_->device, stream());
+    }
+    /// The queue's report buffer, for work that may report and is about to be enqueued.
+    ReportBuffer& open_reports();
     /// A marker after the work so far. Whoever waits for that work later then need not wait for what follows it.
     Mark mark() { return queue_->add_mark(); }
     void wait_for(const EventState& event) { queue_->follow(*event.queue, event.mark); }

@@ -10,7 +10,7 @@ TEST_CASE("a block's sum is right when it holds the kernel's first bounds check"
         const Var<float> total = block_sum(1.0f);
         out[thread_idx().x] = total;
     };
-    launch(Grid{.blocks = {1}, .threads = {64}}, sum, {.bounds_check = true});
+    launch(Grid{.blocks = {1}, .threads = {64}}, sum);
     CHECK(out.to_vector() == std::vector<float>(64, 64));
 }
 
@@ -39,7 +39,7 @@ TEST_CASE("a block of one thread runs what follows a barrier once") {
         votes[i] = vote;
         old[i] = before;
     };
-    launch(Grid{.blocks = {1}, .threads = {1}}, exchange, {.bounds_check = true});
+    launch(Grid{.blocks = {1}, .threads = {1}}, exchange);
     CHECK(old.read(0) == 1);
 }
 
@@ -95,7 +95,7 @@ TEST_CASE("some threads may exit late in a kernel that a failed check could have
             $if (first == leaver) $exit;
             rows[first] = 1;
         };
-        launch(Grid{.blocks = {1}, .threads = {8, 3}}, mark, {.bounds_check = true});
+        launch(Grid{.blocks = {1}, .threads = {8, 3}}, mark);
         CHECK(rows.slice({0, 24, 8}).to_vector() == std::vector{1, leaver == 8 ? 0 : 1, 1});
     }
 }

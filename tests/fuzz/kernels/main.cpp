@@ -35,31 +35,41 @@ Compares `check` with plain C++, and each device with `check`. Ctrl-C ends the r
   --failures N  stop after this many failures (40)
   --jobs N      processes (1)
   --shrink N    seconds to spend shrinking a failure (120)
+  --stray       programs about indices, which may go out of bounds
   --keep        keep the kernels in the disk cache
   --print       show the programs, and run nothing
   --help        show this
 )";
 
 constexpr int exit_skipped = 77;
-constexpr unsigned seconds_for_a_program = 120;
+constexpr unsigned seconds_for_a_program = 120, seconds_for_a_stray = 4;
 constexpr int programs_for_a_process = 1000;
 constexpr std::size_t shrunk_of_a_kind = 3;
 
 struct Options {
     std::uint64_t seed = 0, count = 1000, seconds = 1'000'000, jobs = 1, shrink = 120, failures = 40;
-    bool print = false, keep = false;
+    unsigned patience = seconds_for_a_program;
+    bool print = false, keep = false, stray = false;
     std::vector<std::string> devices;
+
+    Program program(std::uint64_t number) const { return stray ? generate_stray(number) : generate(number); }
 };
 
 Options parse(int count, char** words) {
     Options options;
     const std::array numbers{&options.seed, &options.count,  &options.seconds,
                              &options.jobs, &options.shrink, &options.failures};
-    const option known[] = {{"seed", 1, nullptr, 0},    {"count", 1, nullptr, 1},
-                            {"seconds", 1, nullptr, 2}, {"jobs", 1, nullptr, 3},
-                            {"shrink", 1, nullptr, 4},  {"failures", 1, nullptr, 5},
-                            {"print", 0, nullptr, 'p'}, {"keep", 0, nullptr, 'k'},
-                            {"help", 0, nullptr, 'h'},  {}};
+    const option known[] = {{"seed", 1, nullptr, 0},
+                            {"count", 1, nullptr, 1},
+                            {"seconds", 1, nullptr, 2},
+                            {"jobs", 1, nullptr, 3},
+                            {"shrink", 1, nullptr, 4},
+                            {"failures", 1, nullptr, 5},
+                            {"print", 0, nullptr, 'p'},
+                            {"keep", 0, nullptr, 'k'},
+                            {"stray", 0, nullptr, 's'},
+                            {"help", 0, nullptr, 'h'},
+                            {}};
     for (int found = 0; (found = getopt_long(count, words, "", known, nullptr)) != -1;) {
         char* end = optarg;
         if (found < std::ssize(numbers)) *numbers[found] = std::strtoull(optarg, &end, 10);
@@ -67,6 +77,8 @@ Options parse(int count, char** words) {
             options.print = true;
         } else if (found == 'k') {
             options.keep = true;
+        } else if (found == 's') {
+            options.stray = true;
         } else if (found == 'h') {
             fmt::print("{}", usage);
             std::exit(0);
@@ -96,7 +108,7 @@ struct Notes {
 
     /// Called in the child. Gives nothing if the program failed.
     std::optional<Verdict::Extent> try_program(const Program& program, const Options& options) {
-        alarm(seconds_for_a_program);
+        alarm(options.patience);
         const auto [failure, extent] = judge(program, options.devices);
         if (!failure) return extent;
         failure->kind.copy(kind.data(), kind.size() - 1);
@@ -160,13 +172,15 @@ std::optional<Failure> judge_in_a_child(const Program& program, const Options& o
     })));
 }
 
-void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
+void show_shrunk(std::uint64_t seed, Failure failure, Options options) {
+    if (options.stray) options.patience = seconds_for_a_stray;
     const auto deadline = Clock::now() + std::chrono::seconds(options.shrink);
     // A driver can take a second to start, so only a crash or a hang gets a process for each attempt.
-    const bool is_fatal = failure.details.empty();
+    // A program that strays has no plain run to find an endless loop in it first.
+    const bool is_fatal = failure.details.empty() || options.stray;
     if (!is_fatal) alarm(options.shrink + seconds_for_a_program);
     int attempts = 0;
-    const Program small = shrink(generate(seed), [&](Program candidate) {
+    const Program small = shrink(options.program(seed), [&](Program candidate) {
         if (Clock::now() >= deadline) return false;
         // Under one name, a constant that differs from an earlier attempt's would be a parameter from the start.
         candidate.name += fmt::format(", attempt {}", ++attempts);
@@ -180,7 +194,7 @@ void show_shrunk(std::uint64_t seed, Failure failure, const Options& options) {
 }
 
 struct Progress {
-    std::atomic<std::uint64_t> started, passed, only_ran, refused;
+    std::atomic<std::uint64_t> started, passed, reported, only_ran, refused;
 };
 
 /// Gives the seeds that failed. The first few of each kind are shrunk as the search goes on.
@@ -191,9 +205,10 @@ std::vector<std::uint64_t> search(const Options& options, Progress& progress) {
             const std::uint64_t number = progress.started++;
             notes.seed = options.seed + number;
             const auto extent =
-                number < options.count ? notes.try_program(generate(notes.seed), options) : std::nullopt;
+                number < options.count ? notes.try_program(options.program(notes.seed), options) : std::nullopt;
             if (!extent) return;
             ++progress.passed;
+            if (extent == Verdict::Extent::reported) ++progress.reported;
             if (extent == Verdict::Extent::ran) ++progress.only_ran;
             if (extent == Verdict::Extent::refused) ++progress.refused;
         }
@@ -230,7 +245,7 @@ std::vector<std::uint64_t> search(const Options& options, Progress& progress) {
 int run(const Options& options) {
     if (options.print) {
         for (std::uint64_t seed = options.seed; seed < options.seed + options.count; ++seed) {
-            fmt::print("// seed {}\n{}\n", seed, print(generate(seed)));
+            fmt::print("// seed {}\n{}\n", seed, print(options.program(seed)));
         }
         return 0;
     }
@@ -250,7 +265,10 @@ int run(const Options& options) {
     fmt::print("{} programs from seed {} passed and {} failed, in {:.1f} s{}{}\n", progress->passed.load(),
                options.seed, failed.size(), std::chrono::duration<double>(Clock::now() - started).count(),
                failed.empty() ? "" : ": ", fmt::join(failed, ", "));
-    if (!options.devices.empty()) {
+    if (options.stray) {
+        fmt::print("of those that passed, {} went out of bounds, and {} more had an index that overflows\n",
+                   progress->reported.load(), progress->only_ran.load());
+    } else if (!options.devices.empty()) {
         fmt::print(
             "of those that passed, {} under Math::fast only had to run, and {} were refused for a lock or their size\n",
             progress->only_ran.load(), progress->refused.load());

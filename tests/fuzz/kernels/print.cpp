@@ -73,7 +73,7 @@ private:
         declare_windows(true);
         write(program_.body);
         const char* math = program_.math == Math::fast ? "fast" : program_.math == Math::strict ? "strict" : "standard";
-        close(fmt::format(", {{.math = Math::{}{}}});", math, program_.bounds_check ? ", .bounds_check = true" : ""));
+        close(fmt::format(", {{.math = Math::{}{}}});", math, program_.bounds_check ? "" : ", .bounds_check = false"));
     }
 
     /// Declares the Kernel with the parameters that it uses, and gives a call of it.

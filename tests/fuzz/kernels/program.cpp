@@ -29,6 +29,11 @@ Program with_other_constants(Program program) {
         if (storage.space != Space::constant) continue;
         std::ranges::rotate(storage.bytes, storage.bytes.begin() + size_of(storage.type));
     }
+    for (Window& window : program.windows) {
+        for (Cut& cut : window.cuts) {
+            if (cut.other_count >= 0) std::swap(cut.count, cut.other_count);
+        }
+    }
     return program;
 }
 

@@ -29,6 +29,7 @@ struct Storage {
 /// `count` of the `length` positions along an axis.
 struct Cut {
     std::int64_t length = 1, first = 0, count = 1, step = 1;
+    std::int64_t other_count = -1; ///< What the count changes to along with the constants, if it does.
 
     /// The end of the slice, as NumPy writes it.
     std::int64_t end() const { return first + (count * step) < 0 ? -length - 1 : first + (count * step); }
@@ -151,7 +152,8 @@ struct Program {
     std::array<std::int64_t, 3> size{1, 1, 1};    ///< The extent, or the blocks.
     std::array<std::int64_t, 3> threads{1, 1, 1}; ///< In a block.
     Math math = Math::strict;
-    bool bounds_check = false;
+    bool bounds_check = true;
+    bool strays = false;                         ///< Its indices may be anything.
     std::uint64_t schedule = 0;                  ///< Which of the legal ones its kernel gets, counted round their list.
     bool is_kernel = false;                      ///< It is a Kernel, and not the body of a `launch`.
     int calls = 1;                               ///< How often it is launched in a row.
@@ -173,10 +175,13 @@ using Contents = std::vector<Bytes>;
 /// The same seed gives the same program with every compiler. It has no race, stays in bounds and ends.
 Program generate(std::uint64_t seed);
 
+/// As `generate`, but the program is about indices, and may well go out of bounds.
+Program generate_stray(std::uint64_t seed);
+
 /// Calls `f` with every expression, each after its operands.
 void each_expression(Program& program, const std::function<void(Expression&)>& f);
 
-/// The same program with other values for its constants and tables, and the next schedule.
+/// The same program with other values for its constants, tables and extents, and the next schedule.
 Program with_other_constants(Program program);
 
 /// For each window, whether the program names it.
@@ -205,8 +210,13 @@ struct Evaluation {
 /// Runs the program on plain C++ numbers. Throws Invalid.
 Evaluation evaluate(const Program& program);
 
+struct Outcome {
+    Contents contents;
+    std::string reports{}; ///< The KernelErrors of a program that strays.
+};
+
 /// Runs the program on a device, through the public language.
-Contents run_on(const std::string& device, const Program& program);
+Outcome run_on(const std::string& device, const Program& program);
 
 /// As C++.
 std::string print(const Program& program);

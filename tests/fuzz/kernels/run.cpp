@@ -33,7 +33,7 @@ public:
         }
     }
 
-    Contents run() {
+    Outcome run() {
         const auto [a, b, c] = program_.size;
         const auto [x, y, z] = program_.threads;
         switch (program_.rank) {
@@ -42,16 +42,25 @@ public:
         case 2: run_over<Index, Index>(std::array{a, b}); break;
         default: run_over<Index, Index, Index>(std::array{a, b, c}); break;
         }
-        device_.wait();
+        wait();
 
         Contents contents(arrays_.size());
         for (std::size_t storage = 0; storage < arrays_.size(); ++storage) {
             if (arrays_[storage]) contents[storage] = arrays_[storage]->to_vector();
         }
-        return contents;
+        return {std::move(contents), reports_};
     }
 
 private:
+    void wait() {
+        try {
+            device_.wait();
+        } catch (const KernelError& error) {
+            if (!program_.strays) throw;
+            reports_ += std::string(error.what()) + '\n';
+        }
+    }
+
     template <class... Indices>
     void run_over(const auto& domain) {
         if (!program_.is_kernel) {
@@ -94,13 +103,16 @@ private:
 #undef FUZZ_PARAMETER
     }
 
-    void repeat(const std::function<void(int)>& enqueue) const {
+    void repeat(const std::function<void(int)>& enqueue) {
         const auto enqueue_all = [&] {
             for (int call = 0; call < program_.calls; ++call) enqueue(call);
         };
         if (program_.replays == 0) return enqueue_all();
         const Graph graph(enqueue_all);
-        for (int replay = 0; replay < program_.replays; ++replay) graph.replay();
+        for (int replay = 0; replay < program_.replays; ++replay) {
+            graph.replay();
+            if (program_.strays) wait();
+        }
     }
 
     template <class T>
@@ -124,6 +136,7 @@ private:
 
     /// A Kernel must not hold on to the arrays of an earlier call.
     void move_arrays() {
+        wait();
         for (std::optional<Whole>& array : arrays_) {
             if (array) array = Whole(array->to_vector(), device_);
         }
@@ -135,11 +148,12 @@ private:
     Arrays arrays_;
     Passed passed_;
     LaunchOptions options_;
+    std::string reports_;
 };
 
 } // namespace
 
-Contents run_on(const std::string& device, const Program& program) {
+Outcome run_on(const std::string& device, const Program& program) {
     detail::schedule_number = program.schedule;
     return Runner(device, program).run();
 }

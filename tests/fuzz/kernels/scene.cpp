@@ -51,7 +51,7 @@ Scene::Scene(std::uint64_t seed) : dice(seed) {
     program.name = "seed " + std::to_string(seed);
     program.math = dice.chance(12) ? Math::fast : dice.pick({Math::standard, Math::strict});
     has_records_ = dice.chance(20);
-    program.bounds_check = dice.chance(8);
+    program.bounds_check = !dice.chance(20);
     is_regular_ = dice.chance(30);
     choose_launch();
     choose_form();

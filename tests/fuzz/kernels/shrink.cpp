@@ -172,7 +172,7 @@ private:
         while (program_.calls > 1 && attempt(program_.calls, program_.calls - 1)) {
         }
         if (program_.is_kernel) attempt(program_.is_kernel, false);
-        if (program_.bounds_check) attempt(program_.bounds_check, false);
+        if (program_.bounds_check && !program_.strays) attempt(program_.bounds_check, false);
         for (std::int64_t& size : program_.size) {
             while (size > 1 && attempt(size, size / 2)) {
             }

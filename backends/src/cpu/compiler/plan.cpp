@@ -72,20 +72,6 @@ void pack(const Kernel& kernel, int width, Plan& plan) {
     if (drops_mask || !lanes.assumptions.empty()) plan.usual.emplace().lanes = std::move(lanes);
 }
 
-/// A report of a failure starts with an atomic maximum in Lambent's own buffer.
-std::vector<bool> find_failure_arms(const Kernel& kernel) {
-    const Regions regions(kernel.code);
-    std::vector<bool> failing(kernel.code.size());
-    for (Value value = 0; value < kernel.code.size(); ++value) {
-        if (kernel[value].op != Op::atomic_max || !kernel.buffers[kernel[value].access.buffer].internal) continue;
-        const Value region = regions.parent(value);
-        if (failing[value] || region == no_value || kernel[region].op != Op::begin_if) continue;
-        const Value middle = regions.middle(region);
-        if (value < middle) std::fill(failing.begin() + region, failing.begin() + middle, true);
-    }
-    return failing;
-}
-
 /// Whether more of the values that need vectors have 64 bits than fewer.
 bool is_mostly_wide(const Kernel& kernel, const Plan& plan) {
     int balance = 0;
@@ -256,7 +242,7 @@ Plan::Plan(const Kernel& kernel, const Target& target, int lanes)
     : runs_singly(lanes == 1), sweeps_warps(runs_singly && uses(kernel, Op::warp_barrier)),
       has_barriers(sweeps_warps || uses(kernel, Op::barrier)),
       has_many_barriers(std::ranges::count(kernel.code, Op::barrier, &Instruction::op) > many_barriers),
-      ranges(find_ranges(kernel)), used(kernel.code.size()), failing(find_failure_arms(kernel)) {
+      ranges(find_ranges(kernel)), used(kernel.code.size()), failing(find_rare_code(kernel)) {
     for (const Instruction& instruction : kernel.code) {
         for (const Value operand : instruction.inputs()) used[operand] = true;
     }

@@ -47,10 +47,11 @@ struct Survey {
     Survey(const Kernel& kernel, const Packet& packet) {
         const Lanes lanes = find_lanes(kernel, packet);
         const Regions regions(kernel.code);
-        const std::vector<bool> walks = find_row_walks(kernel);
+        const std::vector<bool> walks = find_row_walks(kernel), rare = find_rare_code(kernel);
         possible = can_pack(kernel, packet);
         Value loop_end = 0;
         for (Value value = 0; value < kernel.code.size(); ++value) {
+            if (rare[value]) continue;
             const Instruction& instruction = kernel[value];
             const bool is_common = lanes.shapes[value].is_strided();
             if (instruction.op == Op::begin_loop) {

@@ -34,7 +34,8 @@ class Chooser {
 public:
     Chooser(const Kernel& kernel, int most_rounds)
         : kernel_(kernel), most_rounds_(most_rounds), ranges_(find_ranges(kernel)), loops_(kernel, ranges_),
-          written_(written_buffers(kernel)), walks_(find_row_walks(kernel)), reading_loops_(kernel.buffers.size()) {}
+          written_(written_buffers(kernel)), walks_(find_row_walks(kernel)), rare_(find_rare_code(kernel)),
+          reading_loops_(kernel.buffers.size()) {}
 
     std::map<Value, Unrolling> run() {
         std::map<Value, Round> rounds;
@@ -67,6 +68,7 @@ private:
             if (op == Op::begin_loop || info(op).effect == Effect::syncs || info(op).effect == Effect::gathers) {
                 return std::nullopt;
             }
+            if (rare_[value] && op != Op::exit) continue;
             round.cost += cost_of(op);
             round.walks_rows |= walks_[value];
             if (op == Op::exit || (op == Op::leave && instruction.operands[0] <= loop)) ++round.exits;
@@ -120,7 +122,7 @@ private:
     int most_rounds_;
     std::vector<Range> ranges_;
     Loops loops_;
-    std::vector<bool> written_, walks_;
+    std::vector<bool> written_, walks_, rare_;
     std::vector<int> reading_loops_; ///< By buffer.
     std::int64_t spent_ = 0;
 };

@@ -119,6 +119,8 @@
                                                                                                                        \
     /* The rest come from the front end only; no back end sees them. */                                                \
     X(subscript,               4, special,  none)     /* (base, index, stride, extent): base + index * stride, i64 */  \
+    X(checked_index,           3, special,  writes)   /* (index, extent, value): value, or the item ends */            \
+    X(checked_place,           3, special,  writes)   /* likewise, or the next store is skipped. immediate: message */ \
     X(all_live,                0, special,  gathers)  /* true only if no thread can have exited before this point */   \
     X(report_value,            1, special,  writes)   /* a value for the next report */                                \
     X(report,                  0, special,  writes)   /* immediate: index into Source::messages */
