@@ -13,7 +13,7 @@ link=$(grep -F -- ' -shared ' <<<"$commands")
 soname=$(basename lib/liblambent_whole.so.[0-9])
 missed=0
 
-# plant WHAT FILE RIGHT WRONG
+# plant WHAT FILE RIGHT WRONG [THE FUZZER'S OPTIONS]
 plant() {
     local device=cpu source object compile result
     source=$(<"$root/$2")
@@ -25,7 +25,7 @@ plant() {
     eval "$(sed -E 's#-o lib/\S+#-o "$scratch/$soname"#; s#-Wl,--dependency-file\S+##' <<<"${link/"$object"/'"$scratch/faulty.o"'}")"
 
     [[ $2 != dsl/* ]] || device=check # enough for the front end, and much quicker
-    result=$(LD_LIBRARY_PATH=$scratch bin/fuzz_kernels --count 3000 --failures 1 --shrink 0 "$device" 2>&1) || true
+    result=$(LD_LIBRARY_PATH=$scratch bin/fuzz_kernels --count 3000 --failures 1 --shrink 0 "${@:5}" "$device" 2>&1) || true
     if [[ $result =~ seed\ [0-9]+:\ [^:]+ ]]; then
         echo "caught: $1 (${BASH_REMATCH[0]})"
     else
@@ -48,4 +48,10 @@ plant 'a variable stays uniform after a divergent branch' jit/src/lanes.cpp \
     'divergent_merge ? mixed(fed) : fed' 'fed'
 plant 'a shift count is not reduced' jit/src/llvm/arithmetic.cpp \
     'builder_.CreateAnd(b_, integer(from_, (8 * size_of(from_)) - 1))' 'b_'
+plant 'an index may equal its extent' jit/src/conditions.cpp \
+    'a.range.highest < b.range.lowest' 'a.range.highest <= b.range.lowest' --stray
+plant 'a guess about a loop is not tested' jit/src/conditions.cpp \
+    'b.is_true() ? a : Bounds{whole(type)}' 'a' --stray
+plant 'only the end of a walk is tested before its loop' jit/src/passes/check_around_loops.cpp \
+    'both(fits, out_.compute(Op::less_equal, {low, high}))' 'fits' --stray
 exit $missed

@@ -3,6 +3,8 @@
 #include "runtime/src/launch/programs.hpp"
 #include "tests/support/support.hpp"
 
+#include <algorithm>
+
 using namespace lambent;
 
 namespace {
@@ -47,8 +49,11 @@ TEST_CASE("the usual indices leave no check in the kernel") {
             Var<int> low = 0, high = n;
             $while (low < high) {
                 const Var<int> middle = (low + high) / 2;
-                $if (in[middle] < 1) low = middle + 1;
-                $else high = middle;
+                $if (in[middle] < 1) {
+                    low = middle + 1;
+                } else {
+                    high = middle;
+                }
             }
             out[i] = cast<float>(low);
         };
