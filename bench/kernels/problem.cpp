@@ -87,8 +87,8 @@ Version our_version(const Session& session, const Problem& problem, Stage stage,
     const std::string name = names[static_cast<int>(stage)];
     const auto version_for = [&](const Shape& shape, const std::string& kernel_name) {
         Version version = session.ours(
-            [&problem, shape, kernel_name, named = options]() mutable {
-                named.name = kernel_name;
+            [&problem, shape, whole_name = kernel_name + std::string(options.name), named = options]() mutable {
+                named.name = whole_name;
                 problem.launch(shape.grid, named);
             },
             name);

@@ -139,7 +139,7 @@ enum class Stage : std::uint8_t {
     parameters,  ///< The first guess, once every host number has become a parameter.
 };
 
-/// Lambent's version, at its best block size if it has one, with its result checked.
+/// Lambent's version, at its best block size if it has one, with its result checked. The options' name is a suffix.
 Version our_version(const Session& session, const Problem& problem, Stage stage,
                     const lambent::LaunchOptions& options = {});
 

@@ -39,8 +39,10 @@ void with_bounds_checks(Session& session) {
     static lambent::jit::Figures latest_figures;
     std::array<std::int64_t, 3> all{};
     each_problem(session, [&](const Problem& problem) {
-        lambent::detail::on_load = [](const lambent::jit::Executable& kernel) { latest_figures = kernel.figures; };
-        Version checked = our_version(session, problem, Stage::first_guess);
+        lambent::detail::on_load = [](const lambent::jit::Executable& kernel) {
+            if (kernel.source.name.ends_with("checked")) latest_figures = kernel.figures;
+        };
+        Version checked = our_version(session, problem, Stage::first_guess, {.name = ", checked"});
         lambent::detail::on_load = nullptr;
         const auto count = [](const char* way) { return latest_figures.at(std::string("accesses_") + way); };
         const std::array own{count("proved"), count("tested_at_launch"), count("tested_in_kernel")};

@@ -166,6 +166,8 @@ private:
             const bool is_own = packing_.in_step ? buffer.space == Space::local : may_change;
             return !is_own && shape(instruction, 0).is_uniform() ? Shape::uniform() : Shape{};
         }
+        case Op::checked_index:
+        case Op::checked_place: return shape(instruction, 2);
         case Op::ballot: return packing_.is_warp ? Shape::uniform() : Shape{};
         case Op::shuffle: return packing_.is_warp && shape(instruction, 1).is_uniform() ? Shape::uniform() : Shape{};
         default: break;

@@ -53,5 +53,5 @@ plant 'an index may equal its extent' jit/src/conditions.cpp \
 plant 'a guess about a loop is not tested' jit/src/conditions.cpp \
     'b.is_true() ? a : Bounds{whole(type)}' 'a' --stray
 plant 'only the end of a walk is tested before its loop' jit/src/passes/check_around_loops.cpp \
-    'both(fits, out_.compute(Op::less_equal, {low, high}))' 'fits' --stray
+    'both(fits, out_.compute(Op::less_equal, {low, past}))' 'fits' --stray
 exit $missed

@@ -6,6 +6,7 @@
 // and the loop notes whether that changed one. There is then no branch between its loads. Nothing has been written by
 // the time it ends, so if need be it is run again, with the checks.
 
+#include "jit/src/lanes.hpp"
 #include "jit/src/loops.hpp"
 #include "jit/src/passes/checks.hpp"
 
@@ -18,24 +19,35 @@ namespace {
 
 constexpr Value longest_loop = 2000;
 constexpr int deepest_expression = 6;
+constexpr std::int64_t widest_cluster = 64;
+
+/// Indices into one axis that lie at fixed distances from the first of them, as in interpolation.
+struct Cluster {
+    Value first = no_value; ///< Its check.
+    std::int64_t lowest = 0, highest = 0;
+};
 
 /// What is done with the checks of one loop.
 struct Plan {
     Value loop = no_value, end = no_value;
     std::optional<CountedLoop> walk{}; ///< If its counter goes up by one, and is tested first.
     std::set<Value> before{};          ///< Checks that are made before the loop.
-    std::set<Value> forced{};          ///< Checks whose indices are forced.
+    std::set<Value> walking{};         ///< Those of them whose indices move with the counter.
+    /// Checks whose indices are forced, each with its cluster and its distance.
+    std::map<Value, std::pair<std::size_t, std::int64_t>> forced{};
+    std::vector<Cluster> clusters{};
     bool has_local_memory = false;
 };
 
 class Planner {
 public:
-    Planner(const Kernel& kernel, const Loops& loops) : kernel_(kernel), loops_(loops) {}
+    Planner(const Kernel& kernel, const Loops& loops, std::span<const Range> ranges)
+        : kernel_(kernel), loops_(loops), ranges_(ranges) {}
 
-    std::optional<Plan> plan(Value loop) const {
+    std::optional<Plan> plan(Value loop, bool may_force) const {
         Plan plan = test_ends(loop);
         if (plan.end - loop > longest_loop) return std::nullopt;
-        bool may_force = has_fixed_rounds(loop);
+        may_force = may_force && has_fixed_rounds(loop);
         std::set<Value> forced_indices;
         for (Value value = loop + 1; value < plan.end; ++value) {
             const Instruction& instruction = kernel_[value];
@@ -54,14 +66,55 @@ public:
             // One that is known to pass may owe that to an earlier check of its index.
             if (instruction.no_overflow && !forced_indices.contains(instruction.operands[0])) continue;
             may_force &= is_fixed(loop, instruction.operands[1], deepest_expression);
-            plan.forced.insert(value);
+            join_cluster(plan, value);
             forced_indices.insert(instruction.operands[0]);
         }
-        if (!may_force) plan.forced.clear();
+        if (!may_force) {
+            plan.forced.clear();
+            plan.clusters.clear();
+        }
         return plan.before.empty() && plan.forced.empty() ? std::nullopt : std::optional(plan);
     }
 
 private:
+    /// An index as a value and a constant, whose sum has the same low 32 bits.
+    std::pair<Value, std::int64_t> split(Value index) const {
+        std::int64_t offset = 0;
+        for (int depth = 0; depth < deepest_expression; ++depth) {
+            const Instruction& made = kernel_[index];
+            if (made.inputs().empty() || size_of(made.type) < 4 || !is_integer(kernel_[made.operands[0]].type)) break;
+            if (made.op == Op::add && ranges_[made.operands[1]].within(-widest_cluster, widest_cluster) &&
+                kernel_[made.operands[1]].op == Op::constant) {
+                offset += ranges_[made.operands[1]].lowest;
+            } else if (made.op != Op::cast) {
+                break;
+            }
+            index = made.operands[0];
+        }
+        return {index, offset};
+    }
+
+    void join_cluster(Plan& plan, Value check) const {
+        const auto is_plain = [&](Value value) {
+            return loops_.regions.parent(value) == loops_.regions.parent(check) && !is_conditional(plan.loop, value) &&
+                   comparison_type(kernel_[value], ranges_) == Type::u32;
+        };
+        const auto [root, offset] = split(kernel_[check].operands[0]);
+        for (std::size_t number = 0; number < plan.clusters.size() && is_plain(check); ++number) {
+            Cluster& cluster = plan.clusters[number];
+            const Instruction& first = kernel_[cluster.first];
+            const auto [first_root, first_offset] = split(first.operands[0]);
+            if (first_root != root || first.operands[1] != kernel_[check].operands[1] || !is_plain(cluster.first))
+                continue;
+            cluster.lowest = std::min(cluster.lowest, offset - first_offset);
+            cluster.highest = std::max(cluster.highest, offset - first_offset);
+            plan.forced[check] = {number, offset - first_offset};
+            return;
+        }
+        plan.forced[check] = {plan.clusters.size(), 0};
+        plan.clusters.push_back({check});
+    }
+
     std::size_t count_within(const std::set<Value>& values, Value loop) const {
         return std::distance(values.upper_bound(loop), values.lower_bound(loops_.regions.end(loop)));
     }
@@ -79,9 +132,11 @@ private:
             // Under a condition it may well be outside where it is not used, and the slow copy would be the rule.
             if (is_conditional(loop, value)) continue;
             const bool is_guarded = walks && value > loops_.regions.end(plan.walk->guard);
-            if (is_fixed(loop, check.operands[0], deepest_expression) ||
-                (is_guarded && follows(loop, plan.walk->phi, check.operands[0]))) {
+            if (is_fixed(loop, check.operands[0], deepest_expression)) {
                 plan.before.insert(value);
+            } else if (is_guarded && follows(loop, plan.walk->phi, check.operands[0])) {
+                plan.before.insert(value);
+                plan.walking.insert(value);
             }
         }
         return plan;
@@ -156,6 +211,7 @@ private:
 
     const Kernel& kernel_;
     const Loops& loops_;
+    std::span<const Range> ranges_;
 };
 
 class Splitter {
@@ -232,25 +288,22 @@ private:
     Value is_safe() {
         const auto both = [&](Value a, Value b) { return out_.compute(Op::bit_and, {a, b}); };
         Value safe = out_.constant(Type::boolean, 1);
-        Value first = no_value, last = no_value, is_idle = out_.constant(Type::boolean, 0);
-        if (const std::optional<CountedLoop>& walk = plan_->walk) {
-            const Value bound = ahead(walk->bound);
-            first = ahead(walk->start);
-            last = out_.compute(Op::subtract, {bound, out_.integer(out_.type_of(bound), 1)});
-            // Without a round, nothing after the guard runs.
-            if (!plan_->before.empty() && *plan_->before.begin() > walk->guard)
-                is_idle = out_.compute(Op::less_equal, {bound, first});
-        }
+        const auto wide = [&](Value value, Value counter = no_value) {
+            return out_.cast(Type::u64, ahead(value, counter));
+        };
         for (const Value check : plan_->before) {
             const auto [index, extent, direct, unused] = old_[check].operands;
-            const Value low = out_.cast(Type::u64, ahead(index, first)),
-                        high = out_.cast(Type::u64, ahead(index, last));
-            const Value fits = out_.compute(Op::less, {high, out_.cast(Type::u64, ahead(extent))});
-            safe = both(safe, both(fits, out_.compute(Op::less_equal, {low, high})));
+            if (!plan_->walking.contains(check)) {
+                safe = both(safe, out_.compute(Op::less, {wide(index), wide(extent)}));
+                continue;
+            }
+            const Value low = wide(index, ahead(plan_->walk->start)), past = wide(index, ahead(plan_->walk->bound));
+            const Value fits = out_.compute(Op::less_equal, {past, wide(extent)});
+            safe = both(safe, both(fits, out_.compute(Op::less_equal, {low, past})));
         }
-        safe = out_.compute(Op::bit_or, {safe, is_idle});
-        for (const Value check : plan_->forced) {
-            safe = both(safe, out_.compute(Op::less, {out_.integer(Type::i64, 0), ahead(old_[check].operands[1])}));
+        for (const Cluster& cluster : plan_->clusters) {
+            const Value span = out_.integer(Type::i64, cluster.highest - cluster.lowest);
+            safe = both(safe, out_.compute(Op::less, {span, ahead(old_[cluster.first].operands[1])}));
         }
         return safe;
     }
@@ -283,16 +336,21 @@ private:
     }
 
     void force(Value value, Instruction& check) {
+        const auto [number, distance] = plan_->forced.at(value);
+        const Cluster& cluster = plan_->clusters[number];
         const Type type = comparison_type(old_[value], ranges_);
-        const Value given = out_.cast(type, check.operands[0]);
-        const Value last = out_.compute(Op::subtract, {out_.cast(type, check.operands[1]), out_.integer(type, 1)});
-        const Value within = out_.compute(Op::min, {given, last});
-        if (!check.no_overflow) {
+        const auto plus = [&](Type of, Value index, std::int64_t amount) {
+            return out_.compute(Op::add, {out_.cast(of, index), out_.integer(of, amount)});
+        };
+        if (value == cluster.first) {
+            const Value given = plus(type, check.operands[0], cluster.lowest);
+            const Value last = plus(type, check.operands[1], cluster.lowest - cluster.highest - 1);
+            const Value within = starts_[number] = out_.compute(Op::min, {given, last});
             const Value change = type == Type::u32 ? out_.compute(Op::bit_xor, {within, given})
                                                    : out_.cast(Type::u32, out_.compute(Op::not_equal, {within, given}));
             note_ = out_.compute(Op::bit_or, {note_, change});
         }
-        check.operands[0] = check.operands[2] = out_.cast(Type::i64, within);
+        check.operands[0] = check.operands[2] = plus(Type::i64, starts_.at(number), distance - cluster.lowest);
         check.no_overflow = true;
     }
 
@@ -328,11 +386,12 @@ private:
     Value first_ = 0, last_ = 0; ///< The loop with its first feeds and its last phis.
     Value note_ = no_value;      ///< Not zero once an index has been changed.
     std::map<Value, Passage> passages_;
+    std::map<std::size_t, Value> starts_; ///< By cluster: its lowest index, once forced.
 };
 
 } // namespace
 
-bool check_around_loops(Kernel& kernel) {
+bool check_around_loops(Kernel& kernel, bool speculates) {
     if (!uses(kernel, Op::begin_loop) || std::ranges::none_of(kernel.code, [](const Instruction& check) {
             return is_check(check.op) && !check.no_overflow;
         })) {
@@ -341,10 +400,13 @@ bool check_around_loops(Kernel& kernel) {
     const std::vector<Range> ranges = find_ranges(kernel);
     const Loops loops(kernel, ranges);
     const std::vector<bool> rare = find_rare_code(kernel);
+    const Lanes lanes = speculates ? find_divergence(kernel) : Lanes{};
     std::vector<Plan> plans;
     for (Value value = 0; value < kernel.code.size(); ++value) {
         if (kernel[value].op != Op::begin_loop || rare[value]) continue;
-        if (std::optional<Plan> plan = Planner(kernel, loops).plan(value))
+        // A CPU runs such a loop for one item at a time, or under a mask, and a branch then costs less than forcing.
+        const bool may_force = !speculates || !lanes.flows[value].diverges;
+        if (std::optional<Plan> plan = Planner(kernel, loops, ranges).plan(value, may_force))
             value = plans.emplace_back(*std::move(plan)).end;
     }
     if (!plans.empty()) Splitter(kernel, loops, ranges).run(plans);

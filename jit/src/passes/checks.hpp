@@ -9,10 +9,20 @@
 #include "jit/src/conditions.hpp"
 #include "jit/src/source.hpp"
 
+#include <optional>
+
 namespace lambent::jit {
 
 /// Whose subscripts are checked.
 enum class Checked : std::uint8_t { none, users, all };
+
+struct Checking {
+    Checked checked = Checked::users;
+    /// With it, the checks that a kernel can do without are left out. Otherwise it stays as it was written.
+    std::optional<Failures> failed{};
+    /// Loads do not wait for the branches before them, as on a CPU.
+    bool speculates = false;
+};
 
 /// How a kernel's accesses are kept in bounds, and how many of them each way.
 struct Safety {
@@ -30,7 +40,7 @@ Safety prove_indices(Kernel& kernel, Failures failed);
 
 /// Takes checks out of loops. A copy of the loop keeps them, and runs only if something may be wrong. Returns whether
 /// it found any, and so whether there may be more in the loops inside.
-bool check_around_loops(Kernel& kernel);
+bool check_around_loops(Kernel& kernel, bool speculates);
 
 /// Turns the checks that are left into a comparison, a report, and an exit or a skipped store.
 void lower_checks(Kernel& kernel);

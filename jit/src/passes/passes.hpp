@@ -4,13 +4,10 @@
 
 #include "jit/src/passes/checks.hpp"
 
-#include <optional>
-
 namespace lambent::jit {
 
 /// Gives freshly traced code the meaning that the language promises, and leaves only operations that back ends know.
-/// With `failed`, it leaves out the checks that it can do without; otherwise the kernel stays as it was written.
-Safety lower(Kernel& kernel, Source& source, Checked checked, std::optional<Failures> failed);
+Safety lower(Kernel& kernel, Source& source, const Checking& checking);
 
 /// Makes lowered code faster without changing a bit of its results. `check` runs kernels without it.
 void optimize(Kernel& kernel);

@@ -7,7 +7,7 @@ namespace lambent::jit {
 
 namespace {
 
-Safety settle_checks(Kernel& kernel, Failures failed) {
+Safety settle_checks(Kernel& kernel, Failures failed, bool speculates) {
     // A guard and an index are then the same value, and a loop has its usual form.
     LAMBENT_RUN(remove_trivial_phis, kernel);
     LAMBENT_RUN(simplify, kernel);
@@ -16,22 +16,22 @@ Safety settle_checks(Kernel& kernel, Failures failed) {
     LAMBENT_RUN(simplify, kernel);
     Safety safety = prove_indices(kernel, failed);
     constexpr int deepest_nest = 3;
-    for (int depth = 0; depth < deepest_nest && check_around_loops(kernel); ++depth)
+    for (int depth = 0; depth < deepest_nest && check_around_loops(kernel, speculates); ++depth)
         verify_if_asked(kernel, "check_around_loops");
     return safety;
 }
 
 } // namespace
 
-Safety lower(Kernel& kernel, Source& source, Checked checked, std::optional<Failures> failed) {
+Safety lower(Kernel& kernel, Source& source, const Checking& checking) {
     // A use that nothing needs must not keep a load from being guarded, nor an unneeded load be checked.
     remove_dead_code(kernel);
     guard_loads(kernel);
-    lower_subscripts(kernel, source, checked);
+    lower_subscripts(kernel, source, checking.checked);
     lower_powers(kernel);
     Safety safety;
     if (std::ranges::any_of(kernel.code, is_check, &Instruction::op)) {
-        if (failed) safety = settle_checks(kernel, *failed);
+        if (checking.failed) safety = settle_checks(kernel, *checking.failed, checking.speculates);
         lower_checks(kernel);
     }
     lower_liveness(kernel);

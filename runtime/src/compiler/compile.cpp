@@ -52,8 +52,9 @@ Lowered build(const Ingredients& ingredients) {
     const jit::Checked checked = is_referee || ingredients.facts.lacks_memory ? jit::Checked::all
                                  : ingredients.options.check_bounds           ? jit::Checked::users
                                                                               : jit::Checked::none;
-    built.safety = jit::lower(built.kernel, built.source, checked,
-                              is_referee ? std::nullopt : std::optional(ingredients.facts.failures));
+    built.safety = jit::lower(built.kernel, built.source,
+                              {checked, is_referee ? std::nullopt : std::optional(ingredients.facts.failures),
+                               !ingredients.device.driver->info().is_gpu});
     for (const int length : ingredients.facts.short_axes) {
         if (length != 0 && !jit::may_wait(built.kernel)) LAMBENT_RUN(jit::fold_last_axis, built.kernel, length);
     }

@@ -240,6 +240,12 @@ private:
             const Expression inside = is_inside(index.back(), length);
             guard = guard ? both(*guard, inside) : inside;
         }
+        // Its neighbours too, as in interpolation.
+        for (int count = guard ? 0 : dice.pick({0, 0, 0, 1, 2}); count > 0; --count) {
+            std::vector<Expression> beside = index;
+            beside.back() = plus(index.back(), dice.between(-1, 2));
+            use(block, memory, std::move(beside));
+        }
         if (!guard) return use(block, memory, std::move(index));
         Statement choice{.kind = Kind::branch, .values = {*guard}};
         const bool leaves = way < 33;
