@@ -42,11 +42,8 @@ bool is_index_along(const Instruction& instruction, int axis) {
 /// Whether members run the first arm of an `if` one after another. They may then part, and exit, anywhere in it.
 bool is_run_singly(const Kernel& kernel, const Regions& regions, const Lanes& lanes, Value value) {
     const Instruction& begin = kernel[value];
-    if (begin.op != Op::begin_if || begin.immediate != rarely || regions.parent(value) != no_value ||
-        !lanes.flows[value].diverges)
-        return false;
-    return std::ranges::any_of(std::span(kernel.code).subspan(value, regions.middle(value) - value),
-                               [](const Instruction& inside) { return inside.op == Op::begin_loop; });
+    return begin.op == Op::begin_if && begin.immediate == rarely && regions.parent(value) == no_value &&
+           lanes.flows[value].diverges;
 }
 
 /// Emits a kernel's code for all members of a packet at once.
