@@ -8,6 +8,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
+#include <numeric>
+#include <random>
 #include <sstream>
 #include <thread>
 
@@ -32,6 +35,16 @@ int batch_size(const Version& version, double seconds) {
     int runs = 1;
     while (time_batch(version, runs) * runs < seconds) runs *= 2;
     return runs;
+}
+
+/// The threads of the version before spin for a while, and must not take the next one's cores.
+void wait_until_idle() {
+    constexpr int most_looks = 60;
+    for (int look = 0; look < most_looks; ++look) {
+        const std::clock_t before = std::clock();
+        std::this_thread::sleep_for(std::chrono::milliseconds(8));
+        if (std::clock() - before < CLOCKS_PER_SEC / 2000) return;
+    }
 }
 
 } // namespace
@@ -100,12 +113,15 @@ void Session::compare(const Case& what, const std::vector<Version>& versions) {
         batches.push_back(quick() ? 1 : batch_size(version, batch_seconds));
     }
     const bool on_host = !device_.info().is_gpu;
+    std::vector<std::size_t> order(versions.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::minstd_rand random;
     for (int round = 0; round < options_.rounds; ++round) {
-        for (std::size_t k = 0; k < versions.size(); ++k) {
+        std::ranges::shuffle(order, random);
+        for (const std::size_t k : order) {
             if (round >= 3 && timings[k].median() * round > patience_seconds) continue;
-            // The threads of the version before spin for a while, and must not take this one's cores.
-            if (on_host && !quick()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-            if (batches[k] > 1) time_batch(versions[k], batches[k] / 2);
+            if (on_host && !quick()) wait_until_idle();
+            if (batches[k] > 1) time_batch(versions[k], on_host ? batches[k] : batches[k] / 2);
             timings[k].seconds.push_back(time_batch(versions[k], batches[k]));
         }
     }
