@@ -145,7 +145,10 @@ public:
             };
             in_parallel(0, threads, 1, std::cref(work));
         }
-        seconds_each_.store(seconds_since(start) * threads / count, std::memory_order_relaxed);
+        // Calling the others is no work, and would make a launch that has once been shared seem worth sharing again.
+        const double taken = seconds_since(start);
+        const double working = threads == 1 ? taken : std::max(taken - thread_seconds, taken / 4);
+        seconds_each_.store(working * threads / count, std::memory_order_relaxed);
     }
 
 private:
