@@ -15,8 +15,9 @@ struct Schedule {
     int apart = 0;                     ///< 1 if they lie evenly apart there, and not side by side.
     int tile = 1;                      ///< In a Grid, this many such packets along x make one thread.
     int unroll = 1;                    ///< The most rounds of a counted loop that run together.
-    int gathers =
-        0; ///< 1 if a CPU's own gather and scatter instructions are used, and not a load or store for each lane.
+    /// 1 if a CPU's own gather and scatter instructions are used, and not a load or store for each lane.
+    int gathers = 0;
+    int lean = 0; ///< 1 if CUDA's assembler is to save registers, so that more threads fit.
 
     friend bool operator==(const Schedule&, const Schedule&) = default;
 };

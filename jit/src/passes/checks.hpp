@@ -42,6 +42,9 @@ Safety prove_indices(Kernel& kernel, Failures failed);
 /// it found any, and so whether there may be more in the loops inside.
 bool check_around_loops(Kernel& kernel, bool speculates);
 
+/// Moves the checks of loads together, so that they can share a branch.
+void group_checks(Kernel& kernel);
+
 /// Turns the checks that are left into a comparison, a report, and an exit or a skipped store.
 void lower_checks(Kernel& kernel);
 

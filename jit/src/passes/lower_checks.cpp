@@ -14,15 +14,16 @@ public:
         for (Value value = 0; value < old_.size(); ++value) {
             const Instruction& instruction = old_[value];
             const Op op = instruction.op;
-            const bool joins = !axes_.empty() && op == axes_[0].op && instruction.immediate == axes_[0].immediate;
-            if (op == Op::store && !axes_.empty() && axes_[0].op == Op::checked_place) {
+            if (op == Op::store && !accesses_.empty() && accesses_[0][0].op == Op::checked_place) {
                 store(value);
                 continue;
             }
+            const bool joins = !accesses_.empty() && op == accesses_[0][0].op;
             if (info(op).effect != Effect::none && !joins) end_item_if_outside();
             if (op == Op::begin_else || op == Op::end) reported_.clear();
             if (is_check(op)) {
-                axes_.push_back(instruction);
+                if (!joins || instruction.immediate != accesses_.back()[0].immediate) accesses_.emplace_back();
+                accesses_.back().push_back(instruction);
                 out_.map(value, out_.mapped(instruction.operands[2]));
             } else {
                 out_.keep(value);
@@ -32,60 +33,72 @@ public:
     }
 
 private:
+    using Axes = std::vector<Instruction>; ///< The checks of one access.
+
+    Value either(Value a, Value b) { return a == no_value ? b : b == no_value ? a : out_.compute(Op::bit_or, {a, b}); }
+
     /// no_value if it cannot be.
-    Value is_outside() {
+    Value is_outside(const Axes& axes) {
         Value outside = no_value;
-        for (const Instruction& axis : axes_) {
+        for (const Instruction& axis : axes) {
             if (axis.no_overflow) continue;
             out_.set_site(axis.site);
             const Type type = comparison_type(axis, ranges_);
             const Value extent = out_.cast(type, out_.mapped(axis.operands[1]));
-            const Value beyond = out_.compute(Op::less_equal, {extent, out_.cast(type, out_.mapped(axis.operands[0]))});
-            outside = outside == no_value ? beyond : out_.compute(Op::bit_or, {outside, beyond});
+            outside =
+                either(outside, out_.compute(Op::less_equal, {extent, out_.cast(type, out_.mapped(axis.operands[0]))}));
         }
         return outside;
     }
 
-    std::vector<Value> numbers() const {
+    std::vector<Value> numbers(const Axes& axes) const {
         std::vector<Value> all;
-        for (const Instruction& axis : axes_)
+        for (const Instruction& axis : axes)
             all.insert(all.end(), {out_.mapped(axis.operands[0]), out_.mapped(axis.operands[1])});
         return all;
     }
 
-    void report() {
-        for (const Value number : numbers()) out_.emit(Op::report_value, Type::none, {number});
-        out_.emit(Op::report, Type::none, {}, axes_[0].immediate);
+    void report(const Axes& axes) {
+        for (const Value number : numbers(axes)) out_.emit(Op::report_value, Type::none, {number});
+        out_.emit(Op::report, Type::none, {}, axes[0].immediate);
     }
 
     /// A made-up value could keep a loop going for ever.
     void end_item_if_outside() {
-        if (const Value outside = is_outside(); outside != no_value) {
-            out_.emit(Op::begin_if, Type::none, {outside}, rarely);
-            report();
-            out_.emit(Op::exit);
-            out_.emit(Op::end);
+        std::erase_if(accesses_, [](const Axes& axes) { return std::ranges::all_of(axes, &Instruction::no_overflow); });
+        if (accesses_.empty()) return;
+        Value outside = no_value;
+        for (const Axes& axes : accesses_) outside = either(outside, is_outside(axes));
+        out_.emit(Op::begin_if, Type::none, {outside}, rarely);
+        // Only an item's first failure is told.
+        for (const Axes& axes : accesses_) {
+            if (accesses_.size() > 1) out_.emit(Op::begin_if, Type::none, {is_outside(axes)});
+            report(axes);
+            if (accesses_.size() > 1) out_.emit(Op::end);
         }
-        axes_.clear();
+        out_.emit(Op::exit);
+        out_.emit(Op::end);
+        accesses_.clear();
     }
 
     void store(Value value) {
-        const Value outside = is_outside();
+        const Axes& axes = accesses_.front();
+        const Value outside = is_outside(axes);
         if (outside != no_value) {
             out_.emit(Op::begin_if, Type::none, {outside}, rarely);
-            // Only an item's first failure is told, so one report serves all the members of a struct.
-            if (reported_.insert(numbers()).second) report();
+            // One report serves all the members of a struct.
+            if (reported_.insert(numbers(axes)).second) report(axes);
             out_.emit(Op::begin_else);
         }
         out_.keep(value);
         if (outside != no_value) out_.emit(Op::end);
-        axes_.clear();
+        accesses_.clear();
     }
 
     const std::vector<Range> ranges_;
     Rewriter out_;
     const std::vector<Instruction>& old_;
-    std::vector<Instruction> axes_;         ///< The checks of the access that is to come.
+    std::vector<Axes> accesses_;            ///< Those that are to come.
     std::set<std::vector<Value>> reported_; ///< Since the last end of an arm.
 };
 

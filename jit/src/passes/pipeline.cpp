@@ -18,6 +18,7 @@ Safety settle_checks(Kernel& kernel, Failures failed, bool speculates) {
     constexpr int deepest_nest = 3;
     for (int depth = 0; depth < deepest_nest && check_around_loops(kernel, speculates); ++depth)
         verify_if_asked(kernel, "check_around_loops");
+    if (safety.tested_in_kernel > 1) LAMBENT_RUN(group_checks, kernel);
     return safety;
 }
 

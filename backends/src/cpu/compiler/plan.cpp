@@ -72,15 +72,15 @@ void pack(const Kernel& kernel, int width, Plan& plan) {
     if (drops_mask || !lanes.assumptions.empty()) plan.usual.emplace().lanes = std::move(lanes);
 }
 
-/// Whether more of the values that need vectors have 64 bits than fewer.
+/// Whether more of the values that need vectors have 64 bits than fewer. Integers decide only where reals do not.
 bool is_mostly_wide(const Kernel& kernel, const Plan& plan) {
-    int balance = 0;
+    int reals = 0, integers = 0;
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const int bytes = size_of(kernel[value].type);
         if (bytes >= 4 && !plan.failing[value] && !plan.fastest().lanes.shapes[value].is_strided())
-            balance += bytes == 8 ? 1 : -1;
+            (is_real(kernel[value].type) ? reals : integers) += bytes == 8 ? 1 : -1;
     }
-    return balance > 0;
+    return (reals != 0 ? reals : integers) > 0;
 }
 
 /// The most vectors that are alive at once, if each varying value is one.

@@ -148,11 +148,19 @@ public:
 
     std::string target() const override { return target_; }
 
-    Schedule guess(const jit::Kernel& kernel) const override { return gpu::guess_schedule(kernel); }
+    // A block that waits at a barrier needs others beside it.
+    Schedule guess(const jit::Kernel& kernel) const override {
+        Schedule schedule = gpu::guess_schedule(kernel);
+        schedule.lean = jit::uses(kernel, jit::Op::barrier) ? 1 : 0;
+        return schedule;
+    }
 
 protected:
     std::vector<Schedule> alternatives(const jit::Kernel& kernel, const Schedule& guess) const override {
-        return gpu::other_schedules(kernel, guess);
+        std::vector<Schedule> others = gpu::other_schedules(kernel, guess);
+        others.emplace_back(guess).lean ^= 1;
+        others.push_back({.block = guess.block, .lean = 1});
+        return others;
     }
 
     Executable translate(const jit::Kernel& kernel, const Schedule& schedule,
@@ -177,6 +185,7 @@ protected:
             if (executable.buffers[index].is_global) executable.arguments.push_back({Kind::memory, index});
         }
         executable.arguments.insert(executable.arguments.end(), numbers.begin(), numbers.end());
+        executable.figures["saves_registers"] = schedule.lean != 0 && !groups_loads ? 1 : 0;
         executable.figures["shared_bytes"] = jit::bytes_in(kernel, jit::Space::shared);
         return executable;
     }

@@ -57,7 +57,12 @@ enum class DeviceAttribute : int {
     max_shared_bytes_on_request = 97,
 };
 
-enum class FunctionAttribute : int { local_bytes = 3, registers = 4, max_dynamic_shared_bytes = 8 };
+enum class FunctionAttribute : int {
+    max_block_threads = 0,
+    local_bytes = 3,
+    registers = 4,
+    max_dynamic_shared_bytes = 8
+};
 enum class PointerAttribute : int { device_ordinal = 9 };
 enum class JitOption : int { log = 3, log_size = 4, errors = 5, errors_size = 6, verbose = 12 };
 enum class JitInput : int { ptx = 1 };

@@ -46,9 +46,16 @@ void note_spills(std::string_view log, Executable& executable) {
     }
 }
 
-} // namespace
+/// The PTX without the directive that gives the size of its block.
+std::string without_block_size(std::string ptx) {
+    for (const char* directive : {"\n.reqntid ", "\n.maxntid "}) {
+        if (const std::size_t at = ptx.find(directive); at != std::string::npos)
+            ptx.erase(at, ptx.find('\n', at + 1) - at);
+    }
+    return ptx;
+}
 
-Executable assemble(Context& context, Executable executable) {
+Executable link(Context& context, Executable executable) {
     constexpr std::size_t log_size = 8192;
     std::string log(log_size, '\0');
     std::string errors(log_size, '\0');
@@ -59,13 +66,13 @@ Executable assemble(Context& context, Executable executable) {
 
     const Context::Scope scope(context);
     const Context::Unobtrusive unobtrusive(context);
-    Owned<LinkHandle, &Api::destroy_link> link(context);
-    context.call("start its assembler", &Api::begin_link, options.size(), options.data(), values.data(), link.out());
+    Owned<LinkHandle, &Api::destroy_link> linker(context);
+    context.call("start its assembler", &Api::begin_link, options.size(), options.data(), values.data(), linker.out());
     void* cubin = nullptr;
     std::size_t size = 0;
-    Result result = context.api.add_to_link(link.get(), JitInput::ptx, executable.code.data(),
+    Result result = context.api.add_to_link(linker.get(), JitInput::ptx, executable.code.data(),
                                             executable.code.size() + 1, "kernel", 0, nullptr, nullptr);
-    if (result == Result::success) result = context.api.complete_link(link.get(), &cubin, &size);
+    if (result == Result::success) result = context.api.complete_link(linker.get(), &cubin, &size);
     errors.resize(errors.find('\0'));
     context.check(result, errors.empty() ? "assemble a kernel" : "assemble a kernel (" + errors + ")");
 
@@ -74,7 +81,22 @@ Executable assemble(Context& context, Executable executable) {
     const CudaProgram program(context, executable);
     executable.figures["registers"] = program.attribute(FunctionAttribute::registers);
     executable.figures["local_bytes"] = program.attribute(FunctionAttribute::local_bytes);
+    executable.figures["most_threads"] = program.attribute(FunctionAttribute::max_block_threads);
     return executable;
+}
+
+} // namespace
+
+// The linker is the driver's only way to a cubin. Told the size of a block, it takes all the registers that one block
+// can have. Untold, it saves them, but may still take more than a large block has.
+Executable assemble(Context& context, Executable executable) {
+    if (executable.figure("saves_registers") == 0) return link(context, std::move(executable));
+    Executable lean = executable;
+    lean.code = without_block_size(lean.code);
+    lean = link(context, std::move(lean));
+    const auto [x, y, z] = executable.geometry.block;
+    return lean.figure("most_threads") >= std::int64_t{x} * y * z ? std::move(lean)
+                                                                  : link(context, std::move(executable));
 }
 
 CudaProgram::CudaProgram(Context& context, const Executable& executable)
