@@ -27,6 +27,12 @@ Estimate::Estimate(const Kernel& kernel, const Plan& plan) {
     bool bounded = true;
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const Instruction& instruction = kernel[value];
+        if (plan.failing[value]) {
+            // It is the `if` of a rare arm, of which only the other arm counts.
+            repeats.push_back(repeats.back());
+            value = loops.regions.middle(value) - 1;
+            continue;
+        }
         operations += repeats.back() * (is_atomic(instruction.op) ? atomic_work : cost_of(instruction.op));
         if (is_atomic(instruction.op) && plan.placements[instruction.access.buffer].tallied != no_value) {
             tallied += repeats.back();
