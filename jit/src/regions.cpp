@@ -26,8 +26,7 @@ std::vector<bool> find_rare_code(const Kernel& kernel) {
     std::vector<bool> rare(kernel.code.size());
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const Instruction& instruction = kernel[value];
-        // A report of a failure starts with an atomic maximum in Lambent's own buffer.
-        const bool reports = instruction.op == Op::atomic_max && kernel.buffers[instruction.access.buffer].internal;
+        const bool reports = starts_failure(kernel, instruction);
         const bool is_marked = instruction.op == Op::begin_if && instruction.immediate == rarely;
         const Value region = is_marked ? value : reports ? regions.parent(value) : no_value;
         if (rare[value] || region == no_value || kernel[region].op != Op::begin_if || value > regions.middle(region))

@@ -26,6 +26,11 @@ private:
 constexpr bool begins_region(Op op) { return op == Op::begin_if || op == Op::begin_loop || op == Op::begin_block; }
 constexpr bool is_terminator(Op op) { return op == Op::leave || op == Op::exit; }
 
+/// A report of a failure starts with an atomic maximum in Lambent's own buffer.
+inline bool starts_failure(const Kernel& kernel, const Instruction& instruction) {
+    return instruction.op == Op::atomic_max && kernel.buffers[instruction.access.buffer].internal;
+}
+
 /// For each instruction, whether it begins or lies in an arm that is marked `rarely`, or that reports a failure.
 std::vector<bool> find_rare_code(const Kernel& kernel);
 

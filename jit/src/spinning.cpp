@@ -97,7 +97,7 @@ private:
         const Value arm = regions_.parent(jump);
         for (Value value = jump - 1; value > arm && value != regions_.middle(arm); --value) {
             const Instruction& update = kernel_[value];
-            if (update.op == Op::atomic_max && kernel_.buffers[update.access.buffer].internal) return true;
+            if (starts_failure(kernel_, update)) return true;
         }
         return false;
     }

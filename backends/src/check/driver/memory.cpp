@@ -1,10 +1,12 @@
 #include "backends/src/check/driver/memory.hpp"
 
 #include "backends/src/host/host_stream.hpp"
+#include "jit/src/regions.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace lambent::backends::check {
 namespace {
@@ -74,6 +76,14 @@ void Memory::forget(std::uint32_t buffer) {
     binding.allocation->written.set(binding.frame_bytes * frame_, binding.frame_bytes, false);
 }
 
+void Memory::excuse_unwritten() {
+    if (std::exchange(has_failed_, true)) return;
+    for (const Binding& binding : bindings_) {
+        if (binding.history == &global_history_ && binding.allocation != nullptr)
+            binding.allocation->written.set(0, binding.allocation->bytes, true);
+    }
+}
+
 void Memory::throw_held_finding() const {
     if (held_) throw KernelError(*held_);
 }
@@ -129,7 +139,7 @@ void Memory::access(const Step& step, std::uint64_t* registers) {
         if (!origins_.empty()) {
             origins_[step.instruction] = {allocation, offset};
         } else if (matters && allocation != nullptr && !allocation->written.all(offset, size)) {
-            if (!held_) held_ = findings_.unwritten(space, byte, ordering_->now(instruction.site));
+            if (!held_ && !has_failed_) held_ = findings_.unwritten(space, byte, ordering_->now(instruction.site));
             old = 0; // so that what follows is the same on every run
         }
         registers[step.result] = old;
@@ -139,6 +149,7 @@ void Memory::access(const Step& step, std::uint64_t* registers) {
             reads ? step.evaluate(old, registers[operand], registers[second_operand]) : registers[operand];
         copy_value(address, &value, size);
         if (value != old) ++changes_;
+        if (jit::starts_failure(kernel, instruction)) excuse_unwritten();
         if (allocation == nullptr) return;
         if (const auto [source, source_offset] = origins_.empty() ? Origin{} : origins_[instruction.operands[1]];
             source != nullptr) {

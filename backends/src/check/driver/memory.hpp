@@ -49,6 +49,9 @@ private:
 
     std::byte* locate(const jit::Instruction& instruction, std::int64_t byte, int size, AccessKind kind) const;
 
+    /// A thread that has failed leaves its work undone. A finding about that would hide the failure itself.
+    void excuse_unwritten();
+
     const Script* script_;
     Ordering* ordering_;
     Findings findings_;
@@ -59,6 +62,7 @@ private:
     /// Only in a kernel that copies raw bytes: for each load, where it last read.
     std::vector<Origin> origins_;
     std::optional<KernelError> held_;
+    bool has_failed_ = false;
     std::uint64_t changes_ = 0;
     int frame_ = 0;
 };
