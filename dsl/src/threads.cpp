@@ -161,6 +161,20 @@ Var<bool> shuffle_is_defined(Op op, const Var<int>& amount) {
     return op == Op::shuffle ? is_live : cast<unsigned>(amount) < 32U && is_live;
 }
 
+Var<int> lane_in_group(Op op, Operand amount, int width, Location location) {
+    require_grid("a shuffle", location);
+    if (width < 1 || width > 32 || !std::has_single_bit(static_cast<unsigned>(width))) {
+        Recorder::current().fail("the width of a shuffle must be 1, 2, 4, 8, 16 or 32, but it is " +
+                                 std::to_string(width));
+    }
+    const Var<int> by(declare(scalar_of<int>(), amount));
+    const LibraryScope library;
+    const Var<int> own = lane_id(), first = own & -width;
+    if (op == Op::shuffle) return first + (by & (width - 1));
+    const Var<int> source = op == Op::shuffle_up ? own - by : op == Op::shuffle_down ? own + by : own ^ by;
+    return select(by >= 0 && (source & -width) == first, source, own);
+}
+
 Sibling::Sibling(int group_size) : size(group_size), full(warps_are_full()) {
     const Var<int> own = lane_id();
     const Var<std::uint32_t> group = ((1U << group_size) - 1) << ((own ^ group_size) & -group_size);

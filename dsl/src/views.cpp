@@ -5,6 +5,7 @@
 
 #include "dsl/src/recorder.hpp"
 #include "jit/src/evaluate.hpp"
+#include "support/src/axes.hpp"
 
 #include <fmt/format.h>
 
@@ -451,6 +452,18 @@ ViewData transpose_view(const ViewData& view) {
     return result;
 }
 
+ViewData permute_view(const ViewData& view, const std::int64_t* axes, Location location) {
+    const Recorder& recorder = recorder_of(view, location);
+    const std::span given(axes, view.rank);
+    if (const auto problem = support::axes_problem(given, view.rank)) recorder.fail("permuted() " + *problem);
+    ViewData result = copy_view(view);
+    for (int axis = 0; axis < view.rank; ++axis) {
+        result.shape[axis] = view.shape[(axes[axis] + view.rank) % view.rank];
+        result.strides[axis] = view.strides[(axes[axis] + view.rank) % view.rank];
+    }
+    return result;
+}
+
 ViewData reinterpret_view(const ViewData& view, std::size_t old_bytes, std::size_t old_alignment, std::size_t new_bytes,
                           std::size_t new_alignment, Location location) {
     Recorder& recorder = recorder_of(view, location);
@@ -485,8 +498,9 @@ ViewData reinterpret_view(const ViewData& view, std::size_t old_bytes, std::size
 
 Place view_shape(const ViewData& view, int axis) {
     Recorder& recorder = recorder_of(view);
-    if (axis < 0 || axis >= view.rank) recorder.fail(fmt::format("shape({}) of a view with {} axes", axis, view.rank));
-    return recorder.place(recorder.copy(index_scalar, view.shape[axis]));
+    if (axis < -view.rank || axis >= view.rank)
+        recorder.fail(fmt::format("shape({}) of a view with {} axes", axis, view.rank));
+    return recorder.place(recorder.copy(index_scalar, view.shape[(axis + view.rank) % view.rank]));
 }
 
 Place view_size(const ViewData& view) {

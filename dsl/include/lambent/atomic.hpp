@@ -3,7 +3,7 @@
 // Atomic operations on an element of global or shared memory. They are relaxed and device-wide, and those that write
 // return the old value.
 
-#include <lambent/var.hpp>
+#include <lambent/struct.hpp>
 
 #include <concepts>
 
@@ -36,6 +36,20 @@ LAMBENT_DETAIL_ATOMIC(atomic_or, std::integral)
 LAMBENT_DETAIL_ATOMIC(atomic_xor, std::integral)
 
 #undef LAMBENT_DETAIL_ATOMIC
+
+/// Adds to each component of a Vec or complex number, by an operation of its own.
+template <class T>
+    requires detail::VecOperand<T> || detail::ComplexOperand<T>
+Var<T> atomic_add(Var<T>& element, const std::type_identity_t<Var<T>>& value,
+                  detail::Location location = detail::here()) {
+    const Var<T> terms = value;
+    Var<T> old{detail::Unbound{}};
+    const auto add = [&](std::size_t, auto& before, auto& part, const auto& term) {
+        detail::initialize(before, atomic_add(part, term, location));
+    };
+    detail::each_leaf(add, 0, old, element, terms);
+    return old;
+}
 
 /// Stores `desired` if the element has the bits of `expected`.
 template <class T, detail::NumberOperand A, detail::NumberOperand B>

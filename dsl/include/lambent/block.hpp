@@ -88,18 +88,10 @@ Var<T> block_inclusive(Var<T> own, F op) {
     return own;
 }
 
-/// The type that `op` gives, which is the one that it combines in.
-template <class F, class T>
-using CombinedOf = PlainOf<std::invoke_result_t<F&, Var<T>&, Var<T>&>>;
-
 /// The type in which a scan's first value meets the others.
 template <class A, class Initial>
 using StartOf =
     typename std::conditional_t<NumberOperand<A>, Common<PlainOf<A>, PlainOf<Initial>>, Plain<PlainOf<A>>>::type;
-
-/// As the default for an operator's type, it picks one function from a name such as `max`.
-template <class T>
-using NamedOperator = Var<T> (*)(const Var<T>&, const Var<T>&);
 
 } // namespace detail
 

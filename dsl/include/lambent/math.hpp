@@ -190,6 +190,21 @@ T modf(T x, T& whole) {
     return std::modf(x, &whole);
 }
 
+/// The sine and the cosine of x.
+template <class A, class T>
+    requires detail::NumberOperand<A> && detail::NumberOperand<T> && (detail::Traced<T> || std::is_floating_point_v<T>)
+void sincos(const A& x, T& sine, T& cosine) {
+    const auto first = sin(x), second = cos(x); // either result may be x itself
+    sine = first;
+    cosine = second;
+}
+
+/// The same as a pair, for `auto [sine, cosine] = sincos(x)`.
+template <detail::NumberOperand A>
+auto sincos(const A& x) {
+    return std::pair{sin(x), cos(x)};
+}
+
 /// `min` and `max` take mixed types, and ignore a single NaN. A signed and an unsigned integer compare by value; their
 /// `min` is signed, and their `max` unsigned. The overloads for one type outrank the standard library's.
 #define LAMBENT_DETAIL_EXTREMUM(name, symbol, Holder)                                                                  \
@@ -256,12 +271,9 @@ template <detail::VecOperand A, detail::VecOperand B>
 constexpr auto dot(const A& a, const B& b) {
     constexpr int size = detail::vec_size<detail::PlainOf<A>>;
     static_assert(size == detail::vec_size<detail::PlainOf<B>>, "lambent: the Vecs differ in size");
-    if constexpr (size == 2)
-        return (a.x * b.x) + (a.y * b.y);
-    else if constexpr (size == 3)
-        return (a.x * b.x) + (a.y * b.y) + (a.z * b.z);
-    else
-        return (a.x * b.x) + (a.y * b.y) + (a.z * b.z) + (a.w * b.w);
+    return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+        return (... + (detail::component<Axis>(a) * detail::component<Axis>(b)));
+    }(std::make_index_sequence<size>{});
 }
 
 /// The cross product of two Vecs of three.

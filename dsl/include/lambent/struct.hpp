@@ -98,7 +98,8 @@ constexpr std::size_t widest_gap(const MemberBytes (&members)[N], std::size_t si
 
 } // namespace detail
 
-/// A Vec, a fixed array or a LAMBENT_STRUCT on the device. Its members are Vars with the host type's names.
+/// A Vec, a complex number, a fixed array or a LAMBENT_STRUCT on the device. Its members are Vars with the host type's
+/// names.
 template <detail::Compound T>
 class Var<T> : public detail::Members<T>::Base {
     using LambentBase = typename detail::Members<T>::Base;
@@ -112,9 +113,9 @@ public:
     Var(const Var& other) : Var(detail::Unbound{}) { detail::initialize(*this, other); }
     Var(const T& host) : Var(detail::Unbound{}) { detail::initialize(*this, host); }
 
-    /// A Vec of other numbers.
-    template <detail::VecOperand A>
-        requires(!std::is_same_v<detail::PlainOf<A>, T> && detail::vec_size<detail::PlainOf<A>> == detail::vec_size<T>)
+    /// A Vec of other numbers, or a complex number of the other precision.
+    template <detail::Alike<T> A>
+        requires(!std::is_same_v<detail::PlainOf<A>, T>)
     Var(const A& other, detail::Location location = detail::here()) : Var(detail::Unbound{}) {
         const auto convert = [&]<class Leaf>(std::size_t, Leaf& leaf, const auto& value) {
             detail::Inside::of(leaf) =
@@ -133,9 +134,10 @@ public:
 
     /// One value for each member, in order. Members after the last value have their defaults.
     template <class A, class... Rest>
-    explicit(sizeof...(Rest) == 0) Var(A&& first, Rest&&... rest)
-        requires(sizeof...(Rest) > 0 || !(std::is_same_v<detail::PlainOf<A>, T> ||
-                                          std::is_same_v<detail::PlainOf<A>, detail::Unbound> || detail::VecOperand<T>))
+    explicit(sizeof...(Rest) == 0 && !detail::is_complex<T>) Var(A&& first, Rest&&... rest)
+        requires(sizeof...(Rest) > 0 ||
+                 !(std::is_same_v<detail::PlainOf<A>, T> || std::is_same_v<detail::PlainOf<A>, detail::Unbound> ||
+                   detail::VecOperand<T> || (detail::is_complex<T> && !detail::NumberOperand<A>)))
         : Var() {
         detail::Members<T>::fill(*this, std::forward<A>(first), std::forward<Rest>(rest)...);
     }

@@ -31,6 +31,15 @@ struct ViewData {
     std::array<std::uint32_t, max_rank> strides{};
 };
 
+/// The first of several extents or axes, with its line.
+struct LocatedSize {
+    template <std::convertible_to<Size> T>
+    LocatedSize(T extent, Location where = here()) : size(extent), location(where) {}
+
+    Size size;
+    Location location;
+};
+
 /// A bound of a slice in a kernel: a Var, a host integer, or `{}` for none.
 struct TracedBound {
     TracedBound() = default;
@@ -62,6 +71,7 @@ ViewData slice_view(const ViewData& view, const TracedSlice* slices, Location lo
 ViewData view_from(const ViewData& view, Operand offset, Location location);
 ViewData reshape_view(const ViewData& view, const Operand* extents, int rank, Location location);
 ViewData transpose_view(const ViewData& view);
+ViewData permute_view(const ViewData& view, const std::int64_t* axes, Location location);
 ViewData reinterpret_view(const ViewData& view, std::size_t old_bytes, std::size_t old_alignment, std::size_t new_bytes,
                           std::size_t new_alignment, Location location);
 Place view_shape(const ViewData& view, int axis);
@@ -156,6 +166,7 @@ public:
     }
 
     Index size() const { return Index(detail::view_size(inside_)); }
+    /// A negative axis counts from the end.
     Index shape(int axis) const { return Index(detail::view_shape(inside_, axis)); }
 
     /// One `{begin, end, step}` for each axis, as for an Array. Axes left out stay whole.
@@ -189,6 +200,14 @@ public:
 
     /// With its axes in the opposite order.
     View transposed() const { return View(detail::transpose_view(inside_)); }
+
+    /// With its axes in this order. Negative ones count from the end.
+    template <std::convertible_to<detail::Size>... Rest>
+    View permuted(detail::LocatedSize first, Rest... rest) const {
+        static_assert(1 + sizeof...(Rest) == Rank, "lambent: permuted needs each axis once");
+        const std::int64_t axes[] = {first.size, detail::Size(rest)...};
+        return View(detail::permute_view(inside_, axes, first.location));
+    }
 
     /// The same bytes as elements of type U; the last axis changes its length to fit. If the size, stride or alignment
     /// does not allow it, the kernel fails as on an `$assert`.
@@ -224,15 +243,6 @@ auto select(detail::Condition condition, const A& a, const B& b, detail::Locatio
 }
 
 namespace detail {
-
-/// The first extent of a shared or local array, with its line.
-struct LocatedSize {
-    template <std::convertible_to<Size> T>
-    LocatedSize(T extent, Location where = here()) : size(extent), location(where) {}
-
-    Size size;
-    Location location;
-};
 
 template <class T, class... Rest>
 View<T, 1 + sizeof...(Rest)> scratch(Scratch kind, LocatedSize first, Rest... rest) {

@@ -50,13 +50,15 @@ Var<bool> shuffle_is_defined(Op op, const Var<int>& amount);
 template <class A, class B>
 Var<PlainOf<A>> shuffle_or_own(Op op, A&& value, B&& by, Location location) {
     require_grid("a shuffle", location);
-    Var<PlainOf<A>> own{Unbound{}};
-    initialize(own, std::forward<A>(value));
+    const auto own = variable<PlainOf<A>>(std::forward<A>(value));
     const Var<int> amount = converted<int>(std::forward<B>(by));
     const LibraryScope library;
     const Var<bool> defined = shuffle_is_defined(op, amount);
     return select(defined, raw_shuffle(op, own, amount & 31), own);
 }
+
+/// The lane that a shuffle within groups of `width` lanes reads, which is the caller's own if it would leave the group.
+Var<int> lane_in_group(Op op, Operand amount, int width, Location location);
 
 /// One level of the tree that warps combine along: aligned groups of `size` lanes meet in pairs.
 struct Sibling {
@@ -98,9 +100,7 @@ Var<T> combine(F& op, Var<T> a, Var<T> b) {
 template <class T, class A>
 Var<T> contribution(A&& value, Location location) {
     require_grid("a reduction or scan across threads", location);
-    Var<T> own{Unbound{}};
-    initialize(own, std::forward<A>(value));
-    return own;
+    return variable<T>(std::forward<A>(value));
 }
 
 /// Combines a warp's values. `visit(sibling, its total)` sees each level.
@@ -122,6 +122,14 @@ Var<T> warp_tree(Var<T> total, F& op, Visit visit) {
     return total;
 }
 
+/// The type that `op` gives, which is the one that it combines in.
+template <class F, class T>
+using CombinedOf = PlainOf<std::invoke_result_t<F&, Var<T>&, Var<T>&>>;
+
+/// As the default for an operator's type, it picks one function from a name such as `max`.
+template <class T>
+using NamedOperator = Var<T> (*)(const Var<T>&, const Var<T>&);
+
 template <class A>
 using SumOf = PlainOf<decltype(std::declval<Var<PlainOf<A>>>() + std::declval<Var<PlainOf<A>>>())>;
 
@@ -131,9 +139,16 @@ using SumOf = PlainOf<decltype(std::declval<Var<PlainOf<A>>>() + std::declval<Va
     template <class A, detail::IntegerOperand B>                                                                       \
     Var<detail::PlainOf<A>> name(A&& value, B&& amount, detail::Location location = detail::here()) {                  \
         return detail::shuffle_or_own(detail::Op::name, std::forward<A>(value), std::forward<B>(amount), location);    \
+    }                                                                                                                  \
+    template <class A, detail::IntegerOperand B>                                                                       \
+    Var<detail::PlainOf<A>> name(A&& value, B&& amount, int width, detail::Location location = detail::here()) {       \
+        const Var<int> lane =                                                                                          \
+            detail::lane_in_group(detail::Op::name, detail::operand(std::forward<B>(amount)), width, location);        \
+        return detail::shuffle_or_own(detail::Op::shuffle, std::forward<A>(value), lane, location);                    \
     }
 
-// A number, Vec or struct from another lane, or the caller's own if that lane is absent or has exited.
+// A number, Vec or struct from another lane, or the caller's own if that lane is absent or has exited. With a
+// `width`, which is a power of two, each group of so many lanes acts as a warp by itself.
 LAMBENT_DETAIL_SHUFFLE(shuffle)      ///< From the lane `amount`, modulo 32.
 LAMBENT_DETAIL_SHUFFLE(shuffle_up)   ///< From `lane_id() - amount`.
 LAMBENT_DETAIL_SHUFFLE(shuffle_down) ///< From `lane_id() + amount`.
@@ -148,6 +163,15 @@ Var<detail::SumOf<A>> warp_sum(A&& value, detail::Location location = detail::he
     const detail::LibraryScope library;
     detail::Plus plus;
     return detail::warp_tree(own, plus, [](const auto&...) {});
+}
+
+/// The same with `op(a, b)` in place of the sum. It must be associative, but need not commute, and may be `min` or
+/// `max`. The result has the type that it returns.
+template <class A, class F = detail::NamedOperator<detail::PlainOf<A>>>
+auto warp_reduce(A&& value, F op, detail::Location location = detail::here()) {
+    const auto own = detail::contribution<detail::CombinedOf<F, detail::PlainOf<A>>>(std::forward<A>(value), location);
+    const detail::LibraryScope library;
+    return detail::warp_tree(own, op, [](const auto&...) {});
 }
 
 } // namespace lambent

@@ -12,7 +12,9 @@ class Expression;
 
 namespace detail {
 
-// The algorithms layer defines these two.
+// The algorithms layer defines these three.
+template <class E>
+auto real_parts(const E& source);
 template <class T, int Rank, class E>
 Array<T, Rank> evaluate(const E& expression, Location location);
 template <class T, int Rank, class E>
@@ -188,6 +190,7 @@ public:
 #undef LAMBENT_DETAIL_ASSIGNMENT
 
     std::int64_t size() const { return detail::element_count(inside_.layout); }
+    /// A negative axis counts from the end.
     std::int64_t shape(int axis, Location location = detail::here()) const {
         return detail::extent_of(inside_.layout, axis, location);
     }
@@ -320,6 +323,17 @@ public:
 
     /// With its axes in the opposite order.
     Array transposed() const { return Array(detail::transpose_array(inside_)); }
+
+    /// With its axes in this order. Negative ones count from the end.
+    template <std::convertible_to<detail::Size>... Rest>
+    Array permuted(detail::LocatedSize first, Rest... rest) const {
+        static_assert(1 + sizeof...(Rest) == Rank, "lambent: permuted needs each axis once");
+        const std::int64_t axes[] = {first.size, detail::Size(rest)...};
+        return Array(detail::permute_array(inside_, axes, first.location));
+    }
+
+    /// The real part of each element, as an expression.
+    friend auto real(const Array& array) { return detail::real_parts(array); }
 
     /// The same bytes as elements of type U; the last axis changes its length to fit.
     template <class U>

@@ -1,11 +1,13 @@
 #pragma once
 
-// All of Lambent.
+// All of Lambent but <lambent/fft.hpp>, <lambent/geometry.hpp>, <lambent/sparse.hpp> and the headers for other
+// libraries.
 
 #include <lambent/array.hpp>
 #include <lambent/atomic.hpp>
 #include <lambent/bit.hpp>
 #include <lambent/block.hpp>
+#include <lambent/complex.hpp>
 #include <lambent/conditions.hpp>
 #include <lambent/control.hpp>
 #include <lambent/device.hpp>
@@ -13,6 +15,7 @@
 #include <lambent/dollar.hpp>
 #include <lambent/error.hpp>
 #include <lambent/expression.hpp>
+#include <lambent/generate.hpp>
 #include <lambent/graph.hpp>
 #include <lambent/grid.hpp>
 #include <lambent/half.hpp>
@@ -20,6 +23,7 @@
 #include <lambent/host_memory.hpp>
 #include <lambent/kernel.hpp>
 #include <lambent/launch.hpp>
+#include <lambent/launch_reduce.hpp>
 #include <lambent/math.hpp>
 #include <lambent/math_mode.hpp>
 #include <lambent/matmul.hpp>
@@ -29,6 +33,7 @@
 #include <lambent/random.hpp>
 #include <lambent/reduce.hpp>
 #include <lambent/scan.hpp>
+#include <lambent/search.hpp>
 #include <lambent/shape.hpp>
 #include <lambent/sort.hpp>
 #include <lambent/stats.hpp>

@@ -4,6 +4,7 @@
 
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/memory/allocation.hpp"
+#include "support/src/axes.hpp"
 #include "support/src/settings.hpp"
 
 #include <lambent/error.hpp>
@@ -90,11 +91,9 @@ bool is_contiguous(const Layout& layout) {
 }
 
 std::int64_t extent_of(const Layout& layout, int axis, Location location) {
-    if (axis < 0 || axis >= layout.rank) {
-        throw Error(fmt::format("{} needs an axis from 0 to {}, but got {}", describe(HostCall{"shape()", location}),
-                                layout.rank - 1, axis));
-    }
-    return layout.shape[axis];
+    if (const auto problem = support::axes_problem(std::array<std::int64_t, 1>{axis}, layout.rank))
+        throw Error(describe(HostCall{"shape()", location}) + " " + *problem);
+    return layout.shape[(axis + layout.rank) % layout.rank];
 }
 
 Strided index_array(const Strided& array, const Size* indices, int count, HostCall call) {
@@ -161,6 +160,18 @@ Strided transpose_array(const Strided& array) {
     Strided result = array;
     std::ranges::reverse(std::span(result.layout.shape).first(array.layout.rank));
     std::ranges::reverse(std::span(result.layout.strides).first(array.layout.rank));
+    return result;
+}
+
+Strided permute_array(const Strided& array, const std::int64_t* axes, Location location) {
+    const int rank = array.layout.rank;
+    if (const auto problem = support::axes_problem({axes, axes + rank}, rank))
+        throw Error(describe(HostCall{"permuted()", location}) + " " + *problem);
+    Strided result = array;
+    for (int axis = 0; axis < rank; ++axis) {
+        result.layout.shape[axis] = array.layout.shape[(axes[axis] + rank) % rank];
+        result.layout.strides[axis] = array.layout.strides[(axes[axis] + rank) % rank];
+    }
     return result;
 }
 

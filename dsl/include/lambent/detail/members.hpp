@@ -101,7 +101,15 @@ struct Elements {
 };
 
 template <class T, int N>
-struct VecMembers;
+struct VecMembers {
+    explicit VecMembers(Unbound /*unused*/) : VecMembers(Unbound{}, std::make_index_sequence<N - 4>{}) {}
+    Var<T> x, y, z, w, rest[N - 4];
+
+private:
+    template <std::size_t... I>
+    VecMembers(Unbound unbound, std::index_sequence<I...> /*unused*/)
+        : x(unbound), y(unbound), z(unbound), w(unbound), rest{Var<T>((void(I), unbound))...} {}
+};
 template <class T>
 struct VecMembers<T, 2> {
     explicit VecMembers(Unbound unbound) : x(unbound), y(unbound) {}
@@ -160,6 +168,39 @@ template <class T, std::size_t N>
 struct Members<std::array<T, N>> : Members<T[N]> {};
 
 template <class T>
+struct ComplexMembers {
+    explicit ComplexMembers(Unbound unbound) : parts{Var<T>(unbound), Var<T>(unbound)} {}
+
+    Var<T> real() const { return converted<T>(parts[0]); }
+    Var<T> imag() const { return converted<T>(parts[1]); }
+    void real(Assigned value) { parts[0] = value; }
+    void imag(Assigned value) { parts[1] = value; }
+
+    Var<T> parts[2];
+};
+
+// Only its argument finds it, because many programs have a type of this name.
+template <class T>
+Var<T> real(const ComplexMembers<T>& z) {
+    return z.real();
+}
+
+template <class T>
+struct Members<std::complex<T>> : private Elements<Members<std::complex<T>>, T, 2> {
+    using Base = ComplexMembers<T>;
+    using Elements<Members, T, 2>::each;
+    using Elements<Members, T, 2>::fill;
+
+    template <class V>
+    static auto& at(V& whole, std::size_t index) {
+        if constexpr (Traced<V>)
+            return whole.parts[index];
+        else
+            return reinterpret_cast<std::conditional_t<std::is_const_v<V>, const T, T>*>(&whole)[index];
+    }
+};
+
+template <class T>
 concept Compound = requires { typename Members<T>::Base; };
 
 /// A Vec or a fixed array.
@@ -182,14 +223,21 @@ void initialize(V& target, A&& source) {
     if constexpr (NumberOperand<V>) {
         Inside::of(target) = declare(scalar_of<PlainOf<V>>(), operand(std::forward<A>(source)));
     } else if constexpr (Compound<PlainOf<V>>) {
-        static_assert(std::is_same_v<PlainOf<V>, PlainOf<A>> ||
-                          (VecOperand<V> && vec_size<PlainOf<V>> == vec_size<PlainOf<A>>),
+        static_assert(std::is_same_v<PlainOf<V>, PlainOf<A>> || Alike<V, A>,
                       "lambent: the value does not have the type of the Var or member that it is for");
         each_leaf([](std::size_t, auto& leaf, auto& value) { initialize(leaf, value); }, 0, target, source);
     } else {
         const V view(source);
         Inside::of(target) = Inside::of(view);
     }
+}
+
+/// A new Var with this value, on the current line.
+template <class T, class A>
+Var<T> variable(A&& value) {
+    Var<T> own{Unbound{}};
+    initialize(own, std::forward<A>(value));
+    return own;
 }
 
 } // namespace lambent::detail

@@ -8,6 +8,12 @@
 #include <type_traits>
 #include <utility>
 
+// Including <complex> would take as long as all the rest, and a program that names the type includes it anyway.
+namespace std { // NOLINT(bugprone-std-namespace-modification)
+template <class T>
+class complex; // NOLINT(readability-identifier-naming)
+} // namespace std
+
 namespace lambent {
 
 template <class T>
@@ -62,12 +68,24 @@ inline constexpr int vec_size = 0;
 template <class T, int N>
 inline constexpr int vec_size<Vec<T, N>> = N;
 
+template <class T>
+inline constexpr bool is_complex = false;
+template <class T>
+inline constexpr bool is_complex<std::complex<T>> = true;
+
+template <class A>
+concept ComplexOperand = is_complex<PlainOf<A>>;
 template <class A>
 concept NumberOperand = Number<PlainOf<A>>;
 template <class A>
 concept IntegerOperand = NumberOperand<A> && (std::is_integral_v<PlainOf<A>> || std::is_enum_v<PlainOf<A>>);
 template <class A>
 concept VecOperand = vec_size<PlainOf<A>> > 0;
+
+/// Two Vecs of one size, or two complex numbers, which convert number by number.
+template <class A, class B>
+concept Alike =
+    (VecOperand<A> && vec_size<PlainOf<A>> == vec_size<PlainOf<B>>) || (ComplexOperand<A> && ComplexOperand<B>);
 
 /// Numbers, of which at least one is traced.
 template <class... A>

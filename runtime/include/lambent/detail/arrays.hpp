@@ -73,6 +73,7 @@ Strided index_array(const Strided& array, const Size* indices, int count, HostCa
 Strided slice_array(const Strided& array, const Slice* slices, Location location);
 Strided reshape_array(const Strided& array, const std::int64_t* shape, int rank, Location location);
 Strided transpose_array(const Strided& array);
+Strided permute_array(const Strided& array, const std::int64_t* axes, Location location);
 Strided reinterpret_array(const Strided& array, std::size_t element_bytes, std::size_t alignment, Location location);
 /// Repeats `array` to the shape of `like`, by NumPy's rules.
 Strided broadcast_array(const Strided& array, const Layout& like, HostCall call);
