@@ -43,6 +43,12 @@ void assign_formula(const Typed& out, Formula formula, HostCall call) {
     write_result(out, safe, call, [&](const Typed& target) { store(target, formula, call); });
 }
 
+Typed stored(Formula formula, Device device, HostCall call) {
+    const Typed array = allocate(device, formula.type(), formula.shape(), call);
+    assign_formula(array, std::move(formula), call);
+    return array;
+}
+
 } // namespace lambent::algorithms
 
 namespace lambent::detail {

@@ -149,6 +149,14 @@ void Formula::broadcast_to(const Extents& shape) {
     arrange(shape, axes);
 }
 
+void Formula::move_last(std::size_t axis) {
+    const auto rotate = [axis](Extents& numbers) {
+        std::rotate(numbers.data() + axis, numbers.data() + axis + 1, numbers.data() + numbers.size());
+    };
+    for (Input& input : inputs_) rotate(input.strides);
+    rotate(shape_);
+}
+
 std::size_t Formula::merge_axes(std::size_t first, std::size_t last, Input* also) {
     std::vector<Extents*> all_strides;
     all_strides.reserve(inputs_.size() + 1);

@@ -45,6 +45,7 @@ public:
     /// Its axis `axes[k]` becomes axis k of `shape`. A new axis, which is -1, or one of extent 1 is repeated.
     void arrange(const Extents& shape, const std::vector<int>& axes);
     void broadcast_to(const Extents& shape);
+    void move_last(std::size_t axis);
     /// Makes the axes from `first` up to `last` as few as every input, and `also`, allows. Gives their new end.
     std::size_t merge_axes(std::size_t first, std::size_t last, Input* also = nullptr);
 
@@ -118,5 +119,8 @@ Value user_constant(const Value& constant);
 
 /// Writes a formula to an array of its shape, as if through a temporary.
 void assign_formula(const Typed& out, Formula formula, HostCall call);
+
+/// Its elements, in a new row-major array.
+Typed stored(Formula formula, Device device, HostCall call);
 
 } // namespace lambent::algorithms

@@ -1,18 +1,23 @@
 #include "algorithms/src/host.hpp"
 
+#include "support/src/axes.hpp"
+
 #include <lambent/error.hpp>
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace lambent::algorithms {
 namespace {
 
-void launch_domain(const Domain& domain, HostCall call, const std::function<void()>& body) {
+void launch_domain(const Domain& domain, HostCall call, const std::function<void()>& body,
+                   const LaunchOptions& options = {}) {
     const auto trace = [&] {
         const LibraryScope library(call.location);
         body();
     };
-    launch_traced(nullptr, domain, Body(trace), {}, call.location);
+    launch_traced(nullptr, domain, Body(trace), options, call.location);
 }
 
 } // namespace
@@ -48,6 +53,31 @@ std::optional<Extents> broadcast_shape(const Extents& a, const Extents& b) {
         if (*extent++ != other && other != 1) return std::nullopt;
     }
     return shape;
+}
+
+std::vector<std::size_t> axes_of(std::span<const int64_t> axes, const Extents& shape, HostCall call) {
+    const int rank = static_cast<int>(shape.size());
+    if (support::axes_problem(axes, rank))
+        fail(call, *support::axes_problem(axes, rank, " for the shape " + describe_shape(shape)));
+    std::vector<std::size_t> own;
+    for (const int64_t axis : axes) own.push_back((axis + rank) % rank);
+    return own;
+}
+
+std::size_t axis_of(int64_t axis, const Extents& shape, HostCall call) { return axes_of({&axis, 1}, shape, call)[0]; }
+
+Typed with_axis_last(Typed array, std::size_t axis) {
+    Layout& layout = array.array.layout;
+    for (auto* numbers : {layout.shape.data(), layout.strides.data()})
+        std::rotate(numbers + axis, numbers + axis + 1, numbers + layout.rank);
+    return array;
+}
+
+std::optional<Device> common_device(std::optional<Device> a, std::optional<Device> b, HostCall call) {
+    if (a && b && *a != *b)
+        fail(call,
+             fmt::format("needs its arrays on one device, but got some on {} and some on {}", a->name(), b->name()));
+    return a ? a : b;
 }
 
 Typed allocate(Device device, const ElementType& type, const Extents& shape, HostCall call) {
@@ -89,8 +119,14 @@ void write_result(const Typed& out, bool safe, HostCall call, const std::functio
     copy_array(nullptr, out.array, temporary.array, call);
 }
 
-void launch_blocks(int64_t blocks, int threads, HostCall call, const std::function<void()>& body) {
-    launch_domain(domain_of(Grid{.blocks = {blocks}, .threads = {threads}}), call, body);
+Strided trimmed(Strided array, const Strided& count, HostCall call) {
+    const int64_t room = std::exchange(array.layout.shape[0], Array<int64_t>(count).read({0, call.location}));
+    return array.layout.shape[0] < room / 2 ? clone_array(device_of(array), array, call) : array;
+}
+
+void launch_blocks(int64_t blocks, int threads, HostCall call, const std::function<void()>& body,
+                   const LaunchOptions& options) {
+    launch_domain(domain_of(Grid{.blocks = {blocks}, .threads = {threads}}), call, body, options);
 }
 
 void launch_items(const Extents& extent, HostCall call, const std::function<void(const Indices&)>& body) {

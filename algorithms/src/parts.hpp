@@ -13,7 +13,10 @@ struct Reduction {
     Operator op;
     bool commutes = false; ///< Threads may take the elements in whatever order reads them fastest.
     Value initial{};       ///< A host value to come first, if any. It is needed where there are no elements.
-    std::function<void(const Value&)> inspect{}; ///< Sees each result in the kernel, before it is stored.
+    Mapping finish{};      ///< Turns each total into what is stored.
+
+    /// In a kernel: the result for the total of the elements, which is empty if there are none.
+    Value result(const Value& total) const;
 };
 
 /// Sums that start from zero.
@@ -37,6 +40,20 @@ Scan running_sum(const ElementType& type, bool exclusive);
 
 /// Writes the scan of `source`, in row-major order, to an array of one axis.
 void scan_formula(const Typed& out, Formula source, const Scan& scan, HostCall call);
+
+/// In a kernel, gives what takes each result of a scan, with the numbers that were carried along after it.
+using Consumer = std::function<void(const Index& position, const Value& result)>;
+using Sink = std::function<Consumer()>;
+
+/// `stored_bytes` is the size of the elements that `sink` writes. `source` has some.
+void run_scan(Formula source, const Scan& scan, std::size_t stored_bytes, Device device, HostCall call,
+              const Sink& sink);
+
+/// Scans each line along an axis by itself. `out` has the shape of `source`.
+void scan_along(const Typed& out, Formula source, std::size_t axis, const Scan& scan, HostCall call);
+
+/// Sorts arrays of one axis and one length in place.
+void sort_line(const Typed& keys, const Typed* values, HostCall call);
 
 /// How blocks count the `int`s of a formula in shared memory.
 struct Counting {

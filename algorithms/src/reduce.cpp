@@ -3,17 +3,7 @@
 // the shape, the strides and the tuning, so they repeat exactly.
 
 #include "algorithms/src/parts.hpp"
-#include "algorithms/src/routine.hpp"
-
 #include "algorithms/src/stretch.hpp"
-#include "algorithms/src/tree.hpp"
-
-#include <lambent/print.hpp>
-#include <lambent/reduce.hpp>
-
-#include <fmt/core.h>
-
-#include <span>
 
 namespace lambent::algorithms {
 namespace {
@@ -214,9 +204,7 @@ void run_passes(const Typed& out, Formula source, std::size_t split, const Reduc
         const int64_t rows = product(source.shape(), 0, pass.split);
         if (rows == results && pass.parts == 1) {
             return run(source, pass, reduction.op, call, [&](const Index& row, const Index&, const Value& total) {
-                if (reduction.inspect) reduction.inspect(total);
-                const bool bare = reduction.initial.empty();
-                set(Memory(out)(row), bare ? total : reduction.op(user_constant(reduction.initial), total));
+                set(Memory(out)(row), reduction.result(total));
             });
         }
         // Items write neighbouring rows, and so do the items that read them next.
@@ -235,80 +223,14 @@ void run_passes(const Typed& out, Formula source, std::size_t split, const Reduc
     }
 }
 
-Var<bool> holds_nan(Operand number) { return as<bool>(apply(Op::not_equal, number, number)); }
-
-/// Whether `b` lies further out than `a`.
-Var<bool> exceeds(Operand b, Operand a, Extreme kind) {
-    return as<bool>(kind.is_least ? apply(Op::less, b, a) : apply(Op::less, a, b));
-}
-
-Value extreme_numbers(const Value& a, const Value& b, Extreme kind) {
-    Value result;
-    for (std::size_t k = 0; k < a.size(); ++k) {
-        if (kind.skips_nan || !is_real(a[k].type)) {
-            result.push_back(apply(kind.is_least ? Op::min : Op::max, a[k], b[k]));
-            continue;
-        }
-        // The first choice keeps a NaN in `a`, and is one instruction on x86. Both arms of the second use it, or else
-        // the load of `a` would be put under a branch.
-        const Value further = chosen(exceeds(b[k], a[k], kind), {b[k]}, {a[k]});
-        result.push_back(chosen(holds_nan(b[k]), {apply(Op::add, further[0], b[k])}, further)[0]);
-    }
-    return result;
-}
-
-/// Of two (position, number) pairs, the one whose number is the more extreme. A tie goes to the lower position.
-Value first_extreme(const Value& a, const Value& b, Extreme kind) {
-    Var<bool> second = exceeds(b[1], a[1], kind);
-    Var<bool> tie = as<bool>(apply(Op::equal, a[1], b[1]));
-    if (is_real(a[1].type)) {
-        const Var<bool> first_is_nan = holds_nan(a[1]);
-        const Var<bool> second_is_nan = holds_nan(b[1]);
-        second = second || (kind.skips_nan ? first_is_nan && !second_is_nan : second_is_nan && !first_is_nan);
-        tie = tie || (first_is_nan && second_is_nan);
-    }
-    return chosen(second || (tie && as<bool>(apply(Op::less, b[0], a[0]))), b, a);
-}
-
-/// Moves the axes to be reduced to the end, in the order that they had, and gives the number of axes before them.
-std::size_t move_last(Formula& source, const Axes& axes, HostCall call) {
-    if (axes.count == 0) return 0;
-    const int rank = static_cast<int>(source.rank());
-    std::vector<bool> is_reduced(rank);
-    for (const int64_t axis : std::span(axes.list).first(axes.count)) {
-        if (axis < -rank || axis >= rank) {
-            fail(call, fmt::format("needs an axis from {} to {} for the shape {}, but got {}", -rank, rank - 1,
-                                   describe_shape(source.shape()), axis));
-        }
-        const int64_t own = (axis + rank) % rank;
-        if (is_reduced[own]) fail(call, fmt::format("needs each axis once, but got axis {} twice", own));
-        is_reduced[own] = true;
-    }
-    std::vector<int> order;
-    Extents shape;
-    for (const bool reduced : {false, true}) {
-        for (int axis = 0; axis < rank; ++axis) {
-            if (is_reduced[axis] != reduced) continue;
-            order.push_back(axis);
-            shape.push_back(source.shape()[axis]);
-        }
-    }
-    source.arrange(shape, order);
-    return rank - axes.count;
-}
-
-Strided reduce_to(const Destination& out, Formula source, std::size_t split, const Reduction& reduction,
-                  HostCall call) {
-    const Extents kept(source.shape().begin(), source.shape().begin() + static_cast<int64_t>(split));
-    if (reduction.initial.empty() && product(source.shape(), split) == 0) {
-        fail(call, "needs at least one element to choose from, but got none");
-    }
-    const Typed result = result_array(out, split == 0 ? Extents{1} : kept, source.device(), call);
-    reduce_formula(result, std::move(source), split, reduction, call);
-    return result.array;
-}
-
 } // namespace
+
+Value Reduction::result(const Value& total) const {
+    const Value all = initial.empty() ? total
+                      : total.empty() ? user_constant(initial)
+                                      : op(user_constant(initial), total);
+    return finish ? finish(all) : all;
+}
 
 Reduction summation(const ElementType& type) { return {numberwise(Op::add), true, zeros(type)}; }
 
@@ -316,7 +238,7 @@ void reduce_formula(const Typed& out, Formula source, std::size_t split, const R
     if (element_count(out.array.layout) == 0) return;
     if (source.size() == 0) {
         Formula initial = Formula::positions(shape_of(out.array));
-        initial.map(source.type(), [&](const Value&) { return user_constant(reduction.initial); });
+        initial.map(source.type(), [&](const Value&) { return reduction.result({}); });
         return assign_formula(out, std::move(initial), call);
     }
     write_result(out, flattened(out) && !source.reads(out.array), call, [&](const Typed& target) {
@@ -325,51 +247,3 @@ void reduce_formula(const Typed& out, Formula source, std::size_t split, const R
 }
 
 } // namespace lambent::algorithms
-
-namespace lambent::detail {
-
-using namespace algorithms;
-
-Strided sum_tree(const Destination& out, const Tree& tree, const ElementType& total, Axes axes, HostCall call) {
-    return Routine(call, out, tree, total, std::span(axes.list).first(axes.count)).run([&] {
-        Formula source(tree, call);
-        const std::size_t split = move_last(source, axes, call);
-        source.convert(total);
-        return reduce_to(out, std::move(source), split, summation(total), call);
-    });
-}
-
-Strided extreme_tree(const Destination& out, const Tree& tree, Extreme kind, Axes axes, HostCall call) {
-    return Routine(call, out, tree, kind.is_least, kind.gives_position, kind.skips_nan,
-                   std::span(axes.list).first(axes.count))
-        .run([&] {
-            Formula source(tree, call);
-            const std::size_t split = move_last(source, axes, call);
-            if (!kind.gives_position) {
-                const auto op = [kind](const Value& a, const Value& b) { return extreme_numbers(a, b, kind); };
-                return reduce_to(out, std::move(source), split, {op, true}, call);
-            }
-            Formula pairs =
-                Formula::positions({source.shape().begin() + static_cast<int64_t>(split), source.shape().end()});
-            pairs.broadcast_to(source.shape());
-            pairs.append(source);
-            Reduction reduction{[kind](const Value& a, const Value& b) { return first_extreme(a, b, kind); }, true};
-            if (kind.skips_nan && is_real(source.type().leaves[0].type)) {
-                reduction.inspect = [call](const Value& pair) {
-                    record_assert(!holds_nan(pair[1]),
-                                  fmt::format("{} needs an element that is not NaN", call.operation));
-                };
-            }
-            return reduce_to(out, std::move(pairs), split, reduction, call);
-        });
-}
-
-Strided reduce_tree(const Destination& out, const Tree& tree, const Tree& initial, const Function& op, Axes axes,
-                    HostCall call) {
-    Formula source(tree, call);
-    const std::size_t split = move_last(source, axes, call);
-    source.convert(initial->type);
-    return reduce_to(out, std::move(source), split, {user_operator(op, initial->type), false, initial->constant}, call);
-}
-
-} // namespace lambent::detail

@@ -24,6 +24,16 @@ void Routine::add(std::span<const int64_t> numbers) {
     for (const int64_t number : numbers) add_words(number);
 }
 
+void Routine::add(std::span<const Strided> arrays) {
+    add_words(arrays.size());
+    for (const Strided& array : arrays) add(array);
+}
+
+void Routine::add(const Axes& axes) {
+    add_words(axes.are_kept);
+    add(std::span(axes.list).first(axes.count));
+}
+
 void Routine::add(const ElementType& type) {
     add_words(type.size, type.alignment, type.leaves.size());
     for (const Leaf& leaf : type.leaves) add_words(leaf.offset, std::bit_cast<std::uint16_t>(leaf.type));

@@ -5,6 +5,8 @@
 #include "algorithms/src/host.hpp"
 #include "runtime/src/launch/script.hpp"
 
+#include <lambent/reduce.hpp>
+
 namespace lambent::algorithms {
 
 /// One call of an algorithm. It must be given all that the algorithm is.
@@ -35,6 +37,8 @@ private:
     void add(const Strided& array);
     void add(const ElementType& type);
     void add(std::span<const int64_t> numbers);
+    void add(std::span<const Strided> arrays);
+    void add(const Axes& axes);
     void add(int64_t number) { add_words(number); }
 
     template <class... T>

@@ -21,10 +21,6 @@ struct Prefix {
     std::optional<Operand> present{}; ///< Whether there are any, unless that is sure.
 };
 
-/// In a kernel, gives what takes each result, with the numbers that were carried along after it.
-using Consumer = std::function<void(const Index& position, const Value& result)>;
-using Sink = std::function<Consumer()>;
-
 /// For the first warp: gives the first lane the total of the tiles before this one, from this tile's own.
 using LookBack = std::function<Value(const Var<int>& tile, const Value& total)>;
 
@@ -271,21 +267,6 @@ void run_twice(const Formula& source, const Scan& scan, const Tile& tile, int64_
     run(read_total, sink);
 }
 
-/// `stored_bytes` is the size of the elements that `sink` writes.
-void run_scan(Formula source, const Scan& scan, std::size_t stored_bytes, Device device, HostCall call,
-              const Sink& sink) {
-    source.merge_axes(0, source.rank());
-    const Tuning tuning = tuning_for(device);
-    Tile tile = scaled(tuning.scan, std::max(stored_bytes, scan.type.size));
-    const bool carries = source.type().leaves.size() > scan.type.leaves.size();
-    if (carries) tile.groups = std::max(1, tile.groups / 2);
-    tile = fitted(tile, source.size(), tuning);
-    while (tile.rounds > 1 && tile.round_size() * tile.rounds * source.type().size > std::size_t{128} << 10)
-        tile.rounds /= 2;
-    const int64_t tiles = divide_up(source.size(), tile.round_size() * tile.rounds);
-    (tuning.chained_scan ? run_chained : run_twice)(source, scan, tile, tiles, device, call, sink);
-}
-
 /// `source` has each element's flag, and then the element.
 void compact(const Typed& out, const Typed& count, Formula source, HostCall call) {
     const int64_t size = source.size();
@@ -308,6 +289,20 @@ void compact(const Typed& out, const Typed& count, Formula source, HostCall call
 }
 
 } // namespace
+
+void run_scan(Formula source, const Scan& scan, std::size_t stored_bytes, Device device, HostCall call,
+              const Sink& sink) {
+    source.merge_axes(0, source.rank());
+    const Tuning tuning = tuning_for(device);
+    Tile tile = scaled(tuning.scan, std::max(stored_bytes, scan.type.size));
+    const bool carries = source.type().leaves.size() > scan.type.leaves.size();
+    if (carries) tile.groups = std::max(1, tile.groups / 2);
+    tile = fitted(tile, source.size(), tuning);
+    while (tile.rounds > 1 && tile.round_size() * tile.rounds * source.type().size > std::size_t{128} << 10)
+        tile.rounds /= 2;
+    const int64_t tiles = divide_up(source.size(), tile.round_size() * tile.rounds);
+    (tuning.chained_scan ? run_chained : run_twice)(source, scan, tile, tiles, device, call, sink);
+}
 
 Scan running_sum(const ElementType& type, bool exclusive) {
     Value identity = zeros(type);
@@ -338,18 +333,25 @@ namespace lambent::detail {
 using namespace algorithms;
 
 Strided scan_tree(const Destination& out, const Tree& tree, const ElementType& total, const Tree& initial,
-                  const Function* op, HostCall call) {
+                  const Function* op, const Size* axis, HostCall call) {
     const auto work = [&] {
         Formula source(tree, call);
-        const Typed result = result_array(out, {source.size()}, source.device(), call);
+        const std::size_t along = axis != nullptr ? axis_of(*axis, source.shape(), call) : 0;
+        const Typed result =
+            result_array(out, axis != nullptr ? source.shape() : Extents{source.size()}, source.device(), call);
         const bool exclusive = initial != nullptr;
         const Scan scan =
             op ? Scan{total, user_operator(*op, total), exclusive ? initial->constant : Value{}, exclusive}
                : running_sum(total, exclusive);
-        scan_formula(result, std::move(source), scan, call);
+        if (axis != nullptr)
+            scan_along(result, std::move(source), along, scan, call);
+        else
+            scan_formula(result, std::move(source), scan, call);
         return result.array;
     };
-    return op != nullptr ? work() : Routine(call, out, tree, total, initial != nullptr).run(work);
+    return op != nullptr
+               ? work()
+               : Routine(call, out, tree, total, initial != nullptr, axis != nullptr ? Axes(*axis) : Axes()).run(work);
 }
 
 Strided copy_tree_if(const Destination& out, const Destination& count, const Tree& tree, const Tree& flags,
@@ -379,11 +381,7 @@ Strided copy_tree_if(const Destination& out, const Destination& count, const Tre
     } else {
         compact(room, total, std::move(source), call);
     }
-    if (out.array) return room.array;
-
-    Strided kept = room.array;
-    kept.layout.shape[0] = only_element<int64_t>(total.array, call.location);
-    return kept.layout.shape[0] < size / 2 ? clone_array(device_of(kept), kept, call) : kept;
+    return out.array ? room.array : trimmed(room.array, total.array, call);
 }
 
 } // namespace lambent::detail

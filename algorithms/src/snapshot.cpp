@@ -29,13 +29,25 @@ void inspect_once(const dsl::Tape& tape, Body body) {
     known = shape[1];
 }
 
-void refuse_writes(const dsl::Tape& tape) {
+/// Any exit but that of a failed assertion.
+void refuse_exits(const dsl::Tape& tape, const std::string& name) {
+    for (StepId id = 1; id < tape.steps.size(); ++id) {
+        const dsl::Step& step = tape.steps[id];
+        const dsl::Step& before = tape.steps[id - 1];
+        if (step.kind != Kind::control || step.op != Op::exit ||
+            (before.kind == Kind::report && before.operands[3] == static_cast<StepId>(jit::Message::Kind::assertion)))
+            continue;
+        throw TraceError("at " + dsl::describe(tape.sites[step.site]) + ": the function of " + name +
+                         " must give a value, so it cannot $exit; use call() and $return");
+    }
+}
+
+void refuse_writes(const dsl::Tape& tape, const std::string& name) {
     const std::vector<bool> written = dsl::written_arrays(tape);
     for (const dsl::Step& step : tape.steps) {
         if (step.kind != Kind::array || !written[step.immediate]) continue;
-        throw TraceError("at " + dsl::describe(tape.sites[step.site]) +
-                         ": the function of a transform writes to this array, but it may run any number of times for "
-                         "an element; use launch()");
+        throw TraceError("at " + dsl::describe(tape.sites[step.site]) + ": the function of " + name +
+                         " writes to this array, but it may run any number of times for an element; use launch()");
     }
 }
 
@@ -118,7 +130,8 @@ private:
 
 } // namespace
 
-Snapshot::Snapshot(const Function& function, const Value& arguments, std::size_t result_count)
+Snapshot::Snapshot(const char* name, const Function& function, const Value& arguments, std::size_t result_count,
+                   Writes writes)
     : results_(result_count) {
     const auto rehearse = [&] {
         arguments_ = copied(arguments);
@@ -126,10 +139,11 @@ Snapshot::Snapshot(const Function& function, const Value& arguments, std::size_t
         function.trace(function.closure.get(), arguments_.data(), results_.data());
     };
     const Body body(rehearse);
-    dsl::require_host("transform()");
+    dsl::require_host(name);
     Recorder recorder;
     recorder.trace(1, Recorder::Captures::allowed, nowhere(), body.run, body.closure);
-    refuse_writes(recorder.tape);
+    refuse_exits(recorder.tape, name);
+    if (writes == Writes::refused) refuse_writes(recorder.tape, name);
     const Value results = results_; // which the inspection's traces overwrite
     inspect_once(recorder.tape, body);
     results_ = results;

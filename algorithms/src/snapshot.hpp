@@ -9,8 +9,12 @@ namespace lambent::algorithms {
 /// kernels can repeat it whatever has since become of its captures.
 class Snapshot {
 public:
-    /// `arguments` has a constant of the right type for each number that the function takes.
-    Snapshot(const Function& function, const Value& arguments, std::size_t result_count);
+    enum class Writes : std::uint8_t { refused, allowed };
+
+    /// `arguments` has a constant of the right type for each number that the function takes. `name` is that of the
+    /// call.
+    Snapshot(const char* name, const Function& function, const Value& arguments, std::size_t result_count,
+             Writes writes);
 
     /// Those that the function names on its own.
     const std::vector<Strided>& arrays() const { return arrays_; }

@@ -3,13 +3,9 @@
 // A short array is one tile, whose block does all that for every byte.
 
 #include "algorithms/src/parts.hpp"
-#include "algorithms/src/routine.hpp"
 
 #include <lambent/atomic.hpp>
 #include <lambent/block.hpp>
-#include <lambent/sort.hpp>
-
-#include <fmt/core.h>
 
 namespace lambent::algorithms {
 namespace {
@@ -347,36 +343,15 @@ void sort_through_positions(const Typed& keys, const Typed& values, Scalar key, 
     assign_formula(values, std::move(gathered), call);
 }
 
-void sort_checked(const Destination& keys, const Destination* values, HostCall call) {
-    const Scalar key = keys.type.leaves[0].type;
-    const Typed bits{*keys.array, struct_of({bits_type(bytes_of(key))})};
-    const int64_t size = bits.array.layout.shape[0];
-    if (values && values->array->layout.shape[0] != size) {
-        fail(call,
-             fmt::format("needs a value for each of its {} keys, but got {}", size, values->array->layout.shape[0]));
-    }
-    if (size < 2) return;
-    if (!values) return sort_items({bits, {}}, key, call);
-
-    const Typed payload{*values->array, values->type};
-    if (device_of(payload.array) != device_of(bits.array)) {
-        fail(call, fmt::format("needs its arrays on one device, but the keys are on {} and the values on {}",
-                               device_of(bits.array).name(), device_of(payload.array).name()));
-    }
-    if (payload.type.size > largest_moved_value) return sort_through_positions(bits, payload, key, call);
-    sort_items({bits, payload}, key, call);
-}
-
 } // namespace
-} // namespace lambent::algorithms
 
-namespace lambent::detail {
-
-void sort_arrays(const Destination& keys, const Destination* values, HostCall call) {
-    algorithms::Routine(call, keys, values != nullptr ? *values : Destination{}).run([&] {
-        algorithms::sort_checked(keys, values, call);
-        return *keys.array;
-    });
+void sort_line(const Typed& keys, const Typed* values, HostCall call) {
+    if (keys.array.layout.shape[0] < 2) return;
+    const Scalar key = keys.type.leaves[0].type;
+    const Typed bits{keys.array, struct_of({bits_type(bytes_of(key))})};
+    if (values == nullptr) return sort_items({bits, {}}, key, call);
+    if (values->type.size > largest_moved_value) return sort_through_positions(bits, *values, key, call);
+    sort_items({bits, *values}, key, call);
 }
 
-} // namespace lambent::detail
+} // namespace lambent::algorithms

@@ -18,12 +18,11 @@ void depend_on(Node& node, Strided array) {
     node.arrays.push_back({std::move(array), std::move(was_written)});
 }
 
-std::shared_ptr<Node> make_map(const char* name, ElementType type, Function function,
-                               std::initializer_list<Tree> operands) {
+std::shared_ptr<Node> make_map(const char* name, ElementType type, Function function, std::span<const Tree> operands) {
     auto node = std::make_shared<Node>(Node::Kind::map, std::move(type), Extents{});
     node->name = name;
     node->function = std::move(function);
-    node->operands = operands;
+    node->operands.assign(operands.begin(), operands.end());
     for (const Tree& operand : operands) {
         if (!node->device) node->device = operand->device;
         if (node->mismatch.empty()) node->mismatch = operand->mismatch;
@@ -79,14 +78,20 @@ Tree map_tree(const char* name, ElementType type, Function function, std::initia
     return make_map(name, std::move(type), std::move(function), operands);
 }
 
-Tree transform_tree(ElementType type, const Function& function, std::initializer_list<Tree> operands) {
+Tree transform_tree(const char* name, ElementType type, const Function& function,
+                    std::initializer_list<Tree> operands) {
+    return traced_tree(name, std::move(type), function, operands);
+}
+
+Tree traced_tree(const char* name, ElementType type, const Function& function, std::span<const Tree> operands) {
     Value arguments;
     for (const Tree& operand : operands) arguments = joined(std::move(arguments), zeros(operand->type));
-    const auto snapshot = std::make_shared<const Snapshot>(function, arguments, type.leaves.size());
+    const auto snapshot =
+        std::make_shared<const Snapshot>(name, function, arguments, type.leaves.size(), Snapshot::Writes::refused);
     const auto repeat = [](const void* closure, const Operand* given, Operand* results) {
         static_cast<const Snapshot*>(closure)->repeat(given, results);
     };
-    auto node = make_map("transform()", std::move(type), {repeat, snapshot}, operands);
+    auto node = make_map(name, std::move(type), {repeat, snapshot}, operands);
     for (const Strided& array : snapshot->arrays()) depend_on(*node, array);
     return node;
 }
@@ -94,7 +99,7 @@ Tree transform_tree(ElementType type, const Function& function, std::initializer
 Tree temporary_tree(const Tree& tree) {
     // One that has another owner is a copy of a named expression.
     if (tree->kind != Node::Kind::map || tree.use_count() > 1) return tree;
-    auto node = make_map("", tree->type, {}, {tree});
+    auto node = make_map("", tree->type, {}, {&tree, 1});
     node->kind = Node::Kind::temporary;
     return node;
 }

@@ -32,6 +32,9 @@ struct Node {
     mutable std::vector<Tree> operands;
 };
 
+/// As transform_tree, for any number of operands.
+Tree traced_tree(const char* name, ElementType type, const Function& function, std::span<const Tree> operands);
+
 /// Fails unless the operands of every node broadcast together.
 const algorithms::Extents& tree_shape(const Tree& tree, HostCall call);
 

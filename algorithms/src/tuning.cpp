@@ -36,6 +36,7 @@ Tuning gpu_tuning() {
         .short_sort = {.threads = 512, .groups = 24},
         .product = {.rows = 128, .columns = 128, .depth = 16, .thread_rows = 8, .thread_columns = 16, .lanes = 4},
         .small_product = {.rows = 64, .columns = 64, .depth = 16, .thread_rows = 4, .thread_columns = 4, .lanes = 8},
+        .fourier = {.bytes = 72 << 10},
         .few_tiles = 512};
 }
 
@@ -62,7 +63,8 @@ Tuning cpu_tuning() {
             .sort = {.groups = 4, .rounds = 2048},
             .short_sort = {.groups = 4, .rounds = 8192},
             .product = product,
-            .small_product = small_product};
+            .small_product = small_product,
+            .fourier = {.lanes = lanes, .radix = lanes == 16 ? 16 : 8, .bytes = 544 << 10}};
 }
 
 Tuning serial_tuning() {
@@ -71,6 +73,7 @@ Tuning serial_tuning() {
     tuning.reduce = {.run = 16, .rounds = 16};
     tuning.many_streams = false;
     tuning.reduce_plain.reset();
+    tuning.fourier = {.radix = 8, .bytes = 40 << 10};
     tuning.scan = {.run = 8, .rounds = 128};
     tuning.product = tuning.small_product = {
         .rows = 32, .columns = 64, .depth = 256, .thread_rows = 4, .thread_columns = 4, .lanes = 1};
@@ -86,6 +89,7 @@ Tuning tuning_for(Device device) {
     if (info.max_shared_bytes < (96 << 10) || info.max_block_threads < tuning.sort.threads) {
         tuning.sort.threads = std::min(tuning.sort.threads, 256);
     }
+    tuning.fourier.bytes = std::min(tuning.fourier.bytes, info.max_shared_bytes - 1024);
     tuning.chained_scan &= info.has_forward_progress && info.has_64_bit_atomics;
     tuning.wide_atomics &= info.has_64_bit_atomics;
     tuning.doubles &= info.has_double;

@@ -30,6 +30,13 @@ struct ProductTile {
     int lanes = 0; ///< The threads that lie side by side along a row, within one warp.
 };
 
+/// How a block of a Fourier transform holds its lines in shared memory.
+struct FourierTile {
+    int lanes = 1;          ///< On a CPU, the lines of `float`s that it takes together.
+    int radix = 16;         ///< The most points of a butterfly, unless they are a prime.
+    std::int64_t bytes = 0; ///< The most shared memory.
+};
+
 /// Sizes are for elements of 4 bytes; each algorithm scales them down for larger ones.
 struct Tuning {
     /// A block's threads are a GPU's, and share the work through barriers. Otherwise they are the lanes of one vector.
@@ -46,6 +53,7 @@ struct Tuning {
     Tile short_sort{.rounds = 0}; ///< The most that one block sorts by itself.
     ProductTile product{};
     ProductTile small_product{}; ///< For products that would leave the device idle with the larger tile.
+    FourierTile fourier{};
     /// A scan or sort of fewer tiles than this takes quarter tiles, which fill the device and are quicker to trace.
     int few_tiles = 0;
     bool wide_atomics = true; ///< Otherwise a count of 64 bits is updated in halves.

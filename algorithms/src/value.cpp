@@ -14,6 +14,10 @@ Value each_number(std::size_t count, F make) {
     return value;
 }
 
+Operand number_or_zero(const Value& value, std::size_t k) {
+    return k < value.size() ? value[k] : Operand{0, value[0].type};
+}
+
 ViewData shared_view(const ElementType& type, Size count) {
     return view_of_scratch(Scratch::shared, &count, 1, type.size, type.alignment, here());
 }
@@ -74,8 +78,9 @@ Value copied(const Value& value) {
 }
 
 Value converted_to(const ElementType& type, const Value& value) {
-    return each_number(type.leaves.size(),
-                       [&](auto k) { return held(declare(type.leaves[k].type, value[k]), type.leaves[k].type); });
+    return each_number(type.leaves.size(), [&](auto k) {
+        return held(declare(type.leaves[k].type, number_or_zero(value, k)), type.leaves[k].type);
+    });
 }
 
 Value zeros(const ElementType& type) {
@@ -83,13 +88,20 @@ Value zeros(const ElementType& type) {
 }
 
 void set(const Value& targets, const Value& value) {
-    for (std::size_t k = 0; k < targets.size(); ++k) assign(std::bit_cast<Place>(targets[k].bits), value[k]);
+    for (std::size_t k = 0; k < targets.size(); ++k)
+        assign(std::bit_cast<Place>(targets[k].bits), number_or_zero(value, k));
 }
 
 Value chosen(const Var<bool>& condition, const Value& a, const Value& b) {
     return each_number(a.size(), [&](auto k) {
         return held(compute(Op::select, a[k].type, operand(condition), a[k], b[k]), a[k].type);
     });
+}
+
+Var<bool> comes_before(Operand a, Operand b) {
+    const Var<bool> is_less = as<bool>(apply(Op::less, a, b));
+    if (!is_real(a.type)) return is_less;
+    return is_less | (as<bool>(apply(Op::equal, a, a)) & as<bool>(apply(Op::not_equal, b, b)));
 }
 
 Value shuffled(Op op, const Value& value, int amount) {
@@ -163,12 +175,13 @@ void guard(bool always, const std::function<Var<bool>()>& condition, const std::
     }
 }
 
-Memory::Memory(const Typed& array) : view_(view_of_array(array.array, here())), type_(array.type) {}
+Memory::Memory(const Typed& array, Location location)
+    : view_(view_of_array(array.array, location)), type_(array.type), location_(location) {}
 
 Memory::Memory(const ElementType& type, int64_t count) : view_(shared_view(type, count)), type_(type) {}
 
 Value Memory::at(const Indices& indices) const {
-    const ViewData element = index_view(view_, indices.data(), static_cast<int>(indices.size()), here());
+    const ViewData element = index_view(view_, indices.data(), static_cast<int>(indices.size()), location_);
     return each_number(type_.leaves.size(), [&](auto k) {
         const auto [offset, type] = type_.leaves[k];
         return held(address(element, type, offset, type_.alignment), type);

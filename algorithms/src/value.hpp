@@ -46,13 +46,15 @@ Var<T> as(Operand number) {
 Value temporary(Value value);
 /// New variables. Of an element of memory, this is the load.
 Value copied(const Value& value);
-/// New variables, for as many of the first numbers of `value` as `type` has.
+/// New variables, for as many of the first numbers of `value` as `type` has. Any that it lacks are zero.
 Value converted_to(const ElementType& type, const Value& value);
 /// Zeros, as constants.
 Value zeros(const ElementType& type);
-/// Assigns to each variable, or stores to each number in memory.
+/// Assigns to each variable, or stores to each number in memory. A real value leaves an imaginary part of zero.
 void set(const Value& targets, const Value& value);
 Value chosen(const Var<bool>& condition, const Value& a, const Value& b);
+/// In the order of a sort, which has NaNs last.
+Var<bool> comes_before(Operand a, Operand b);
 /// One of the IR's shuffles, by a constant.
 Value shuffled(Op op, const Value& value, int amount);
 /// `op` on each pair of numbers.
@@ -82,7 +84,8 @@ void guard(bool always, const std::function<Var<bool>()>& condition, const std::
 /// An array in a kernel.
 class Memory {
 public:
-    explicit Memory(const Typed& array);
+    /// Outside a LibraryScope, its accesses belong to `location`.
+    explicit Memory(const Typed& array, Location location = here());
     /// Shared memory of one axis.
     Memory(const ElementType& type, int64_t count);
 
@@ -97,6 +100,7 @@ public:
 private:
     ViewData view_;
     ElementType type_;
+    Location location_ = here();
 };
 
 /// Shared memory with an array for each number of the element, so that neighbouring lanes touch neighbouring bytes.

@@ -97,6 +97,7 @@ inline Tuning shrunk(Tuning tuning, bool chained_scan) {
     if (!tuning.many_warps) tuning.product.depth = tuning.small_product.depth = 16;
     tuning.chained_scan = chained_scan;
     tuning.few_tiles = 0;
+    tuning.fourier.bytes = tuning.many_warps ? 3072 : 512 * tuning.fourier.lanes;
     return tuning;
 }
 

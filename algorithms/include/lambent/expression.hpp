@@ -3,6 +3,7 @@
 // Lazy expressions over whole arrays. Each is evaluated by one kernel, with no temporaries.
 
 #include <lambent/bit.hpp>
+#include <lambent/complex.hpp>
 #include <lambent/detail/tree.hpp>
 #include <lambent/random.hpp>
 
@@ -32,6 +33,9 @@ public:
     std::vector<T> to_vector(detail::Location location = detail::here()) const {
         return detail::evaluate<T, Rank>(*this, location).to_vector();
     }
+
+    /// The real part of each element.
+    friend auto real(const Expression& expression) { return detail::real_parts(expression); }
 
     template <std::same_as<bool> Bool>
     explicit operator Bool() const {
@@ -152,6 +156,23 @@ void assign_elements(const Array<T, Rank>& out, const E& source, HostCall call) 
     assign_tree(destination(out), tree_of(source), call);
 }
 
+/// The array itself, or a new one with the value of the expression.
+template <class E>
+Array<const ValueOf<E>, rank_of<E>> array_of(const E& source, HostCall call) {
+    if constexpr (Viewable<E>)
+        return source;
+    else
+        return Array<const ValueOf<E>, rank_of<E>>(assign_tree({element_type<ValueOf<E>>()}, tree_of(source), call));
+}
+
+template <class E>
+auto real_parts(const E& source) {
+    if constexpr (is_complex<ValueOf<E>>)
+        return map_elements("real()", [](const auto& z) { return z.real(); }, source);
+    else
+        return Expression<ValueOf<E>, rank_of<E>>(source);
+}
+
 template <int Rank>
 Expression<std::int64_t, Rank> positions(const Shape<Rank>& shape, const Device* device, HostCall call) {
     return Expression<std::int64_t, Rank>(position_tree(shape.data(), Rank, device, call));
@@ -176,9 +197,9 @@ template <class F, class... A>
     requires detail::ArrayOperands<A...>
 auto transform(F function, const A&... operands) {
     using T = detail::MappedOf<F, A...>;
-    return Expression<T, detail::rank_of<A...>>(
-        detail::transform_tree(detail::element_type<T>(), detail::erased<T, detail::ValueOf<A>...>(std::move(function)),
-                               {detail::tree_of(operands)...}));
+    return Expression<T, detail::rank_of<A...>>(detail::transform_tree(
+        "transform()", detail::element_type<T>(), detail::erased<T, detail::ValueOf<A>...>(std::move(function)),
+        {detail::tree_of(operands)...}));
 }
 
 #define LAMBENT_DETAIL_ELEMENTWISE(name)                                                                               \
@@ -225,7 +246,7 @@ LAMBENT_DETAIL_BINARY(==)  LAMBENT_DETAIL_BINARY(!=)  LAMBENT_DETAIL_BINARY(<)  
 LAMBENT_DETAIL_BINARY(>)   LAMBENT_DETAIL_BINARY(>=)  LAMBENT_DETAIL_BINARY(&&)  LAMBENT_DETAIL_BINARY(||)
 LAMBENT_DETAIL_UNARY(+)    LAMBENT_DETAIL_UNARY(-)    LAMBENT_DETAIL_UNARY(~)    LAMBENT_DETAIL_UNARY(!)
 
-// So does each function of a kernel that takes only numbers or Vecs.
+// So does each function of a kernel that takes only numbers, complex numbers or Vecs.
 #define LAMBENT_DETAIL_FUNCTIONS(X)                                                                                    \
     X(abs) X(fabs) X(min) X(max) X(fmin) X(fmax) X(clamp) X(fdim) X(fma) X(lerp) X(copysign) X(nextafter)              \
     X(sqrt) X(rsqrt) X(cbrt) X(hypot) X(pow) X(fmod) X(remainder) X(ldexp) X(scalbn) X(logb) X(ilogb)                  \
@@ -233,7 +254,7 @@ LAMBENT_DETAIL_UNARY(+)    LAMBENT_DETAIL_UNARY(-)    LAMBENT_DETAIL_UNARY(~)   
     X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(erf) X(erfc) X(tgamma) X(lgamma)                        \
     X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(atan2) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh)           \
     X(isnan) X(isinf) X(isfinite) X(isnormal) X(signbit)                                                               \
-    X(popcount) X(countl_zero) X(countr_zero) X(rotl) X(rotr)
+    X(popcount) X(countl_zero) X(countr_zero) X(rotl) X(rotr) X(arg) X(norm) X(polar)
 LAMBENT_DETAIL_FUNCTIONS(LAMBENT_DETAIL_ELEMENTWISE)
 
 #undef LAMBENT_DETAIL_FUNCTIONS
@@ -256,6 +277,29 @@ auto max(const A& a, const A& b) {
 template <detail::ArrayLike A>
 auto clamp(const A& x, const A& low, const A& high) {
     return clamp<A, A, A>(x, low, high);
+}
+
+template <detail::ArrayLike A>
+auto polar(const A& magnitude, const A& angle) {
+    return polar<A, A>(magnitude, angle);
+}
+
+/// The imaginary part of each element, which for a real one is zero.
+template <detail::ArrayLike A>
+auto imag(const A& source) {
+    if constexpr (detail::is_complex<detail::ValueOf<A>>)
+        return detail::map_elements("imag()", [](const auto& z) { return z.imag(); }, source);
+    else
+        return detail::map_elements("imag()", [](const auto&) { return Var<detail::ValueOf<A>>(); }, source);
+}
+
+/// The conjugate of each element, which for a real one is itself.
+template <detail::ArrayLike A>
+auto conj(const A& source) {
+    if constexpr (detail::is_complex<detail::ValueOf<A>>)
+        return detail::map_elements("conj()", [](const auto& z) { return conj(z); }, source);
+    else
+        return real(source);
 }
 
 /// `a` where `condition` holds, and `b` elsewhere.

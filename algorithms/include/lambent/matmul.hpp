@@ -14,9 +14,21 @@ inline constexpr int product_rank =
 
 template <class T, class A, class B>
 Strided multiply(const Destination& out, const A& a, const B& b, HostCall call) {
-    static_assert(Number<ValueOf<A>> && Number<ValueOf<B>>, "lambent: matmul needs numbers");
     using Sum = AccumulatorOf<PlusOf<T, PlusOf<ValueOf<A>, ValueOf<B>>>>;
-    return matmul_trees(out, tree_of(a), tree_of(b), element_type<Sum>(), call);
+    if constexpr (is_complex<Sum>) {
+        using Part = PartOf<Sum>;
+        const auto product = [&](const auto& p, const auto& q) {
+            return Array<Part, product_rank<A, B>>(multiply<Part>(fresh<Part>(), p, q, call));
+        };
+        const auto re = product(real(a), real(b)) - product(imag(a), imag(b));
+        const auto im = product(real(a), imag(b)) + product(imag(a), real(b));
+        const auto join = [](const Var<Part>& x, const Var<Part>& y) { return complex_of<Part>(x, y); };
+        require_conversion<Sum, T>();
+        return assign_tree(out, tree_of(map_elements(call.operation, join, re, im)), call);
+    } else {
+        static_assert(Number<ValueOf<A>> && Number<ValueOf<B>>, "lambent: matmul needs numbers");
+        return matmul_trees(out, tree_of(a), tree_of(b), element_type<Sum>(), call);
+    }
 }
 
 } // namespace detail

@@ -3,15 +3,23 @@
 // Reductions of arrays and expressions, whole or along axes. An expression is fused into the pass that reads it.
 //
 // A whole reduction waits and gives a host value. Along an axis, which counts from the end if it is negative, or along
-// several in braces, it gives an array without those (of one element, if there was no other). An `_into` form writes to
-// `out` and does not wait; for a whole reduction, `out` has one element.
+// several in braces, it gives an array without those (of one element, if there was no other). With `keepdims` after the
+// axes, they stay, with an extent of 1. An `_into` form writes to `out` and does not wait; for a whole reduction, `out`
+// has one element.
 
 #include <lambent/expression.hpp>
 
 namespace lambent {
+
+/// Asks a reduction to keep the axes that it reduces.
+struct KeepDims {
+    explicit KeepDims() = default;
+};
+[[maybe_unused]] constexpr KeepDims keepdims;
+
 namespace detail {
 
-/// The axes of a reduction, or by default all of them.
+/// The axes of a reduction or a transform, or by default all of them.
 struct Axes {
     template <std::convertible_to<Size>... Axis>
     Axes(Axis... given) : list{Size(given)...}, count(sizeof...(Axis)) {}
@@ -25,8 +33,15 @@ struct Axes {
         for (std::size_t k = 0; k < Count; ++k) list[k] = Size(given[k]);
     }
 
+    Axes kept() const {
+        Axes same = *this;
+        same.are_kept = true;
+        return same;
+    }
+
     std::array<std::int64_t, max_rank> list{};
     std::size_t count;
+    bool are_kept = false;
 };
 
 /// Which element a reduction chooses, and what it tells of it.
@@ -36,6 +51,11 @@ struct Extreme {
     bool skips_nan = false;
 };
 
+enum class Statistic : std::uint8_t { mean, variance, complex_variance, any, all, count };
+
+/// It works in the type `total`.
+Strided statistic_tree(const Destination& out, const Tree& tree, Statistic kind, const ElementType& total, Axes axes,
+                       HostCall call);
 Strided sum_tree(const Destination& out, const Tree& tree, const ElementType& total, Axes axes, HostCall call);
 Strided extreme_tree(const Destination& out, const Tree& tree, Extreme kind, Axes axes, HostCall call);
 Strided reduce_tree(const Destination& out, const Tree& tree, const Tree& initial, const Function& op, Axes axes,
@@ -43,13 +63,37 @@ Strided reduce_tree(const Destination& out, const Tree& tree, const Tree& initia
 
 template <class T>
 struct Total {
-    static_assert(Number<T>, "lambent: sum needs numbers or Vecs; give reduce an operator for a struct");
+    static_assert(Number<T>,
+                  "lambent: sum needs real or complex numbers or Vecs; give reduce an operator for a struct");
     using Integer = std::conditional_t<std::is_unsigned_v<T> && !std::is_same_v<T, bool>, std::uint64_t, std::int64_t>;
     using type = std::conditional_t<IntegerOperand<T>, Integer, std::conditional_t<Short<T>, float, T>>;
 };
 template <class T, int N>
 struct Total<Vec<T, N>> {
     using type = Vec<typename Total<T>::type, N>;
+};
+
+template <class T>
+struct Total<std::complex<T>> {
+    using type = std::complex<T>;
+};
+
+/// The types of a mean and of a variance.
+template <class T>
+struct Average {
+    static_assert(Number<T>, "lambent: an average needs numbers or Vecs");
+    using Mean = WideOf<T>;
+    using Spread = Mean;
+};
+template <class T, int N>
+struct Average<Vec<T, N>> {
+    using Mean = Vec<WideOf<T>, N>;
+    using Spread = Mean;
+};
+template <class T>
+struct Average<std::complex<T>> {
+    using Mean = std::complex<T>;
+    using Spread = T;
 };
 
 /// The type of a sum of the elements of E.
@@ -97,6 +141,10 @@ Destination fresh() {
 }
 
 /// A destination for results of type T.
+template <class T>
+Destination destination_of() {
+    return fresh<T>();
+}
 template <class T, class U, int Rank>
 Destination destination_of(const Array<U, Rank>& out) {
     require_conversion<T, U>();
@@ -108,18 +156,70 @@ T only_element(Strided array, Location location) {
     return Array<T>(std::move(array)).read({0, location});
 }
 
-template <class T, class E>
-Strided sum_of(const Destination& out, E&& source, Axes axes, HostCall call) {
-    constexpr bool widens = std::is_same_v<T, double> && std::is_same_v<TotalOf<E>, float>;
-    return sum_tree(out, term_of(std::forward<E>(source)),
-                    element_type<std::conditional_t<widens, double, TotalOf<E>>>(), axes, call);
+// Each of these is one kind of reduction. It gives the type of its result, and runs for a destination of type T.
+
+struct Summing {
+    template <class E>
+    using Result = TotalOf<E>;
+
+    template <class T, class E>
+    static Strided run(const Destination& out, E&& source, Axes axes, HostCall call) {
+        constexpr bool widens = std::is_same_v<T, double> && std::is_same_v<TotalOf<E>, float>;
+        return sum_tree(out, term_of(std::forward<E>(source)),
+                        element_type<std::conditional_t<widens, double, TotalOf<E>>>(), axes, call);
+    }
+};
+
+template <Extreme Kind>
+struct Choosing {
+    template <class E>
+    using Result = std::conditional_t<Kind.gives_position, std::int64_t, ValueOf<E>>;
+
+    template <class T, class E>
+    static Strided run(const Destination& out, const E& source, Axes axes, HostCall call) {
+        static_assert(NumberOperand<ValueOf<E>> || (VecOperand<ValueOf<E>> && !Kind.gives_position),
+                      "lambent: only numbers have an order; give reduce an operator for a struct");
+        return extreme_tree(out, tree_of(source), Kind, axes, call);
+    }
+};
+
+template <Statistic Kind>
+struct Averaging {
+    template <class E>
+    using Result = std::conditional_t<Kind == Statistic::mean, typename Average<ValueOf<E>>::Mean,
+                                      typename Average<ValueOf<E>>::Spread>;
+
+    template <class T, class E>
+    static Strided run(const Destination& out, const E& source, Axes axes, HostCall call) {
+        using Mean = typename Average<ValueOf<E>>::Mean;
+        constexpr bool widens = std::is_same_v<T, double> && std::is_same_v<Mean, float>;
+        constexpr Statistic kind = Kind == Statistic::variance && is_complex<Mean> ? Statistic::complex_variance : Kind;
+        return statistic_tree(out, tree_of(source), kind, element_type<std::conditional_t<widens, double, Mean>>(),
+                              axes, call);
+    }
+};
+
+template <Statistic Kind>
+struct Testing {
+    template <class E>
+    using Result = std::conditional_t<Kind == Statistic::count, std::int64_t, bool>;
+
+    template <class T, class E>
+    static Strided run(const Destination& out, const E& source, Axes axes, HostCall call) {
+        static_assert(Number<ValueOf<E>> || is_complex<ValueOf<E>>, "lambent: only a number is true or false");
+        return statistic_tree(out, tree_of(source), Kind, element_type<Result<E>>(), axes, call);
+    }
+};
+
+template <class Kind, int Rank, class E>
+auto reduced(E&& source, Axes axes, HostCall call) {
+    using T = typename Kind::template Result<E>;
+    return Array<T, (Rank > 0 ? Rank : 1)>(Kind::template run<T>(fresh<T>(), std::forward<E>(source), axes, call));
 }
 
-template <Extreme Kind, class E>
-Strided extreme_of(const Destination& out, const E& source, Axes axes, HostCall call) {
-    static_assert(NumberOperand<ValueOf<E>> || (VecOperand<ValueOf<E>> && !Kind.gives_position),
-                  "lambent: only numbers have an order; give reduce an operator for a struct");
-    return extreme_tree(out, tree_of(source), Kind, axes, call);
+template <class Kind, class T, int Rank, class E>
+void reduce_to(const Array<T, Rank>& out, E&& source, Axes axes, HostCall call) {
+    Kind::template run<T>(destination_of<typename Kind::template Result<E>>(out), std::forward<E>(source), axes, call);
 }
 
 /// The type of the result of `reduce` or a scan with an operator.
@@ -143,36 +243,73 @@ Strided reduce_of(const Destination& out, const E& source, const Initial& initia
 
 } // namespace detail
 
-/// The sum of the elements, which is 0 if there are none. Integers are added in 64 bits, Half and BFloat16 in `float`,
-/// and Vecs by component. Floating-point sums are pairwise, and give the same bits on every run on one device.
-template <detail::ArrayLike E>
-detail::TotalOf<E> sum(E&& source, detail::Location location = detail::here()) {
-    using T = detail::TotalOf<E>;
-    return detail::only_element<T>(
-        detail::sum_of<T>(detail::fresh<T>(), std::forward<E>(source), {}, {"sum()", location}), location);
-}
+#define LAMBENT_DETAIL_REDUCTION(name, ...)                                                                            \
+    template <detail::ArrayLike E>                                                                                     \
+    auto name(E&& source, detail::Location location = detail::here()) {                                                \
+        return detail::reduced<__VA_ARGS__, 1>(std::forward<E>(source), {}, {#name "()", location})                    \
+            .read({0, location});                                                                                      \
+    }                                                                                                                  \
+    template <detail::ArrayLike E, std::convertible_to<detail::Size> Axis>                                             \
+    auto name(E&& source, Axis axis, detail::Location location = detail::here()) {                                     \
+        return detail::reduced<__VA_ARGS__, detail::rank_of<E> - 1>(std::forward<E>(source), axis,                     \
+                                                                    {#name "()", location});                           \
+    }                                                                                                                  \
+    template <detail::ArrayLike E, std::convertible_to<detail::Size> Axis, std::size_t Count>                          \
+    auto name(E&& source, const Axis(&axes)[Count], detail::Location location = detail::here()) {                      \
+        return detail::reduced<__VA_ARGS__, detail::rank_of<E> - int(Count)>(                                          \
+            std::forward<E>(source), detail::Axes(axes), {#name "()", location});                                      \
+    }                                                                                                                  \
+    template <detail::ArrayLike E>                                                                                     \
+    auto name(E&& source, detail::Axes axes, KeepDims, detail::Location location = detail::here()) {                   \
+        return detail::reduced<__VA_ARGS__, detail::rank_of<E>>(std::forward<E>(source), axes.kept(),                  \
+                                                                {#name "()", location});                               \
+    }                                                                                                                  \
+    template <detail::ArrayLike E>                                                                                     \
+    auto name(E&& source, KeepDims, detail::Location location = detail::here()) {                                      \
+        return lambent::name(std::forward<E>(source), {}, keepdims, location);                                         \
+    }                                                                                                                  \
+    template <class T, int Rank, detail::ArrayLike E>                                                                  \
+    void name##_into(const Array<T, Rank>& out, E&& source, detail::Axes axes = {},                                    \
+                     detail::Location location = detail::here()) {                                                     \
+        detail::reduce_to<__VA_ARGS__>(out, std::forward<E>(source), axes, {#name "_into()", location});               \
+    }                                                                                                                  \
+    template <class T, int Rank, detail::ArrayLike E>                                                                  \
+    void name##_into(const Array<T, Rank>& out, E&& source, detail::Axes axes, KeepDims,                               \
+                     detail::Location location = detail::here()) {                                                     \
+        lambent::name##_into(out, std::forward<E>(source), axes.kept(), location);                                     \
+    }
 
-template <detail::ArrayLike E, std::convertible_to<detail::Size> Axis>
-auto sum(E&& source, Axis axis, detail::Location location = detail::here()) {
-    using T = detail::TotalOf<E>;
-    return detail::Reduced<T, E>(
-        detail::sum_of<T>(detail::fresh<T>(), std::forward<E>(source), axis, {"sum()", location}));
-}
+// The sum of the elements, which is 0 if there are none. Integers are added in 64 bits, Half and BFloat16 in `float`,
+// and Vecs by component; into a `double` array, real numbers are added in `double`. Floating-point sums are pairwise,
+// and give the same bits on every run on one device.
+LAMBENT_DETAIL_REDUCTION(sum, detail::Summing)
 
-template <detail::ArrayLike E, std::convertible_to<detail::Size> Axis, std::size_t Count>
-auto sum(E&& source, const Axis (&axes)[Count], detail::Location location = detail::here()) {
-    using T = detail::TotalOf<E>;
-    return detail::Reduced<T, E, Count>(
-        detail::sum_of<T>(detail::fresh<T>(), std::forward<E>(source), detail::Axes(axes), {"sum()", location}));
-}
+// The mean, and the mean squared distance from it. Integers count as `double`, and no elements give NaN.
+LAMBENT_DETAIL_REDUCTION(mean, detail::Averaging<detail::Statistic::mean>)
+LAMBENT_DETAIL_REDUCTION(variance, detail::Averaging<detail::Statistic::variance>)
 
-/// Real numbers are added in `double`, if that is the type of `out`.
-template <class T, int Rank, detail::ArrayLike E>
-void sum_into(const Array<T, Rank>& out, E&& source, detail::Axes axes = {},
-              detail::Location location = detail::here()) {
-    detail::sum_of<T>(detail::destination_of<detail::TotalOf<E>>(out), std::forward<E>(source), axes,
-                      {"sum_into()", location});
-}
+// Whether any element is not zero, whether all are, and how many. A NaN is not zero.
+LAMBENT_DETAIL_REDUCTION(any_of, detail::Testing<detail::Statistic::any>)
+LAMBENT_DETAIL_REDUCTION(all_of, detail::Testing<detail::Statistic::all>)
+LAMBENT_DETAIL_REDUCTION(count_nonzero, detail::Testing<detail::Statistic::count>)
+
+// The least or greatest element, for Vecs by component. It is NaN if any is, and an error if there are no elements.
+LAMBENT_DETAIL_REDUCTION(reduce_min, detail::Choosing<detail::Extreme{.is_least = true}>)
+LAMBENT_DETAIL_REDUCTION(reduce_max, detail::Choosing<detail::Extreme{.is_least = false}>)
+
+// The first position of that element, in row-major order among the axes that are reduced.
+LAMBENT_DETAIL_REDUCTION(argmin, detail::Choosing<detail::Extreme{.is_least = true, .gives_position = true}>)
+LAMBENT_DETAIL_REDUCTION(argmax, detail::Choosing<detail::Extreme{.gives_position = true}>)
+
+// The same among the elements that are not NaN. If there are only NaNs, the value is NaN and the position a
+// KernelError.
+LAMBENT_DETAIL_REDUCTION(nanmin, detail::Choosing<detail::Extreme{.is_least = true, .skips_nan = true}>)
+LAMBENT_DETAIL_REDUCTION(nanmax, detail::Choosing<detail::Extreme{.skips_nan = true}>)
+LAMBENT_DETAIL_REDUCTION(nanargmin,
+                         detail::Choosing<detail::Extreme{.is_least = true, .gives_position = true, .skips_nan = true}>)
+LAMBENT_DETAIL_REDUCTION(nanargmax, detail::Choosing<detail::Extreme{.gives_position = true, .skips_nan = true}>)
+
+#undef LAMBENT_DETAIL_REDUCTION
 
 /// `initial` and then the elements in row-major order, combined by `op(a, b)` on Vars, in the type that it returns. It
 /// must be associative and write nothing, but need not commute, and `initial` need not be its identity.
@@ -210,47 +347,27 @@ void reduce_into(const Array<T, Rank>& out, const E& source, const Initial& init
                       axes, {"reduce_into()", location});
 }
 
-#define LAMBENT_DETAIL_EXTREME(name, Result, ...)                                                                      \
-    template <detail::ArrayLike E>                                                                                     \
-    Result name(const E& source, detail::Location location = detail::here()) {                                         \
-        constexpr detail::Extreme kind{__VA_ARGS__};                                                                   \
-        return detail::only_element<Result>(                                                                           \
-            detail::extreme_of<kind>(detail::fresh<Result>(), source, {}, {#name "()", location}), location);          \
-    }                                                                                                                  \
-    template <detail::ArrayLike E, std::convertible_to<detail::Size> Axis>                                             \
-    auto name(const E& source, Axis axis, detail::Location location = detail::here()) {                                \
-        constexpr detail::Extreme kind{__VA_ARGS__};                                                                   \
-        return detail::Reduced<Result, E>(                                                                             \
-            detail::extreme_of<kind>(detail::fresh<Result>(), source, axis, {#name "()", location}));                  \
-    }                                                                                                                  \
-    template <detail::ArrayLike E, std::convertible_to<detail::Size> Axis, std::size_t Count>                          \
-    auto name(const E& source, const Axis(&axes)[Count], detail::Location location = detail::here()) {                 \
-        constexpr detail::Extreme kind{__VA_ARGS__};                                                                   \
-        return detail::Reduced<Result, E, Count>(                                                                      \
-            detail::extreme_of<kind>(detail::fresh<Result>(), source, detail::Axes(axes), {#name "()", location}));    \
-    }                                                                                                                  \
-    template <class T, int Rank, detail::ArrayLike E>                                                                  \
-    void name##_into(const Array<T, Rank>& out, const E& source, detail::Axes axes = {},                               \
-                     detail::Location location = detail::here()) {                                                     \
-        constexpr detail::Extreme kind{__VA_ARGS__};                                                                   \
-        detail::extreme_of<kind>(detail::destination_of<Result>(out), source, axes, {#name "_into()", location});      \
-    }
+template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
+          class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
+auto reduce(const E& source, const Initial& initial, F op, detail::Axes axes, KeepDims /*unused*/,
+            detail::Location location = detail::here()) {
+    using T = detail::ResultOf<E, Initial, F>;
+    return Array<T, detail::rank_of<E>>(
+        detail::reduce_of(detail::fresh<T>(), source, initial, std::move(op), axes.kept(), {"reduce()", location}));
+}
 
-// The least or greatest element, for Vecs by component. It is NaN if any is, and an error if there are no elements.
-LAMBENT_DETAIL_EXTREME(reduce_min, detail::ValueOf<E>, .is_least = true)
-LAMBENT_DETAIL_EXTREME(reduce_max, detail::ValueOf<E>, .is_least = false)
+template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
+          class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
+auto reduce(const E& source, const Initial& initial, F op, KeepDims /*unused*/,
+            detail::Location location = detail::here()) {
+    return lambent::reduce(source, initial, std::move(op), {}, keepdims, location);
+}
 
-// The first position of that element, in row-major order among the axes that are reduced.
-LAMBENT_DETAIL_EXTREME(argmin, std::int64_t, .is_least = true, .gives_position = true)
-LAMBENT_DETAIL_EXTREME(argmax, std::int64_t, .gives_position = true)
-
-// The same among the elements that are not NaN. If there are only NaNs, the value is NaN and the position a
-// KernelError.
-LAMBENT_DETAIL_EXTREME(nanmin, detail::ValueOf<E>, .is_least = true, .skips_nan = true)
-LAMBENT_DETAIL_EXTREME(nanmax, detail::ValueOf<E>, .skips_nan = true)
-LAMBENT_DETAIL_EXTREME(nanargmin, std::int64_t, .is_least = true, .gives_position = true, .skips_nan = true)
-LAMBENT_DETAIL_EXTREME(nanargmax, std::int64_t, .gives_position = true, .skips_nan = true)
-
-#undef LAMBENT_DETAIL_EXTREME
+template <class T, int Rank, detail::ArrayLike E, class Initial = detail::ValueOf<E>,
+          class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
+void reduce_into(const Array<T, Rank>& out, const E& source, const Initial& initial, F op, detail::Axes axes,
+                 KeepDims /*unused*/, detail::Location location = detail::here()) {
+    lambent::reduce_into(out, source, initial, std::move(op), axes.kept(), location);
+}
 
 } // namespace lambent

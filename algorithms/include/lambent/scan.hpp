@@ -1,7 +1,8 @@
 #pragma once
 
 // Running totals and filtering. Each takes the elements of an array or expression in row-major order, and gives an
-// array of one axis. An `_into` form writes to `out`, which may be the source, and does not wait.
+// array of one axis. With an axis last, a scan runs along that, and its result has the shape of the source. An `_into`
+// form writes to `out`, which may be the source, and does not wait.
 
 #include <lambent/reduce.hpp>
 
@@ -10,7 +11,7 @@ namespace detail {
 
 /// With `initial` the scan is exclusive. Without `op` it adds. It works in the type `total`.
 Strided scan_tree(const Destination& out, const Tree& tree, const ElementType& total, const Tree& initial,
-                  const Function* op, HostCall call);
+                  const Function* op, const Size* axis, HostCall call);
 
 /// `flags` says which elements to keep. With no `count`, it waits and gives an array of just those.
 Strided copy_tree_if(const Destination& out, const Destination& count, const Tree& tree, const Tree& flags,
@@ -25,19 +26,21 @@ template <class T>
 using AccumulatorOf = std::conditional_t<Short<T>, float, T>;
 
 template <class T, class E>
-Strided add_scan(const Destination& out, const E& source, bool exclusive, HostCall call) {
+Strided add_scan(const Destination& out, const E& source, bool exclusive, HostCall call, const Size* axis = nullptr) {
     using Sum = AccumulatorOf<PlusOf<std::remove_const_t<T>, ValueOf<E>>>;
     require_conversion<Sum, T>();
-    return scan_tree(out, tree_of(source), element_type<Sum>(), exclusive ? tree_of(Sum{}) : nullptr, nullptr, call);
+    return scan_tree(out, tree_of(source), element_type<Sum>(), exclusive ? tree_of(Sum{}) : nullptr, nullptr, axis,
+                     call);
 }
 
 /// It combines values of type `Given`, or of what `op` makes of those. With `initial` it is exclusive.
 template <class Given, class E, class F, class... Initial>
-Strided operator_scan(const Destination& out, const E& source, F op, HostCall call, const Initial&... initial) {
+Strided operator_scan(const Destination& out, const E& source, F op, const Size* axis, HostCall call,
+                      const Initial&... initial) {
     using T = typename Combined<Given, F>::Working;
     require_conversion<ValueOf<E>, T>();
     const Function function = erased<T, T, T>(std::move(op));
-    return scan_tree(out, tree_of(source), element_type<T>(), Tree(initial_tree<T>(initial)...), &function, call);
+    return scan_tree(out, tree_of(source), element_type<T>(), Tree(initial_tree<T>(initial)...), &function, axis, call);
 }
 
 template <class E, class P>
@@ -80,15 +83,17 @@ void exclusive_scan_into(const Array<T>& out, const E& source, detail::Location 
 
 /// With `op(a, b)` in place of the sum, as for `reduce`. The elements have the type that it returns.
 template <detail::ArrayLike E, class F = detail::OperatorOn<detail::ValueOf<E>>>
+    requires(!std::convertible_to<F, detail::Size>)
 auto inclusive_scan(const E& source, F op, detail::Location location = detail::here()) {
     using T = detail::ResultOf<E, detail::ValueOf<E>, F>;
-    return Array<T>(detail::operator_scan<detail::ValueOf<E>>(detail::fresh<T>(), source, std::move(op),
+    return Array<T>(detail::operator_scan<detail::ValueOf<E>>(detail::fresh<T>(), source, std::move(op), nullptr,
                                                               {"inclusive_scan()", location}));
 }
 
 template <class T, detail::ArrayLike E, class F = detail::OperatorOn<detail::FoldedOf<E, T>>>
+    requires(!std::convertible_to<F, detail::Size>)
 void inclusive_scan_into(const Array<T>& out, const E& source, F op, detail::Location location = detail::here()) {
-    detail::operator_scan<detail::FoldedOf<E, T>>(detail::destination(out), source, std::move(op),
+    detail::operator_scan<detail::FoldedOf<E, T>>(detail::destination(out), source, std::move(op), nullptr,
                                                   {"inclusive_scan_into()", location});
 }
 
@@ -97,8 +102,8 @@ template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
           class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
 auto exclusive_scan(const E& source, const Initial& initial, F op, detail::Location location = detail::here()) {
     using T = detail::ResultOf<E, Initial, F>;
-    return Array<T>(detail::operator_scan<detail::FoldedOf<E, Initial>>(detail::fresh<T>(), source, std::move(op),
-                                                                        {"exclusive_scan()", location}, initial));
+    return Array<T>(detail::operator_scan<detail::FoldedOf<E, Initial>>(
+        detail::fresh<T>(), source, std::move(op), nullptr, {"exclusive_scan()", location}, initial));
 }
 
 template <class U, detail::ArrayLike E, class Initial = detail::ValueOf<E>,
@@ -106,8 +111,56 @@ template <class U, detail::ArrayLike E, class Initial = detail::ValueOf<E>,
 void exclusive_scan_into(const Array<U>& out, const E& source, const Initial& initial, F op,
                          detail::Location location = detail::here()) {
     using T = typename detail::Folded<detail::FoldedOf<E, Initial>, U>::type;
-    detail::operator_scan<T>(detail::destination(out), source, std::move(op), {"exclusive_scan_into()", location},
-                             initial);
+    detail::operator_scan<T>(detail::destination(out), source, std::move(op), nullptr,
+                             {"exclusive_scan_into()", location}, initial);
+}
+
+#define LAMBENT_DETAIL_SUMS_ALONG(name, is_exclusive)                                                                  \
+    template <detail::ArrayLike E>                                                                                     \
+    auto name(const E& source, detail::Size axis, detail::Location location = detail::here()) {                        \
+        using T = detail::PlusOf<detail::ValueOf<E>>;                                                                  \
+        return Array<T, detail::rank_of<E>>(                                                                           \
+            detail::add_scan<T>(detail::fresh<T>(), source, is_exclusive, {#name "()", location}, &axis));             \
+    }                                                                                                                  \
+    template <class T, detail::ArrayLike E>                                                                            \
+    void name##_into(const Array<T, detail::rank_of<E>>& out, const E& source, detail::Size axis,                      \
+                     detail::Location location = detail::here()) {                                                     \
+        detail::add_scan<T>(detail::destination(out), source, is_exclusive, {#name "_into()", location}, &axis);       \
+    }
+LAMBENT_DETAIL_SUMS_ALONG(inclusive_scan, false)
+LAMBENT_DETAIL_SUMS_ALONG(exclusive_scan, true)
+#undef LAMBENT_DETAIL_SUMS_ALONG
+
+template <detail::ArrayLike E, class F = detail::OperatorOn<detail::ValueOf<E>>>
+auto inclusive_scan(const E& source, F op, detail::Size axis, detail::Location location = detail::here()) {
+    using T = detail::ResultOf<E, detail::ValueOf<E>, F>;
+    return Array<T, detail::rank_of<E>>(detail::operator_scan<detail::ValueOf<E>>(
+        detail::fresh<T>(), source, std::move(op), &axis, {"inclusive_scan()", location}));
+}
+
+template <class T, detail::ArrayLike E, class F = detail::OperatorOn<detail::FoldedOf<E, T>>>
+void inclusive_scan_into(const Array<T, detail::rank_of<E>>& out, const E& source, F op, detail::Size axis,
+                         detail::Location location = detail::here()) {
+    detail::operator_scan<detail::FoldedOf<E, T>>(detail::destination(out), source, std::move(op), &axis,
+                                                  {"inclusive_scan_into()", location});
+}
+
+template <detail::ArrayLike E, class Initial = detail::ValueOf<E>,
+          class F = detail::OperatorOn<detail::FoldedOf<E, Initial>>>
+auto exclusive_scan(const E& source, const Initial& initial, F op, detail::Size axis,
+                    detail::Location location = detail::here()) {
+    using T = detail::ResultOf<E, Initial, F>;
+    return Array<T, detail::rank_of<E>>(detail::operator_scan<detail::FoldedOf<E, Initial>>(
+        detail::fresh<T>(), source, std::move(op), &axis, {"exclusive_scan()", location}, initial));
+}
+
+template <class U, detail::ArrayLike E, class Initial = detail::ValueOf<E>,
+          class F = detail::OperatorOn<typename detail::Folded<detail::FoldedOf<E, Initial>, U>::type>>
+void exclusive_scan_into(const Array<U, detail::rank_of<E>>& out, const E& source, const Initial& initial, F op,
+                         detail::Size axis, detail::Location location = detail::here()) {
+    using T = typename detail::Folded<detail::FoldedOf<E, Initial>, U>::type;
+    detail::operator_scan<T>(detail::destination(out), source, std::move(op), &axis,
+                             {"exclusive_scan_into()", location}, initial);
 }
 
 /// The elements for which `predicate` holds, in order. It is a function of a Var, or an array or expression of

@@ -123,7 +123,7 @@ Tree position_tree(const std::int64_t* extents, int rank, const Device* device, 
 Tree map_tree(const char* name, ElementType type, Function function, std::initializer_list<Tree> operands);
 
 /// The same for a function of the user's, which may read arrays of its own. It is traced now, and never again.
-Tree transform_tree(ElementType type, const Function& function, std::initializer_list<Tree> operands);
+Tree transform_tree(const char* name, ElementType type, const Function& function, std::initializer_list<Tree> operands);
 
 /// The same elements as a temporary, which as a product may fuse with the sum that takes it.
 Tree temporary_tree(const Tree& tree);
