@@ -1,7 +1,7 @@
 // Every call has its scratch memory ready before it is timed. cuBLAS is loaded on demand, so that the benchmark starts
 // without it.
 
-#include "bench/peers/libraries.hpp"
+#include "bench/peers/cuda_buffer.hpp"
 
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
@@ -13,48 +13,10 @@
 
 #include <dlfcn.h>
 
-#include <memory>
-#include <stdexcept>
-
 namespace bench {
 namespace {
 
 using std::uint32_t;
-
-template <class Status>
-void check(Status status, const char* call) {
-    if (status != Status{}) throw std::runtime_error(std::string(call) + " gave error " + std::to_string(status));
-}
-
-template <class T>
-class Buffer {
-public:
-    explicit Buffer(std::size_t size) : size_(static_cast<int>(size)) {
-        T* memory = nullptr;
-        check(cudaMalloc(&memory, size * sizeof(T)), "cudaMalloc");
-        memory_.reset(memory, cudaFree);
-    }
-
-    explicit Buffer(std::span<const T> values) : Buffer(values.size()) {
-        check(cudaMemcpy(begin(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice), "cudaMemcpy");
-    }
-
-    T* begin() const { return memory_.get(); }
-    T* end() const { return begin() + size_; }
-    int size() const { return size_; }
-
-    std::vector<T> download() const {
-        std::vector<T> values(size_);
-        check(cudaMemcpy(values.data(), begin(), size_ * sizeof(T), cudaMemcpyDeviceToHost), "cudaMemcpy");
-        return values;
-    }
-
-private:
-    std::shared_ptr<T> memory_;
-    int size_;
-};
-
-void wait() { check(cudaDeviceSynchronize(), "cudaDeviceSynchronize"); }
 
 /// `algorithm(scratch, bytes)` only says how many bytes it needs while `scratch` is null.
 template <class T, class F>

@@ -1,17 +1,15 @@
 // This file is built with -O3 -march=native. OpenBLAS is loaded on demand, because its threads start with it.
 
-#include "bench/peers/libraries.hpp"
+#include "bench/peers/host_buffer.hpp"
 
 #include <boost/iterator/counting_iterator.hpp>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <dlfcn.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <execution>
 #include <memory>
 #include <numeric>
@@ -23,39 +21,13 @@ namespace {
 using std::uint32_t;
 using std::execution::par_unseq;
 
-/// Elements in huge pages, as Lambent's arrays are.
-template <class T>
-class Buffer {
-public:
-    explicit Buffer(std::span<const T> values) : size_(values.size()) {
-        constexpr std::size_t page = 2 << 20;
-        const std::size_t bytes = ((values.size_bytes() / page) + 1) * page;
-        memory_.reset(static_cast<T*>(std::aligned_alloc(page, bytes)), std::free);
-        if (!memory_) throw std::bad_alloc();
-        madvise(memory_.get(), bytes, MADV_HUGEPAGE);
-        std::ranges::copy(values, begin());
-    }
-
-    T* begin() const { return memory_.get(); }
-    T* end() const { return begin() + size_; }
-
-private:
-    std::shared_ptr<T> memory_;
-    std::size_t size_;
-};
-
-template <class T>
-Call<T> call(std::string name, const Buffer<T>& out, std::function<void()> run) {
-    return {std::move(name), std::move(run), [] {}, [out] { return std::vector<T>(out.begin(), out.end()); }};
-}
-
 Call<float> sum(Floats values) {
-    const Buffer<float> in(values), out(values.first(1));
+    const HostBuffer<float> in(values), out(values.first(1));
     return call("std::reduce", out, [=] { *out.begin() = std::reduce(par_unseq, in.begin(), in.end()); });
 }
 
 Call<uint32_t> inclusive_scan(Words values) {
-    const Buffer<uint32_t> in(values), out(values);
+    const HostBuffer<uint32_t> in(values), out(values);
     return call("std::inclusive_scan", out, [=] { std::inclusive_scan(par_unseq, in.begin(), in.end(), out.begin()); });
 }
 
@@ -78,7 +50,7 @@ void sort_by_byte(std::span<const uint32_t> from, uint32_t* to, int shift) {
 }
 
 Call<uint32_t> sort(Words values) {
-    const Buffer<uint32_t> keys(values), spare(values);
+    const HostBuffer<uint32_t> keys(values), spare(values);
     Call<uint32_t> sorting = call("radix sort", keys, [=] {
         for (const int shift : {0, 16}) {
             sort_by_byte({keys.begin(), keys.end()}, spare.begin(), shift);
@@ -96,7 +68,7 @@ std::optional<Call<float>> matmul(Floats a, Floats b, Product sizes) {
     auto* const sgemm = reinterpret_cast<Gemm*>(dlsym(library, "cblas_sgemm"));
     using Gemv = void(int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
     auto* const sgemv = reinterpret_cast<Gemv*>(dlsym(library, "cblas_sgemv"));
-    const Buffer<float> left(a), right(b), out(std::vector<float>(sizes.batch * sizes.rows * sizes.columns));
+    const HostBuffer<float> left(a), right(b), out(std::vector<float>(sizes.batch * sizes.rows * sizes.columns));
     Call<float> product = call("openblas", out, [=] {
         constexpr int row_major = 101, as_is = 111, transposed = 112;
         const auto [m, k, n, batch] = sizes;
@@ -117,7 +89,7 @@ std::optional<Call<float>> matmul(Floats a, Floats b, Product sizes) {
 }
 
 Call<float> fused(Floats a, Floats b, Floats c) {
-    const Buffer<float> x(a), y(b), z(c), out(a.first(1));
+    const HostBuffer<float> x(a), y(b), z(c), out(a.first(1));
     return call("transform_reduce", out, [=] {
         const auto term = [p = x.begin(), q = y.begin(), r = z.begin()](std::ptrdiff_t i) {
             return p[i] * q[i] + std::sin(r[i]);

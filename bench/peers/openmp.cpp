@@ -40,24 +40,6 @@ extern "C" void entry(void** arrays) {{ {} }}
                        loop, call_of(problem, is_portable ? "run" : problem.what.name));
 }
 
-using Entry = void (*)(void**);
-
-Entry build(const Problem& problem, const std::string& flag) {
-    const TemporaryFolder folder;
-    const std::string stem = folder.path() + "/loop";
-    write_file(stem + ".cpp", program_for(problem));
-    // Without errno, sqrt is one instruction. The macro only makes glibc declare the vector math that Lambent calls
-    // too.
-    run_program({"g++", "-std=gnu++20", "-O3", "-march=native", "-fopenmp", "-fno-math-errno", "-D__FAST_MATH__=1",
-                 flag, "-fPIC", "-c", stem + ".cpp", "-o", stem + ".o"});
-    // A step of its own, because linking with -ffast-math would flush denormals in the whole process.
-    run_program({"g++", "-shared", "-fopenmp", "-Wl,-Bsymbolic", stem + ".o", "-o", stem + ".so"});
-    // It is never closed, because OpenMP's threads outlive it.
-    void* library = dlopen((stem + ".so").c_str(), RTLD_NOW);
-    if (!library) throw std::runtime_error(dlerror());
-    return reinterpret_cast<Entry>(dlsym(library, "entry"));
-}
-
 /// There is a candidate for each flag.
 Setup set_up(const Problem& problem, const std::vector<std::string>& flags) {
     const std::size_t output_bytes = problem.output.size();
@@ -70,7 +52,9 @@ Setup set_up(const Problem& problem, const std::vector<std::string>& flags) {
     void* output = arrays.front();
     std::vector<Version> candidates;
     for (const std::string& flag : flags) {
-        const auto run = [entry = build(problem, flag), memory, arrays]() mutable { entry(arrays.data()); };
+        const auto run = [entry = build_openmp(program_for(problem), flag), memory, arrays]() mutable {
+            entry(arrays.data());
+        };
         candidates.push_back({.name = "", .run = run, .note = flag == "-DSIMD" ? "omp simd" : ""});
     }
     return {.candidates = candidates,
@@ -79,6 +63,22 @@ Setup set_up(const Problem& problem, const std::vector<std::string>& flags) {
 }
 
 } // namespace
+
+OpenMPEntry build_openmp(const std::string& source, const std::string& flag) {
+    const TemporaryFolder folder;
+    const std::string stem = folder.path() + "/loop";
+    write_file(stem + ".cpp", source);
+    // Without errno, sqrt is one instruction. The macro only makes glibc declare the vector math that Lambent calls
+    // too.
+    run_program({"g++", "-std=gnu++20", "-O3", "-march=native", "-fopenmp", "-fno-math-errno", "-D__FAST_MATH__=1",
+                 flag, "-fPIC", "-c", stem + ".cpp", "-o", stem + ".o"});
+    // A step of its own, because linking with -ffast-math would flush denormals in the whole process.
+    run_program({"g++", "-shared", "-fopenmp", "-Wl,-Bsymbolic", stem + ".o", "-o", stem + ".so"});
+    // It is never closed, because OpenMP's threads outlive it.
+    void* library = dlopen((stem + ".so").c_str(), RTLD_NOW);
+    if (!library) throw std::runtime_error(dlerror());
+    return reinterpret_cast<OpenMPEntry>(dlsym(library, "entry"));
+}
 
 void add_openmp_peers(Session& session, std::vector<Peer>& peers) {
     if (!is_installed("g++")) return session.skip("openmp", "apt install g++");

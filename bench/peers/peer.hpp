@@ -38,6 +38,11 @@ std::string_view source_of(const std::string& path);
 /// C++ that calls a function with `ARRAY(0)`, `ARRAY(1)` and so on, and then `NUMBER(type, value)` for each number.
 std::string call_of(const Problem& problem, const std::string& function);
 
+using OpenMPEntry = void (*)(void**);
+
+/// Compiles C++ for this processor, loads it, and returns its function `entry`.
+OpenMPEntry build_openmp(const std::string& source, const std::string& flag = "-O3");
+
 void add_openmp_peers(Session& session, std::vector<Peer>& peers);
 void add_opencl_peers(Session& session, std::vector<Peer>& peers, Purpose purpose);
 void add_cuda_peers(Session& session, std::vector<Peer>& peers, Purpose purpose);
