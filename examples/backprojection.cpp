@@ -2,6 +2,8 @@
 
 #include "example.hpp"
 
+#include <lambent/geometry.hpp>
+
 #include <numbers>
 
 using namespace lambent;
@@ -57,9 +59,7 @@ Array<float, 2> backproject(Array<const float, 2> sinogram) {
         }
         Var<float> total;
         for (auto angle : range(angles)) {
-            auto place = centre + dot(point, directions[angle]);
-            auto k = clamp(cast<int>(place), 0, n - 2);
-            total += sinogram(angle, k) + (place - k) * (sinogram(angle, k + 1) - sinogram(angle, k));
+            total += sample(sinogram.row(angle), centre + dot(point, directions[angle]));
         }
         image(row, column) = total * (pi / angles);
     });

@@ -3,6 +3,8 @@
 
 #include "example.hpp"
 
+#include <lambent/geometry.hpp>
+
 #include <algorithm>
 
 using namespace lambent;
@@ -33,9 +35,8 @@ LAMBENT_STRUCT(Hit, distance, solid);
 constexpr float miss = 1e30f;
 constexpr Vec3 eye{0, 3.4f, -9.5f}, sun{-0.48f, 0.64f, -0.6f};
 
-auto unit(auto v) { return v / sqrt(dot(v, v)); }
 auto through_pixel(auto x, auto y, int width) {
-    return unit(Vec3{1, 0, 0} * (x / width - 0.5f) - Vec3{0, 0.97f, 0.24f} * (y / width - 0.3f) +
+    return normalize(Vec3{1, 0, 0} * (x / width - 0.5f) - Vec3{0, 0.97f, 0.24f} * (y / width - 0.3f) +
                 Vec3{0, -0.27f, 1.1f});
 }
 
@@ -160,7 +161,7 @@ int main(int argc, char** argv) {
             }
             auto solid = solids[hit.solid];
             auto point = origin + hit.distance * direction;
-            auto normal = unit(select(solid.radius > 0, point - solid.corner, cross(solid.edge1, solid.edge2)));
+            auto normal = normalize(select(solid.radius > 0, point - solid.corner, cross(solid.edge1, solid.edge2)));
             normal = select(dot(normal, direction) > 0, -normal, normal);
             origin = point + 1e-3f * normal;
             direction -= 2 * dot(direction, normal) * normal;

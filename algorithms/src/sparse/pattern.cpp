@@ -69,8 +69,8 @@ void plan(SparsePattern& pattern, std::span<const int64_t> starts, HostCall call
         pattern.lanes = static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<int64_t>(mean / 2, 1, 32)));
     }
     // On a GPU, a row holds up the others of its warp. On a CPU it holds up only the end of the launch.
-    pattern.longest_short = tuning.many_warps ? 16 * pattern.lanes : 128;
-    const int64_t piece = 16 * int64_t{std::max(tuning.reduce.lanes(), 32)};
+    pattern.longest_short = tuning.many_warps ? 16 * pattern.lanes : 1024;
+    const int64_t piece = tuning.many_warps ? 16 * tuning.reduce.lanes() : 512;
     std::vector<int64_t> long_rows, first_pieces{0}, bounds;
     for (int64_t row = 0; row < pattern.rows; ++row) {
         if (starts[row + 1] - starts[row] <= pattern.longest_short) continue;

@@ -7,6 +7,7 @@
 namespace lambent::detail {
 
 /// A row is summed by a few lanes, unless it is long. A long one is cut into pieces, each of which a warp sums.
+/// On a CPU one lane sums each row or piece.
 struct SparsePattern {
     std::int64_t rows = 0, columns = 0;
     Typed starts{}, indices{};

@@ -117,7 +117,7 @@ void multiply(const Typed& out, const SparsePattern& pattern, const Typed& value
 
     const int64_t pieces = pattern.piece_bounds.array.layout.shape[0] / 2;
     const Typed partials = allocate(device, type, {pieces, width}, call);
-    Sums<I>{pieces, tuning.reduce.lanes(),
+    Sums<I>{pieces, tuning.many_warps ? tuning.reduce.lanes() : 1,
             [&](const Index& piece) -> Range {
                 return {read(pattern.piece_bounds, 2 * piece), read(pattern.piece_bounds, (2 * piece) + 1)};
             },

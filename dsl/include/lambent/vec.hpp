@@ -7,7 +7,8 @@
 
 namespace lambent {
 
-/// From 2 to 16 packed numbers, of which the first are named x, y, z and w. It is aligned to its size for N = 2 or 4.
+/// From 2 to 16 packed numbers, of which the first are named x, y, z and w. It is aligned to its size for N = 2, and to
+/// four numbers where N is a multiple of 4.
 /// Operators and math functions work on each component, except that `==` and `!=` compare the whole. It is made from
 /// one number for all components, or from one for each.
 template <class T, int N>
