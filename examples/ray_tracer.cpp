@@ -37,7 +37,7 @@ constexpr Vec3 eye{0, 3.4f, -9.5f}, sun{-0.48f, 0.64f, -0.6f};
 
 auto through_pixel(auto x, auto y, int width) {
     return normalize(Vec3{1, 0, 0} * (x / width - 0.5f) - Vec3{0, 0.97f, 0.24f} * (y / width - 0.3f) +
-                Vec3{0, -0.27f, 1.1f});
+                     Vec3{0, -0.27f, 1.1f});
 }
 
 /// How far along the ray the solid is. `call` lets this leave early.

@@ -50,7 +50,7 @@ TEST_CASE("statistics, scans and sorts along an axis of any view equal the host'
             int total = 0, squares = 0, largest = 5;
             vector<int64_t> ranked(line.size());
             std::iota(ranked.begin(), ranked.end(), 0);
-            std::ranges::stable_sort(ranked, {}, [&](int64_t k) { return values[line[k]]; });
+            std::ranges::sort(ranked, {}, [&](int64_t k) { return std::pair(values[line[k]], k); });
             for (std::size_t k = 0; k < line.size(); ++k) {
                 const int value = values[line[k]];
                 sums[line[k]] = total += value;

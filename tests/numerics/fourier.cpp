@@ -155,12 +155,12 @@ TEST_CASE("a transform may write over its source, and its first call may be in a
 }
 
 TEST_CASE("a transform refuses bad axes and lengths") {
-    const Array<float, 2> m({3, 4}), none({0, 4});
+    const Array<float, 2> m({3, 4}), empty({0, 4});
     CHECK_EQ(refusal([&] { fft(m, 2); }), "fft() needs an axis from -2 to 1 for the shape (3, 4), but got 2");
     CHECK_EQ(refusal([&] { ifft(m, {1, -1}); }), "ifft() needs each axis once, but got axis 1 twice");
-    CHECK_EQ(refusal([&] { rfft(none, 0); }), "rfft() needs from 1 to 2^32 points along axis 0, but got 0");
+    CHECK_EQ(refusal([&] { rfft(empty, 0); }), "rfft() needs from 1 to 2^32 points along axis 0, but got 0");
     CHECK_EQ(refusal([&] { irfft(m, -2); }), "irfft() needs from 1 to 2^32 points along axis 1, but got -2");
     CHECK_EQ(refusal([&] { rfft_into(Array<Single, 2>({3, 4}), m); }),
              "rfft_into() needs a destination of shape (3, 3), but got (3, 4)");
-    CHECK(rfft(none).shape() == Shape<2>(0, 3));
+    CHECK(rfft(empty).shape() == Shape<2>(0, 3));
 }

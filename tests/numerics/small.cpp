@@ -30,8 +30,8 @@ TEST_CASE_TEMPLATE("complex arithmetic equals the standard library's", T, float,
     using C = std::complex<T>;
     const vector<C> a = noise<C>(200, 1), b = noise<C>(200, 2);
     const auto compare = [&](const auto& f) {
-        vector<std::complex<long double>> expected;
-        for (std::size_t k = 0; k < a.size(); ++k) expected.emplace_back(f(a[k], b[k]));
+        vector<std::complex<long double>> expected(a.size());
+        for (std::size_t k = 0; k < a.size(); ++k) expected[k] = f(a[k], b[k]);
         CHECK_LT(relative_error(transform(f, Array(a), strided(b)).to_vector(), expected),
                  8 * std::numeric_limits<T>::epsilon());
     };

@@ -5,6 +5,8 @@
 #include <lambent/complex.hpp>
 #include <lambent/reduce.hpp>
 
+#include <algorithm>
+
 namespace lambent {
 
 /// A row-major matrix of up to 8 by 8 real or complex numbers. It is zero unless it is given its elements, one by one
@@ -34,7 +36,7 @@ struct Mat {
     /// Ones on the diagonal.
     static constexpr Mat identity() {
         Mat result;
-        for (int k = 0; k < Rows && k < Columns; ++k) result.elements[k][k] = T(1);
+        for (int k = 0; k < std::min(Rows, Columns); ++k) result.elements[k][k] = T(1);
         return result;
     }
 

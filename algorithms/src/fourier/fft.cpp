@@ -31,7 +31,7 @@ struct Step {
 
 /// A line of a formula in a kernel, as the points that the forward transform takes.
 Load bind_source(const Formula& source, const Step& step, std::size_t outer) {
-    const Load plain = [outer, reader = Reader(source)](Indices line, const Index& position) {
+    Load plain = [outer, reader = Reader(source)](Indices line, const Index& position) {
         line.insert(line.begin() + static_cast<std::ptrdiff_t>(outer), operand(position));
         return Point(reader.compute(reader.load(line)));
     };
@@ -102,9 +102,9 @@ std::vector<Step> steps_for(Extents shape, Fourier kind, const Axes& given, cons
     if (axes.empty()) fail(call, "needs at least one axis, but got none");
     const std::size_t real_axis = axes.back();
     const bool is_real = kind == Fourier::of_reals || kind == Fourier::to_reals;
-    std::ranges::sort(axes, std::greater());
-    std::ranges::stable_partition(
-        axes, [&](std::size_t axis) { return !is_real || (axis == real_axis) == (kind == Fourier::of_reals); });
+    std::ranges::sort(axes, std::greater(), [&](std::size_t axis) {
+        return std::pair(is_real && (axis == real_axis) == (kind == Fourier::of_reals), axis);
+    });
     std::vector<Step> steps;
     for (const std::size_t axis : axes) {
         const Fourier own = !is_real || axis == real_axis ? kind

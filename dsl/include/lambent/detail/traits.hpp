@@ -8,10 +8,11 @@
 #include <type_traits>
 #include <utility>
 
-// Including <complex> would take as long as all the rest, and a program that names the type includes it anyway.
-namespace std { // NOLINT(bugprone-std-namespace-modification)
+// Including <complex> would take as long as all the rest, and a program that names the type includes it anyway. This is
+// how libstdc++ declares it.
+namespace std {
 template <class T>
-class complex; // NOLINT(readability-identifier-naming)
+class complex; // NOLINT(readability-identifier-naming,bugprone-std-namespace-modification)
 } // namespace std
 
 namespace lambent {
