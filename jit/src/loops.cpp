@@ -123,15 +123,65 @@ void Loops::count_passes(CountedLoop& counted) const {
     }
 }
 
+bool Loops::is_guard(Value loop, Value branch) const {
+    return kernel_[branch].op == Op::begin_if && regions.parent(branch) == loop &&
+           regions.middle(branch) == regions.end(branch) && kernel_[regions.end(branch) - 1].op == Op::leave;
+}
+
+/// How far above a phi of a loop a value may lie that is made from it in one round, and never lies below it.
+std::optional<std::int64_t> Loops::most_added(Value phi, Value value, int depth) const {
+    constexpr std::int64_t modest = 1 << 20;
+    const Instruction& made = kernel_[value];
+    if (value == phi) return 0;
+    if (value < phi || depth == 0) return std::nullopt;
+    std::vector<Value> choices;
+    std::int64_t added = 0;
+    if (made.op == Op::add) {
+        const int step = range_of(made.operands[1]).within(0, modest) ? 1 : 0;
+        if (!range_of(made.operands[step]).within(0, modest)) return std::nullopt;
+        choices = {made.operands[1 - step]};
+        added = range_of(made.operands[step]).highest;
+    } else if (made.op == Op::select) {
+        choices = {made.operands[1], made.operands[2]};
+    } else if (made.op == Op::phi && kernel_[slots.point(made.immediate)].op == Op::end) {
+        for (const Value feed : slots.feeds(made.immediate)) choices.push_back(kernel_[feed].operands[0]);
+    }
+    constexpr std::size_t most_choices = 4;
+    std::optional<std::int64_t> most;
+    for (const Value choice : choices) {
+        const auto own = choices.size() <= most_choices ? most_added(phi, choice, depth - 1) : std::nullopt;
+        if (!own) return std::nullopt;
+        most = std::max(most.value_or(0), *own + added);
+    }
+    return most;
+}
+
+std::vector<Cursor> Loops::cursors(Value loop) const {
+    constexpr int deepest = 5;
+    std::vector<Cursor> found;
+    for (Value guard = loop + 1; guard < regions.end(loop); ++guard) {
+        if (!is_guard(loop, guard)) continue;
+        for (const auto& [test, holds] : comparisons_in(kernel_, kernel_[guard].operands[0], false)) {
+            if (kernel_[test].op != (holds ? Op::less : Op::less_equal)) continue;
+            const Value phi = kernel_[test].operands[holds ? 0 : 1], bound = fixed_operand(kernel_, test, phi, loop);
+            if (kernel_[phi].op != Op::phi || slots.point(kernel_[phi].immediate) != loop || bound == no_value)
+                continue;
+            const std::span<const Value> feeds = slots.feeds(kernel_[phi].immediate);
+            if (feeds.size() != 2) continue;
+            if (const auto step = most_added(phi, kernel_[feeds[1]].operands[0], deepest))
+                found.push_back({phi, kernel_[feeds[0]].operands[0], bound, guard, *step});
+        }
+    }
+    return found;
+}
+
 std::optional<CountedLoop> Loops::counted(Value loop) const {
     std::optional<CountedLoop> rising;
     for (Value value = loop + 1; value < regions.end(loop); ++value) {
         const Instruction& branch = kernel_[value];
         if (branch.op == Op::begin_loop) value = regions.end(value);
         if (!rising || !rising->rises) rising = as_test(loop, value);
-        if (branch.op != Op::begin_if || regions.parent(value) != loop || regions.middle(value) != regions.end(value) ||
-            kernel_[regions.end(value) - 1].op != Op::leave)
-            continue;
+        if (!is_guard(loop, value)) continue;
         if (std::optional<CountedLoop> ending = as_test(loop, branch.operands[0])) {
             ending->guard = value;
             ending->rises &= !std::exchange(ending->goes_on_if, false);

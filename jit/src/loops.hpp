@@ -28,6 +28,13 @@ struct CountedLoop : Counter {
     bool is_exact() const { return passes && passes->first == passes->second; }
 };
 
+/// An integer phi that no round lowers, unless it wraps, and that ends its loop on reaching a fixed bound.
+struct Cursor {
+    Value phi, start, bound;
+    Value guard;               ///< The `if` that every round has, past which it is below the bound.
+    std::int64_t longest_step; ///< A round may add anything from 0 to this.
+};
+
 class Loops {
 public:
     /// Without what find_ranges gave, it knows only constants.
@@ -36,6 +43,7 @@ public:
     std::optional<Counter> counter(Value phi) const;
     /// By the first test that ends the loop, or else the first towards which a counter rises.
     std::optional<CountedLoop> counted(Value loop) const;
+    std::vector<Cursor> cursors(Value loop) const;
     /// How much an integer grows in each round of a loop, if that is a small constant. It may wrap.
     std::optional<std::int64_t> step_of(Value loop, Value value, int depth = 8) const;
     /// Whether an access moves on to the next element, or the one before, in each round of a loop.
@@ -47,6 +55,8 @@ public:
 private:
     Range range_of(Value value) const;
     std::optional<CountedLoop> as_test(Value loop, Value test) const;
+    bool is_guard(Value loop, Value branch) const;
+    std::optional<std::int64_t> most_added(Value phi, Value value, int depth) const;
     void count_passes(CountedLoop& counted) const;
 
     const Kernel& kernel_;

@@ -159,6 +159,7 @@ protected:
     std::vector<Schedule> alternatives(const jit::Kernel& kernel, const Schedule& guess) const override {
         std::vector<Schedule> others = gpu::other_schedules(kernel, guess);
         others.emplace_back(guess).lean ^= 1;
+        others.emplace_back(guess).lean = 2;
         others.push_back({.block = guess.block, .lean = 1});
         return others;
     }
@@ -185,7 +186,7 @@ protected:
             if (executable.buffers[index].is_global) executable.arguments.push_back({Kind::memory, index});
         }
         executable.arguments.insert(executable.arguments.end(), numbers.begin(), numbers.end());
-        executable.figures["saves_registers"] = schedule.lean != 0 && !groups_loads ? 1 : 0;
+        executable.figures["saves_registers"] = schedule.lean == 1 && groups_loads ? 0 : schedule.lean;
         executable.figures["shared_bytes"] = jit::bytes_in(kernel, jit::Space::shared);
         return executable;
     }

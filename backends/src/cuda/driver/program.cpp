@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace lambent::backends::cuda {
 
@@ -46,13 +47,22 @@ void note_spills(std::string_view log, Executable& executable) {
     }
 }
 
-/// The PTX without the directive that gives the size of its block.
-std::string without_block_size(std::string ptx) {
-    for (const char* directive : {"\n.reqntid ", "\n.maxntid "}) {
+/// The PTX with other directives in place of those that tell of its blocks.
+std::string without_block_size(std::string ptx, std::string directives = {}) {
+    for (const char* directive : {"\n.reqntid ", "\n.maxntid ", "\n.minnctapersm "}) {
         if (const std::size_t at = ptx.find(directive); at != std::string::npos)
-            ptx.erase(at, ptx.find('\n', at + 1) - at);
+            ptx.replace(at, ptx.find('\n', at + 1) - at, std::exchange(directives, {}));
     }
     return ptx;
+}
+
+/// The most registers with which one more block fits a multiprocessor than with those that a kernel has taken.
+std::int64_t registers_for_one_more_block(const Executable& linked) {
+    constexpr std::int64_t all_registers = 1 << 16, granule = 8;
+    const auto [x, y, z] = linked.geometry.block;
+    const std::int64_t threads = gpu::pieces(std::int64_t{x} * y * z, jit::warp_size) * jit::warp_size;
+    const std::int64_t blocks = all_registers / (threads * gpu::pieces(linked.figure("registers"), granule) * granule);
+    return all_registers / (threads * (blocks + 1)) / granule * granule;
 }
 
 Executable link(Context& context, Executable executable) {
@@ -90,7 +100,15 @@ Executable link(Context& context, Executable executable) {
 // The linker is the driver's only way to a cubin. Told the size of a block, it takes all the registers that one block
 // can have. Untold, it saves them, but may still take more than a large block has.
 Executable assemble(Context& context, Executable executable) {
-    if (executable.figure("saves_registers") == 0) return link(context, std::move(executable));
+    constexpr std::int64_t enough_for_all_threads = 32;
+    if (executable.figure("saves_registers") != 1) {
+        if (executable.figure("saves_registers") == 0) return link(context, std::move(executable));
+        Executable ample = link(context, executable);
+        const std::int64_t most = registers_for_one_more_block(ample);
+        if (most < enough_for_all_threads) return ample;
+        executable.code = without_block_size(executable.code, "\n.maxnreg " + std::to_string(most));
+        return link(context, std::move(executable));
+    }
     Executable lean = executable;
     lean.code = without_block_size(lean.code);
     lean = link(context, std::move(lean));
