@@ -207,12 +207,11 @@ bool multiply_if_thin(const ThinProduct& given, HostCall call) {
             if (way == Way::narrow) return multiply_in_items(product, 1, static_cast<int>(product.columns()), 1, call);
             if (!tuning.many_warps && tuning.product.lanes > 1)
                 return multiply_in_sweeps(product, 2 * tuning.product.lanes, call);
-            const int rows =
-                static_cast<int>(std::min<int64_t>(product.rows(), product.columns() > short_side ? 16 : 8));
-            const int columns = product.columns() > 8 * short_side && product.left.type().size <= 4 ? 2 : 1;
+            const int rows = static_cast<int>(std::min<int64_t>(product.rows(), 16));
+            const int columns = product.columns() >= short_side && product.left.type().size <= 4 ? 2 : 1;
             const int64_t items =
                 product.matrices() * divide_up(product.rows(), rows) * divide_up(product.columns(), columns);
-            const int64_t busy_items = tuning.many_warps ? int64_t{512} * device.info().compute_units : 1;
+            const int64_t busy_items = tuning.many_warps ? int64_t{256} * device.info().compute_units : 1;
             multiply_in_items(product, rows, columns,
                               std::clamp<int64_t>(busy_items / items, 1, divide_up(product.inner(), short_side)), call);
         });

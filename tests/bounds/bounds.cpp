@@ -145,6 +145,42 @@ TEST_CASE("a loop between loaded bounds does its work up to the bad index") {
     CHECK(seen.to_vector() == std::vector{1, 1, 2, 2, 2, 2});
 }
 
+TEST_CASE("a loop that scatters does each round once, up to a bad read or past a bad store") {
+    const Array<int> places(std::vector{0, 1, 1, 2, 0, 2, 9, 1, 0, 1, 2}), counts(3), totals(3);
+    const auto count = [&](Index) {
+        Var<int> weight = 1;
+        for (auto k : range(places.size())) {
+            atomic_add(counts[places[k]], weight);
+            weight *= 10;
+        }
+    };
+    CHECK_HAS(failure(1, count, 0), "index 9 in an array of size 3, by item 0");
+    CHECK(counts.to_vector() == std::vector{10'001, 110, 101'000});
+    const auto store = [&](Index) {
+        Var<int> total = 0;
+        for (auto k : range(places.size())) {
+            total += places[k];
+            totals[places[k]] = total;
+        }
+    };
+    CHECK_HAS(failure(1, store, 0), "index 9 in an array of size 3, by item 0");
+    CHECK(totals.to_vector() == std::vector{16, 17, 19});
+}
+
+TEST_CASE("a cursor that is bounded past its array fails only if it gets there") {
+    const Array<int> steps(std::vector{2, 0, 1, 1}), ends(std::vector{4, 9}), last(2);
+    const auto walk = [&](Index i) {
+        Var<int> cursor = 0;
+        const Var<int> end = ends[i];
+        $while (cursor < end) {
+            last[i] = cursor;
+            cursor += steps[cursor] & 3;
+        }
+    };
+    CHECK_HAS(failure(2, walk, 0), "index 4 in an array of size 4, by item 1");
+    CHECK(last.to_vector() == std::vector{3, 4});
+}
+
 TEST_CASE("with checks off, an index may run past its axis") {
     const Array<int, 2> matrix({2, 3});
     launch(6, [&](Index i) { matrix(0, i) = cast<int>(i); }, {.bounds_check = false});

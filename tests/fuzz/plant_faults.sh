@@ -54,4 +54,9 @@ plant 'a guess about a loop is not tested' jit/src/conditions.cpp \
     'b.is_true() ? a : Bounds{whole(type)}' 'a' --stray
 plant 'only the end of a walk is tested before its loop' jit/src/passes/check_around_loops.cpp \
     'both(fits, out_.compute(Op::less_equal, {low, past}))' 'fits' --stray
+plant 'a loop that writes starts again from its first round' jit/src/passes/check_around_loops.cpp \
+    'copy(false, entries)' 'copy(false)' --stray
+plant 'a cursor may go back' jit/src/loops.cpp \
+    'if (!range_of(made.operands[step]).within(0, modest)) return std::nullopt;' \
+    'if (range_of(made.operands[0]).within(0, 0)) return std::nullopt;' --stray
 exit $missed

@@ -12,7 +12,7 @@
 namespace lambent::algorithms::fourier {
 namespace {
 
-constexpr int most_threads = 512, usual_threads = 128;
+constexpr int most_threads = 512, usual_threads = 256;
 constexpr int banks = 16; ///< Of points, for the lanes that access shared memory together.
 
 struct Geometry {

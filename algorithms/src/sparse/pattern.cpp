@@ -66,7 +66,7 @@ void plan(SparsePattern& pattern, std::span<const int64_t> starts, HostCall call
     const Tuning tuning = tuning_for(device);
     if (tuning.many_warps) {
         const int64_t mean = starts.back() / std::max<int64_t>(pattern.rows, 1);
-        pattern.lanes = static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<int64_t>(mean / 2, 1, 32)));
+        pattern.lanes = static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<int64_t>(mean, 1, 32)));
     }
     // On a GPU, a row holds up the others of its warp. On a CPU it holds up only the end of the launch.
     pattern.longest_short = tuning.many_warps ? 16 * pattern.lanes : 1024;

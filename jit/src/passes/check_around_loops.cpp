@@ -249,10 +249,8 @@ bool check_around_loops(Kernel& kernel, bool speculates) {
     for (Value value = 0; value < kernel.code.size(); ++value) {
         if (kernel[value].op != Op::begin_loop || rare[value]) continue;
         // A CPU runs such a loop for one item at a time, or under a mask, and a branch then costs less than forcing.
-        const Forcing forcing = !speculates                   ? Forcing::all
-                                : lanes.flows[value].diverges ? Forcing::none
-                                                              : Forcing::readers;
-        if (std::optional<Plan> plan = plan_loop_checks(kernel, loops, ranges, value, forcing))
+        const bool may_force = !speculates || !lanes.flows[value].diverges;
+        if (std::optional<Plan> plan = plan_loop_checks(kernel, loops, ranges, value, may_force))
             value = plans.emplace_back(*std::move(plan)).end;
     }
     if (!plans.empty()) Splitter(kernel, loops, ranges).run(plans);

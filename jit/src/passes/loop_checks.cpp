@@ -18,10 +18,11 @@ public:
     Planner(const Kernel& kernel, const Loops& loops, std::span<const Range> ranges)
         : kernel_(kernel), loops_(loops), ranges_(ranges) {}
 
-    std::optional<Plan> plan(Value loop, Forcing forcing) const {
+    std::optional<Plan> plan(Value loop, bool may_force) const {
         Plan plan = test_ends(loop);
         if (plan.end - loop > longest_loop) return std::nullopt;
-        bool may_force = forcing != Forcing::none && has_fixed_rounds(loop), nests = false;
+        may_force = may_force && has_fixed_rounds(loop);
+        bool nests = false;
         std::set<Value> forced_indices;
         for (Value value = loop + 1; value < plan.end; ++value) {
             const Instruction& instruction = kernel_[value];
@@ -34,7 +35,7 @@ public:
             }
             if (effect == Effect::writes && !is_check(op)) {
                 plan.writes = true;
-                may_force &= forcing == Forcing::all && info(op).typing == Typing::memory;
+                may_force &= info(op).typing == Typing::memory;
             }
             nests |= op == Op::begin_loop;
             may_force &= op != Op::begin_loop || test_ends(value).before.size() == count_within(plan.before, value);
@@ -193,8 +194,8 @@ private:
 } // namespace
 
 std::optional<LoopChecks> plan_loop_checks(const Kernel& kernel, const Loops& loops, std::span<const Range> ranges,
-                                           Value loop, Forcing forcing) {
-    return Planner(kernel, loops, ranges).plan(loop, forcing);
+                                           Value loop, bool may_force) {
+    return Planner(kernel, loops, ranges).plan(loop, may_force);
 }
 
 } // namespace lambent::jit

@@ -35,11 +35,8 @@ struct LoopChecks {
     bool writes = false;
 };
 
-/// In which loops indices may be forced.
-enum class Forcing : std::uint8_t { none, readers, all };
-
 /// Nothing if no check can leave the loop.
 std::optional<LoopChecks> plan_loop_checks(const Kernel& kernel, const Loops& loops, std::span<const Range> ranges,
-                                           Value loop, Forcing forcing);
+                                           Value loop, bool may_force);
 
 } // namespace lambent::jit

@@ -332,6 +332,26 @@ private:
         if (closed == 1) use(block, memory, {low});
     }
 
+    /// Moves a cursor towards a bound by steps that depend on the data, as a merge does. A few go back, or wrap.
+    void merge(Block& block) {
+        const Type type = index_type();
+        const std::vector<Expression> ends = bounds(type);
+        const Expression cursor = add(block, {.kind = Kind::declare, .values = {ends[0]}, .type = type});
+        const Expression end = add(block, {.kind = Kind::let, .values = {ends[1]}, .type = type});
+        Statement result{.kind = Kind::repeat, .number = program.variable_count++};
+        const Expression goes_on = operation(slips() ? Op::less_equal : Op::less, {cursor, end});
+        result.values = {both(operation(Op::less, variable(result.number, Type::i32), 12), goes_on)};
+        const Memory memory = dice.pick(targets_);
+        const Expression index = dice.chance(70) ? cursor : operation(Op::subtract, {cursor, ends[0]});
+        use(result.body, memory, std::vector(window_of(memory).rank(), plus(index, slip())));
+        known_.push_back(cursor);
+        result.body.push_back({.kind = Kind::branch,
+                               .values = {test(type)},
+                               .body = {assignment(cursor, plus(cursor, dice.pick({1, 1, 2, 5})))},
+                               .otherwise = {assignment(cursor, plus(cursor, dice.below(2) + slip()))}});
+        block.push_back(std::move(result));
+    }
+
     void change(Block& block) {
         const Expression target = dice.pick(mutables_);
         const Op op = dice.pick({Op::add, Op::add, Op::subtract, Op::multiply, Op::divide, Op::shift_right});
@@ -357,6 +377,8 @@ private:
             block.push_back(std::move(choice));
         } else if (kind < 70) {
             search(block);
+        } else if (kind < 76) {
+            merge(block);
         } else if (loops_ < 2) {
             loop(block, depth);
         }
