@@ -49,6 +49,10 @@ Typed stored(Formula formula, Device device, HostCall call) {
     return array;
 }
 
+void store_if_bulky(Formula& formula, Device device, HostCall call) {
+    if (formula.is_bulky()) formula = Formula(stored(formula, device, call));
+}
+
 } // namespace lambent::algorithms
 
 namespace lambent::detail {

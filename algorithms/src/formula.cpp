@@ -91,6 +91,7 @@ Formula::Step Formula::step_of(const Node& node, HostCall call) {
     case Node::Kind::temporary: return {.mapping = temporary};
     case Node::Kind::map: break;
     }
+    traced_steps_ += node.traced_steps;
     for (const Dependency& dependency : node.arrays) captured_.push_back(dependency.array);
     return {.mapping = [function = node.function, count = node.type.leaves.size()](const Value& arguments) {
         const UserScope user;
@@ -200,6 +201,7 @@ void Formula::append(const Formula& other) {
     }
     steps_.push_back({.mapping = std::identity(), .operands = {offset - 1, steps_.size() - 1}});
     captured_.insert(captured_.end(), other.captured_.begin(), other.captured_.end());
+    traced_steps_ += other.traced_steps_;
     type_ = joined(type_, other.type_);
     if (!device_) device_ = other.device_;
 }

@@ -33,6 +33,8 @@ public:
     bool is_plain() const { return steps_.size() == 1; }
     /// Whether it has many more steps than inputs, so that computing it takes longer than reading them.
     bool is_long() const { return steps_.size() > inputs_.size() + 4; }
+    /// Whether a kernel should hold only one copy of its code, since several would take seconds to compile.
+    bool is_bulky() const { return steps_.size() + traced_steps_ > 250; }
     /// Whether it may read any of that memory.
     bool reads(const Strided& array) const;
     /// Whether it may do so anywhere but at the position being computed. `target` is laid over the same shape.
@@ -75,6 +77,7 @@ private:
     std::vector<Input> inputs_;
     std::vector<Strided> captured_; ///< What the user's functions read on their own.
     std::vector<Step> steps_;       ///< The last is the result.
+    std::size_t traced_steps_ = 0;  ///< In the user's functions.
 };
 
 /// An Input in a kernel.
@@ -122,5 +125,8 @@ void assign_formula(const Typed& out, Formula formula, HostCall call);
 
 /// Its elements, in a new row-major array.
 Typed stored(Formula formula, Device device, HostCall call);
+
+/// Evaluates a bulky formula into a new array, and leaves one that reads that.
+void store_if_bulky(Formula& formula, Device device, HostCall call);
 
 } // namespace lambent::algorithms

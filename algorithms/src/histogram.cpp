@@ -105,6 +105,7 @@ void count_bins(const Typed& out, Formula source, HostCall call) {
         });
     }
     Counting counting{bins <= 256 ? 256 : static_cast<int>(std::bit_ceil<std::uint64_t>(bins)), true, tuning.histogram};
+    if (source.is_bulky()) counting.tile.run = counting.tile.groups = 1;
     counting.tile.rounds = rounds_for(counting.tile, source.size(), device);
     count_in_blocks(source, counting, call, [&](const Var<int>& bin, const Var<int>& count) {
         LAMBENT_IF (count != 0) {

@@ -156,6 +156,7 @@ Strided matmul_trees(const Destination& out, const Tree& a, const Tree& b, const
         if (product(shape) == 0) return result.array;
         left.convert(total);
         right.convert(total);
+        for (Formula* operand : {&left, &right}) store_if_bulky(*operand, device_of(result.array), call);
         const Extents whole = followed_by(*batch, {rows, columns});
         if (!multiply_if_thin({left, right, as_matrices(result, whole), whole}, call)) {
             algorithms::multiply(result, std::move(left), std::move(right), whole, call);

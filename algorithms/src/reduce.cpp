@@ -48,7 +48,8 @@ Pass plan_pass(const Formula& source, std::size_t split, bool commutes, bool is_
     const bool is_plain = tuning.reduce_plain && commutes && pass.split == 0 && source.is_plain();
     if (is_plain) tile = *tuning.reduce_plain;
     if (pass.by_blocks && !commutes && !tuning.many_warps) tile = {.run = 8, .rounds = tile.rounds};
-    if (pass.by_blocks && pass.rows_interleave && pass.split == 1 && source.rank() == 2 &&
+    if (source.is_bulky()) tile = {.threads = tile.threads, .rounds = std::max(tile.rounds, longest_chain)};
+    if (pass.by_blocks && !source.is_bulky() && pass.rows_interleave && pass.split == 1 && source.rank() == 2 &&
         shape[0] * source.type().leaves.size() < 2 * few_rows) {
         pass.rows_together = static_cast<int>(shape[0]);
     }

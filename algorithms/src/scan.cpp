@@ -292,6 +292,7 @@ void compact(const Typed& out, const Typed& count, Formula source, HostCall call
 
 void run_scan(Formula source, const Scan& scan, std::size_t stored_bytes, Device device, HostCall call,
               const Sink& sink) {
+    store_if_bulky(source, device, call);
     source.merge_axes(0, source.rank());
     const Tuning tuning = tuning_for(device);
     Tile tile = scaled(tuning.scan, std::max(stored_bytes, scan.type.size));

@@ -19,6 +19,8 @@ public:
     /// Those that the function names on its own.
     const std::vector<Strided>& arrays() const { return arrays_; }
 
+    std::size_t step_count() const { return tape_.steps.size() - first_; }
+
     /// Records the same steps in the kernel that is being traced.
     void repeat(const Operand* arguments, Operand* results) const;
 

@@ -157,9 +157,7 @@ void multiply_in_sweeps(const ThinProduct& product, int lanes, HostCall call) {
 /// An expression that would be computed again for each row or column of the other operand is stored first.
 void store_if_repeated(Formula& operand, bool is_repeated, Device device, HostCall call) {
     if (operand.is_plain() || !is_repeated) return;
-    const Typed stored = allocate(device, operand.type(), operand.shape(), call);
-    assign_formula(stored, std::move(operand), call);
-    operand = Formula(stored);
+    operand = Formula(stored(operand, device, call));
 }
 
 enum class Way : std::uint8_t { none, narrow, wide };

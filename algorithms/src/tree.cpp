@@ -92,6 +92,7 @@ Tree traced_tree(const char* name, ElementType type, const Function& function, s
         static_cast<const Snapshot*>(closure)->repeat(given, results);
     };
     auto node = make_map(name, std::move(type), {repeat, snapshot}, operands);
+    node->traced_steps = snapshot->step_count();
     for (const Strided& array : snapshot->arrays()) depend_on(*node, array);
     return node;
 }

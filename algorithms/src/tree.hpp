@@ -29,6 +29,7 @@ struct Node {
     std::vector<Dependency> arrays; ///< The array itself, or those that a map's function reads on its own.
     algorithms::Value constant;
     Function function;
+    std::size_t traced_steps = 0; ///< Of a user's function.
     mutable std::vector<Tree> operands;
 };
 

@@ -2,6 +2,8 @@
 
 #include "tests/numerics/support.hpp"
 
+#include <lambent/fft.hpp>
+
 using namespace lambent;
 using namespace lambent::test;
 
@@ -226,4 +228,27 @@ TEST_CASE("a launch's total is pairwise, may stay on the device, and tells of mi
         return i;
     };
     CHECK(refusal<TraceError>([&] { launch_sum(3, leaving); }).find("cannot $exit") != std::string::npos);
+}
+
+TEST_CASE("an expression of hundreds of operations gives each algorithm what its stored values do") {
+    const auto stirred = [](Index y, Index x) {
+        Var<unsigned> state = cast<unsigned>((y * 1000) + x);
+        for (unsigned round = 0; round < 100; ++round) state = (state * 2'654'435'761U) ^ (state >> 13);
+        return cast<int>(state % 7);
+    };
+    const auto lazy = generate({3, 300}, stirred);
+    const Array<int, 2> kept = lazy;
+    const auto latter = [](auto, auto b) { return b; };
+    in_each_form([&](const Tuning&) {
+        CHECK_EQ(sum(lazy), sum(kept));
+        CHECK_EQ(reduce(lazy, 0, latter), kept.read(2, 299));
+        for (const int axis : {0, 1}) CHECK(sum(lazy, axis).to_vector() == sum(kept, axis).to_vector());
+        CHECK(histogram(lazy, 7).to_vector() == histogram(kept, 7).to_vector());
+    });
+    CHECK(inclusive_scan(lazy, 1).to_vector() == inclusive_scan(kept, 1).to_vector());
+    CHECK(matmul(lazy, kept.transposed()).to_vector() == matmul(kept, kept.transposed()).to_vector());
+    CHECK(fft(lazy).to_vector() == fft(kept).to_vector());
+    const auto row = generate({300}, [&](Index x) { return stirred(0, x); });
+    const auto [keys, totals] = reduce_by_key(iota<int>(300) / 100, row);
+    CHECK(totals.to_vector() == sum(kept.row(0).reshape(3, 100), 1).to_vector());
 }

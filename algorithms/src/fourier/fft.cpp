@@ -87,6 +87,7 @@ void run_step(const Typed& out, Formula source, const Step& step, HostCall call)
 }
 
 void run_steps(const Typed& out, Formula source, std::span<const Step> steps, HostCall call) {
+    store_if_bulky(source, device_of(out.array), call);
     const Step& step = steps.front();
     // A result that is complex and of the right shape serves for the steps on the way to it.
     const bool fits =
