@@ -40,8 +40,10 @@ inline constexpr const char* scratch_bytes = "scratch_bytes";   ///< `scratch` s
 inline constexpr const char* work = "work";                     ///< Estimate::work.
 inline constexpr const char* streamed_bytes = "streamed_bytes"; ///< Estimate::streamed_bytes.
 inline constexpr const char* tallies = "tallies";
-inline constexpr const char* updates = "updates"; ///< Estimate::updates.
-inline constexpr const char* waits = "waits";     ///< 1 if it may wait for another thread, or for the host.
+inline constexpr const char* updates = "updates";             ///< Estimate::updates.
+inline constexpr const char* waits = "waits";                 ///< 1 if it may wait for another thread, or for the host.
+inline constexpr const char* shared_rounds = "shared_rounds"; ///< GridStride::rounds.
+inline constexpr const char* rounds_parameter = "rounds_parameter"; ///< GridStride::parameter, plus one.
 } // namespace figure
 
 /// The symbol by which compiled code calls the jit::Evaluator of a math function.

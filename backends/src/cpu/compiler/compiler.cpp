@@ -51,13 +51,16 @@ protected:
         Executable executable(source, emit(kernel, plan, schedule, listing));
         executable.symbol = entry_symbol;
         if (!kernel.is_grid()) executable.geometry.packet_items = plan.width;
+        const GridStride stride = find_grid_stride(kernel, plan.ranges).value_or(GridStride{});
         const Estimate estimate(kernel, plan);
         executable.figures = {{figure::scratch_bytes, plan.scratch_bytes},
                               {figure::work, estimate.work},
                               {figure::streamed_bytes, estimate.streamed_bytes},
                               {figure::tallies, plan.tallies},
                               {figure::updates, estimate.updates},
-                              {figure::waits, jit::may_wait(source)}};
+                              {figure::waits, jit::may_wait(source)},
+                              {figure::shared_rounds, stride.rounds},
+                              {figure::rounds_parameter, stride.parameter + 1}};
         return executable;
     }
 

@@ -98,6 +98,15 @@ int choose_width(const jit::Kernel& kernel, const Target& target);
 /// For each load of neighbouring elements, how many bytes ahead of it to prefetch, or 0.
 std::vector<int> choose_prefetches(const jit::Kernel& kernel, const jit::Lanes& lanes, int width);
 
+/// How many rounds all the threads of a Grid share.
+struct GridStride {
+    std::int64_t rounds = 0;
+    std::int64_t parameter = -1; ///< The one that gives their number, if it is no constant.
+};
+
+/// Nothing unless the kernel is a grid-stride loop that may be given more blocks than its launch has.
+std::optional<GridStride> find_grid_stride(const jit::Kernel& kernel, std::span<const jit::Range> ranges);
+
 /// Roughly what one item, or one block, costs. The driver divides a launch by it.
 struct Estimate {
     Estimate(const jit::Kernel& kernel, const Plan& plan);

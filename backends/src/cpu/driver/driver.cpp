@@ -100,17 +100,20 @@ public:
           scratch_bytes_(executable.figure(figure::scratch_bytes)), work_(executable.figure(figure::work)),
           streamed_bytes_(executable.figure(figure::streamed_bytes)), tallies_(executable.figure(figure::tallies)),
           updates_(executable.figure(figure::updates)), waits_(executable.figure(figure::waits) != 0),
+          shared_rounds_(executable.figure(figure::shared_rounds)),
+          rounds_parameter_(executable.figure(figure::rounds_parameter)), row_(executable.geometry.block[0]),
           seconds_each_(work_ != 0 ? seconds_of_work * static_cast<double>(work_) : 1) {}
 
     bool is_brief(const Launch& launch) const override {
-        const double seconds = count_of(whole(launch)) * seconds_each_.load(std::memory_order_relaxed);
+        const double seconds = count_of(whole(spread(launch))) * seconds_each_.load(std::memory_order_relaxed);
         return !waits_ &&
                (seconds < brief_seconds || seconds < brief_seconds * tbb::this_task_arena::max_concurrency());
     }
 
     // A thread finishes each block that it starts before it takes another, so a block may wait for one that has
     // started.
-    void run(const Launch& launch) const override {
+    void run(const Launch& given) const override {
+        const Launch launch = spread(given);
         const Box all = whole(launch);
         const double count = count_of(all);
         if (work_ != 0 && count * static_cast<double>(work_) * seconds_of_work < tiny_seconds) {
@@ -173,6 +176,14 @@ private:
         if (tallies_ > 0) call(nullptr);
     }
 
+    /// A grid-stride loop gets a thread for each round.
+    Launch spread(Launch launch) const {
+        const std::uint64_t rounds = rounds_parameter_ != 0 ? launch.parameters[rounds_parameter_ - 1] : shared_rounds_;
+        if (rounds != 0 && std::cmp_less(rounds, jit::small_limit - row_) && launch.size[1] * launch.size[2] == 1)
+            launch.size[0] = std::max(launch.size[0], (static_cast<std::int64_t>(rounds) + row_ - 1) / row_);
+        return launch;
+    }
+
     /// Axes past the kernel's rank have been folded into its items.
     Box whole(const Launch& launch) const {
         Box box{.end = launch.size};
@@ -196,6 +207,7 @@ private:
     std::int64_t streamed_bytes_;
     std::int64_t tallies_, updates_;
     bool waits_;
+    std::int64_t shared_rounds_, rounds_parameter_, row_;
     mutable std::atomic<double> seconds_each_; ///< Of one thread, for an item or a block of the last launch.
 };
 
