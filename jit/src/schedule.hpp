@@ -17,8 +17,8 @@ struct Schedule {
     int unroll = 1;                    ///< The most rounds of a counted loop that run together.
     /// 1 if a CPU's own gather and scatter instructions are used, and not a load or store for each lane.
     int gathers = 0;
-    /// 1 if CUDA's assembler is to save registers, so that more threads fit; 2 if it is to save just enough for one
-    /// more block.
+    /// 1 if CUDA's assembler is to save registers, so that more threads fit; 2 if it is held to a step below what it
+    /// would take.
     int lean = 0;
 
     friend bool operator==(const Schedule&, const Schedule&) = default;

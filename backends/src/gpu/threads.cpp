@@ -14,6 +14,9 @@ Threads::Threads(const std::array<std::int64_t, jit::max_rank>& size, const jit:
 
 Triple Threads::block(const std::array<int, 3>& aim, const Triple& most_along, std::int64_t most) const {
     most = std::min<std::int64_t>(most, aim[0] * aim[1] * aim[2]);
+    const auto fits = [&](int axis) { return aim[axis] <= std::min(along[axis], most_along[axis]); };
+    if (most == std::int64_t{aim[0]} * aim[1] * aim[2] && fits(0) && fits(1) && fits(2))
+        return {aim[0], aim[1], aim[2]};
     Triple shape{1, 1, 1};
     // In the second round, threads that a short axis cannot use go to the others.
     for (int step = 0; step < 6; ++step) {

@@ -56,15 +56,6 @@ std::string without_block_size(std::string ptx, std::string directives = {}) {
     return ptx;
 }
 
-/// The most registers with which one more block fits a multiprocessor than with those that a kernel has taken.
-std::int64_t registers_for_one_more_block(const Executable& linked) {
-    constexpr std::int64_t all_registers = 1 << 16, granule = 8;
-    const auto [x, y, z] = linked.geometry.block;
-    const std::int64_t threads = gpu::pieces(std::int64_t{x} * y * z, jit::warp_size) * jit::warp_size;
-    const std::int64_t blocks = all_registers / (threads * gpu::pieces(linked.figure("registers"), granule) * granule);
-    return all_registers / (threads * (blocks + 1)) / granule * granule;
-}
-
 Executable link(Context& context, Executable executable) {
     constexpr std::size_t log_size = 8192;
     std::string log(log_size, '\0');
@@ -95,20 +86,23 @@ Executable link(Context& context, Executable executable) {
     return executable;
 }
 
+/// Links it again with the next fewer registers at which a multiprocessor holds clearly more threads.
+Executable link_a_step_leaner(Context& context, Executable executable) {
+    constexpr std::array steps{128, 64, 48, 40, 32};
+    Executable ample = link(context, executable);
+    const auto* const step = std::ranges::upper_bound(steps, ample.figure("registers"), std::greater());
+    if (step == steps.end()) return ample;
+    executable.code = without_block_size(executable.code, "\n.maxnreg " + std::to_string(*step));
+    return link(context, std::move(executable));
+}
+
 } // namespace
 
 // The linker is the driver's only way to a cubin. Told the size of a block, it takes all the registers that one block
 // can have. Untold, it saves them, but may still take more than a large block has.
 Executable assemble(Context& context, Executable executable) {
-    constexpr std::int64_t enough_for_all_threads = 32;
-    if (executable.figure("saves_registers") != 1) {
-        if (executable.figure("saves_registers") == 0) return link(context, std::move(executable));
-        Executable ample = link(context, executable);
-        const std::int64_t most = registers_for_one_more_block(ample);
-        if (most < enough_for_all_threads) return ample;
-        executable.code = without_block_size(executable.code, "\n.maxnreg " + std::to_string(most));
-        return link(context, std::move(executable));
-    }
+    if (executable.figure("saves_registers") == 0) return link(context, std::move(executable));
+    if (executable.figure("saves_registers") == 2) return link_a_step_leaner(context, std::move(executable));
     Executable lean = executable;
     lean.code = without_block_size(lean.code);
     lean = link(context, std::move(lean));
