@@ -6,10 +6,10 @@ using namespace lambent;
 using Point = Vec<float, 2>;
 
 struct Cluster {
-    double x, y; ///< The sums of its points. They are whole numbers, so the order of the atomics changes nothing.
+    Vec<double, 2> total; ///< Of its points. They are whole numbers, so the order of the atomics changes nothing.
     int count;
 };
-LAMBENT_STRUCT(Cluster, x, y, count);
+LAMBENT_STRUCT(Cluster, total, count);
 
 constexpr int threads = 256;
 
@@ -38,7 +38,7 @@ void improve(Array<Point> centres, Array<const Point> points) {
 
         // Thread t totals cluster t.
         $if (t < k) {
-            Var<Point> total;
+            Var<Vec<double, 2>> total;
             Var<int> count;
             for (auto p : range(threads)) {
                 $if (labels[p] == t) {
@@ -46,8 +46,7 @@ void improve(Array<Point> centres, Array<const Point> points) {
                     ++count;
                 }
             }
-            atomic_add(clusters[t].x, total.x);
-            atomic_add(clusters[t].y, total.y);
+            atomic_add(clusters[t].total, total);
             atomic_add(clusters[t].count, count);
         }
     };
@@ -56,7 +55,7 @@ void improve(Array<Point> centres, Array<const Point> points) {
     launch(k, [&](Index c) {
         auto cluster = clusters[c];
         $if (cluster.count > 0) {
-            centres[c] = {cluster.x / cluster.count, cluster.y / cluster.count};
+            centres[c] = cluster.total / cluster.count;
         }
     });
 }
@@ -67,11 +66,11 @@ void improve_on_host(std::vector<Point>& centres, const std::vector<Point>& poin
         const auto square = [&](std::size_t c) { return dot(point - centres[c], point - centres[c]); };
         std::size_t label = 0;
         for (std::size_t c = 1; c < centres.size(); ++c) label = square(c) < square(label) ? c : label;
-        clusters[label] = {clusters[label].x + point.x, clusters[label].y + point.y, clusters[label].count + 1};
+        clusters[label] = {clusters[label].total + point, clusters[label].count + 1};
     }
     for (std::size_t c = 0; c < centres.size(); ++c) {
-        const auto [x, y, count] = clusters[c];
-        if (count > 0) centres[c] = Vec<double, 2>{x / count, y / count};
+        const auto [total, count] = clusters[c];
+        if (count > 0) centres[c] = total / count;
     }
 }
 

@@ -17,23 +17,18 @@ constexpr int unreached = 1 << 30;
 /// The edges into vertex v are those from `starts[v]` up to `starts[v + 1]`.
 Array<int> distances_from_first(Array<const int> starts, Array<const Edge> edges) {
     const int n = starts.size() - 1;
-    Array<int> now(n), next(n), improved(1);
-    launch(n, [&](Index v) { now[v] = select(v == 0, 0, unreached); });
+    Array<int> now = generate({n}, [](Index v) { return select(v == 0, 0, unreached); }), next(n);
 
     int rounds = 0;
     do {
-        improved.fill(0);
         launch(n, [&](Index v) {
             auto best = now[v];
             for (auto e : range(starts[v], starts[v + 1])) best = min(best, edges[e].weight + now[edges[e].other]);
             next[v] = best;
-            $if (best < now[v]) {
-                improved[0] = 1;
-            } // Items that store the same value do not race.
         });
         std::swap(now, next);
         ++rounds;
-    } while (improved.read(0) != 0);
+    } while (any_of(now < next));
     std::printf("settled after %d rounds\n", rounds);
     return now;
 }

@@ -120,6 +120,7 @@ void write_result(const Typed& out, bool safe, HostCall call, const std::functio
 }
 
 Strided trimmed(Strided array, const Strided& count, HostCall call) {
+    require_can_wait(call);
     const int64_t room = std::exchange(array.layout.shape[0], Array<int64_t>(count).read({0, call.location}));
     return array.layout.shape[0] < room / 2 ? clone_array(device_of(array), array, call) : array;
 }

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 
 #include <complex>
+#include <filesystem>
 #include <numeric>
 
 namespace bench {
@@ -37,7 +38,30 @@ extern "C" void entry(void** arrays) {
     });
 }
 
-std::optional<Call<double>> sparse_product(const SparseRows& matrix, std::span<const double> x) {
+Call<double> sparse_call(const char* name, OpenMPEntry entry, const SparseRows& matrix, std::span<const double> x) {
+    const HostBuffer<int> starts(matrix.starts), columns(matrix.columns);
+    const HostBuffer<double> values(matrix.values), in(x), out(x);
+    return call(name, out, [=, rows = static_cast<int>(x.size())]() mutable {
+        entry(std::array<void*, 6>{out.begin(), starts.begin(), columns.begin(), values.begin(), in.begin(), &rows}
+                  .data());
+    });
+}
+
+std::optional<Call<double>> eigen_product(const SparseRows& matrix, std::span<const double> x) {
+    if (!std::filesystem::exists("/usr/include/eigen3")) return std::nullopt;
+    static const OpenMPEntry entry = build_openmp(R"(
+#define NDEBUG
+#include <eigen3/Eigen/SparseCore>
+extern "C" void entry(void** arrays) {
+    const int rows = *(int*)arrays[5], *starts = (int*)arrays[1];
+    const Eigen::Map<const Eigen::SparseMatrix<double, Eigen::RowMajor>> a(rows, rows, starts[rows], starts,
+                                                                          (int*)arrays[2], (double*)arrays[3]);
+    Eigen::VectorXd::Map((double*)arrays[0], rows).noalias() = a * Eigen::VectorXd::Map((double*)arrays[4], rows);
+})");
+    return sparse_call("eigen", entry, matrix, x);
+}
+
+std::optional<Call<double>> sparse_loop(const SparseRows& matrix, std::span<const double> x) {
     static const OpenMPEntry entry = build_openmp(R"(
 extern "C" void entry(void** arrays) {
     const int *__restrict starts = (int*)arrays[1], *__restrict columns = (int*)arrays[2], rows = *(int*)arrays[5];
@@ -50,12 +74,7 @@ extern "C" void entry(void** arrays) {
         y[row] = total;
     }
 })");
-    const HostBuffer<int> starts(matrix.starts), columns(matrix.columns);
-    const HostBuffer<double> values(matrix.values), in(x), out(x);
-    return call("openmp", out, [=, rows = static_cast<int>(x.size())]() mutable {
-        entry(std::array<void*, 6>{out.begin(), starts.begin(), columns.begin(), values.begin(), in.begin(), &rows}
-                  .data());
-    });
+    return sparse_call("openmp", entry, matrix, x);
 }
 
 /// A measured plan, on all cores. Making it overwrites both arrays.
@@ -90,6 +109,6 @@ std::optional<Call<T>> fft(std::span<const T> points, const Spectral& what) {
 
 } // namespace
 
-Numerics host_numerics() { return {residual, fft<float>, fft<double>, nullptr, sparse_product}; }
+Numerics host_numerics() { return {residual, fft<float>, fft<double>, nullptr, eigen_product, sparse_loop}; }
 
 } // namespace bench

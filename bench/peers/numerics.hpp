@@ -26,10 +26,12 @@ struct Numerics {
     std::optional<Call<double>> (*double_fft)(std::span<const double> points, const Spectral& what);
     /// The inverse transform of the product of the points' transform and a spectrum that all of the batch share.
     std::optional<Call<float>> (*convolution)(Floats points, Floats spectrum, const Spectral& what);
-    std::optional<Call<double>> (*sparse_product)(const SparseRows& matrix, std::span<const double> x);
+    using SparseProduct = std::optional<Call<double>>(const SparseRows& matrix, std::span<const double> x);
+    SparseProduct* sparse_product;
+    SparseProduct* sparse_loop = nullptr; ///< As a user would write it.
 };
 
-/// OpenMP and FFTW.
+/// OpenMP, FFTW and Eigen.
 Numerics host_numerics();
 
 /// CUB, cuFFT and cuSPARSE, on the current GPU.

@@ -29,13 +29,20 @@ int pick(const Session& session, int tiny, int cpu, int gpu) {
     return session.quick() ? tiny : session.device().info().is_gpu ? gpu : cpu;
 }
 
-/// Times Lambent against a peer, once their results have agreed.
+/// Times Lambent against its peers, once their results have agreed. One that is absent is from `library`.
 template <class T>
 void compare(Session& session, const Case& what, const std::function<void()>& run,
-             const std::function<std::vector<T>()>& results, const std::optional<Call<T>>& peer, const char* library) {
+             const std::function<std::vector<T>()>& results, const std::vector<std::optional<Call<T>>>& peers,
+             const std::string& library) {
     std::vector<Version> versions{session.ours(run)};
     run();
-    if (peer) {
+    for (const std::optional<Call<T>>& peer : peers) {
+        if (!peer) {
+            session.skip(library, library == "fftw"    ? "apt install libfftw3-single3 libfftw3-double3"
+                                  : library == "eigen" ? "apt install libeigen3-dev"
+                                                       : "put the CUDA toolkit's lib64 on LD_LIBRARY_PATH");
+            continue;
+        }
         peer->run();
         peer->wait();
         const std::vector<T> ours = results(), theirs = peer->results();
@@ -46,9 +53,6 @@ void compare(Session& session, const Case& what, const std::function<void()>& ru
         }
         if (!(wrong <= (sizeof(T) == 4 ? 1e-10 : 1e-22) * all)) return session.fail(what.name + ": the results differ");
         versions.push_back({peer->name, peer->run, peer->wait});
-    } else {
-        session.skip(library, session.backend() == "cpu" ? "apt install libfftw3-single3 libfftw3-double3"
-                                                         : "put the CUDA toolkit's lib64 on LD_LIBRARY_PATH");
     }
     session.compare(what, versions);
 }
@@ -68,7 +72,7 @@ void time_residual(Session& session, const Numerics& peers) {
     };
     compare<double>(
         session, {"residual", fmt::format("{0} x {0} doubles", n), 16.0 * n * n}, run,
-        [&] { return std::vector{total}; }, peers.residual(u.to_vector(), f.to_vector(), n), "");
+        [&] { return std::vector{total}; }, {peers.residual(u.to_vector(), f.to_vector(), n)}, "");
 }
 
 template <class T>
@@ -87,7 +91,7 @@ void time_transform(Session& session, const Numerics& peers, const std::string& 
     compare<T>(
         session, {name, fmt::format("{} of {}", what.batch, fmt::join(what.shape, " x "))},
         [&] { fft_into(out, in, axes); }, [&] { return out.template as<T>().to_vector(); },
-        transform(parts.to_vector(), what), session.backend() == "cpu" ? "fftw" : "cufft");
+        {transform(parts.to_vector(), what)}, session.backend() == "cpu" ? "fftw" : "cufft");
 }
 
 void time_convolution(Session& session, const Numerics& peers) {
@@ -104,7 +108,7 @@ void time_convolution(Session& session, const Numerics& peers) {
     compare<float>(
         session, {"convolution", fmt::format("{} of {}", batch, length)}, run,
         [&] { return out.as<float>().to_vector(); },
-        peers.convolution(parts.to_vector(), factors.to_vector(), {{length}, batch}), "cufft");
+        {peers.convolution(parts.to_vector(), factors.to_vector(), {{length}, batch})}, "cufft");
 }
 
 /// `length(row)` entries, of which number k is in `column(row, k)`.
@@ -122,9 +126,11 @@ void time_product(Session& session, const Numerics& peers, const char* name, int
     host.values = values.to_vector();
     const auto matrix = SparseMatrix<double>::from_csr(rows, rows, Array(host.starts, session.device()),
                                                        Array(host.columns, session.device()), values);
+    std::vector others{peers.sparse_product(host, x.to_vector())};
+    if (peers.sparse_loop != nullptr) others.push_back(peers.sparse_loop(host, x.to_vector()));
     compare<double>(
         session, {name, fmt::format("{} rows, {} doubles", rows, values.size())}, [&] { matmul_into(y, matrix, x); },
-        [&] { return y.to_vector(); }, peers.sparse_product(host, x.to_vector()), "cusparse");
+        [&] { return y.to_vector(); }, others, session.backend() == "cpu" ? "eigen" : "cusparse");
 }
 
 void time_products(Session& session, const Numerics& peers) {

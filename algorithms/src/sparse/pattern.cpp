@@ -120,6 +120,7 @@ using namespace algorithms;
 
 SparseArrays check_csr(Size rows, Size columns, const Typed& starts, const Typed& indices, const Tree& values,
                        const ElementType& index, const ElementType& value, HostCall call) {
+    require_can_wait(call);
     const Tree bounds = array_tree(starts), places = array_tree(indices);
     const Device device = device_for({bounds, places, values}, call);
     const int64_t entries = places->shape[0];
@@ -143,6 +144,7 @@ SparseArrays check_csr(Size rows, Size columns, const Typed& starts, const Typed
 
 SparseArrays gather_triplets(Size rows, Size columns, const Tree& i, const Tree& j, const Tree& values,
                              const ElementType& index, const ElementType& value, HostCall call) {
+    require_can_wait(call);
     const Device device = device_for({i, j, values}, call);
     const int64_t count = tree_shape(i, call)[0];
     if (tree_shape(j, call)[0] != count || tree_shape(values, call)[0] != count) {
