@@ -137,8 +137,9 @@ std::optional<std::int64_t> Loops::most_added(Value phi, Value value, int depth)
     std::vector<Value> choices;
     std::int64_t added = 0;
     if (made.op == Op::add) {
-        const int step = range_of(made.operands[1]).within(0, modest) ? 1 : 0;
-        if (!range_of(made.operands[step]).within(0, modest)) return std::nullopt;
+        const auto is_step = [&](int operand) { return range_of(made.operands[operand]).within(0, modest); };
+        const int step = is_step(1) ? 1 : 0;
+        if (!is_step(step)) return std::nullopt;
         choices = {made.operands[1 - step]};
         added = range_of(made.operands[step]).highest;
     } else if (made.op == Op::select) {

@@ -57,6 +57,5 @@ plant 'only the end of a walk is tested before its loop' jit/src/passes/check_ar
 plant 'a loop that writes starts again from its first round' jit/src/passes/check_around_loops.cpp \
     'copy(false, entries)' 'copy(false)' --stray
 plant 'a cursor may go back' jit/src/loops.cpp \
-    'if (!range_of(made.operands[step]).within(0, modest)) return std::nullopt;' \
-    'if (range_of(made.operands[0]).within(0, 0)) return std::nullopt;' --stray
+    'made.operands[operand]).within(0, modest)' 'made.operands[operand]).within(-modest, modest)' --stray
 exit $missed

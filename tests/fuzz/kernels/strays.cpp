@@ -332,7 +332,7 @@ private:
         if (closed == 1) use(block, memory, {low});
     }
 
-    /// Moves a cursor towards a bound by steps that depend on the data, as a merge does. A few go back, or wrap.
+    /// Moves a cursor towards a bound by steps that depend on the data, as a merge does. Some go back, or wrap.
     void merge(Block& block) {
         const Type type = index_type();
         const std::vector<Expression> ends = bounds(type);
@@ -348,7 +348,37 @@ private:
         result.body.push_back({.kind = Kind::branch,
                                .values = {test(type)},
                                .body = {assignment(cursor, plus(cursor, dice.pick({1, 1, 2, 5})))},
-                               .otherwise = {assignment(cursor, plus(cursor, dice.below(2) + slip()))}});
+                               .otherwise = {assignment(cursor, plus(cursor, dice.between(-2, 2)))}});
+        block.push_back(std::move(result));
+    }
+
+    /// Two indices that follow each other, and may drift away from where they began.
+    void chase(Block& block) {
+        const Type type = dice.pick({Type::i32, Type::i64});
+        const Memory memory = dice.pick(targets_);
+        const auto start = [&] {
+            return add(block, {.kind = Kind::declare, .values = {changing(type, 0, 2)}, .type = type});
+        };
+        const Expression a = start(), b = start();
+        Statement result{.kind = Kind::repeat, .number = program.variable_count++};
+        result.values = {operation(Op::less, variable(result.number, Type::i32), dice.between(2, 20))};
+        use(result.body, memory, std::vector(window_of(memory).rank(), a));
+        const Expression next = add(
+            result.body, {.kind = Kind::let, .values = {plus(dice.pick({a, b}), dice.between(-1, 1))}, .type = type});
+        result.body.insert(result.body.end(), {assignment(a, b), assignment(b, next)});
+        block.push_back(std::move(result));
+    }
+
+    /// Counts at indices from a table, in rounds that all items share. A round that ran twice would show.
+    void scatter(Block& block) {
+        const Type type = index_type();
+        const Memory counts = add_array(Use::counters, Space::global, Type::u32, 1);
+        Statement result{.kind = Kind::range, .number = program.variable_count++, .type = type};
+        result.values = {fixed(type, 0), changing(type, 2, 20), fixed(type, 1)};
+        const Expression index = looked_up(type, operation(Op::add, {variable(result.number, type), integer(type, 0)}));
+        if (dice.chance(50)) use(result.body, targets_.front(), std::vector(window_of(targets_.front()).rank(), index));
+        use(result.body, counts,
+            {dice.chance(70) ? index : operation(Op::add, {index, cast(type, operation(Op::bit_and, sum_, 1))})});
         block.push_back(std::move(result));
     }
 
@@ -377,8 +407,12 @@ private:
             block.push_back(std::move(choice));
         } else if (kind < 70) {
             search(block);
-        } else if (kind < 76) {
+        } else if (kind < 74) {
             merge(block);
+        } else if (kind < 77) {
+            chase(block);
+        } else if (kind < 80) {
+            scatter(block);
         } else if (loops_ < 2) {
             loop(block, depth);
         }
