@@ -33,5 +33,6 @@ endmacro()
 lambent_require_header(LAMBENT_DLPACK_HEADERS dlpack/dlpack.h DLPack libdlpack-dev)
 lambent_require_header(LAMBENT_XXHASH_HEADERS xxhash.h xxHash libxxhash-dev)
 lambent_require_header(LAMBENT_JSON_HEADERS nlohmann/json.hpp "JSON for Modern C++" nlohmann-json3-dev)
+lambent_require_header(LAMBENT_STB_HEADERS stb/stb_image.h stb libstb-dev)
 
 llvm_map_components_to_libnames(lambent_llvm_libraries Passes IRReader Linker nativecodegen NVPTXCodeGen)

@@ -54,7 +54,7 @@ endfunction()
 add_library(lambent_runtime_objects OBJECT ${runtime_sources})
 lambent_compile_as_library(lambent_runtime_objects)
 target_include_directories(lambent_runtime_objects SYSTEM PRIVATE ${lambent_opencl_headers} ${LAMBENT_DLPACK_HEADERS}
-                           ${LAMBENT_XXHASH_HEADERS} ${LAMBENT_JSON_HEADERS})
+                           ${LAMBENT_XXHASH_HEADERS} ${LAMBENT_JSON_HEADERS} ${LAMBENT_STB_HEADERS})
 
 add_library(lambent_compiler_objects OBJECT ${lambent_sources})
 lambent_compile_as_library(lambent_compiler_objects)

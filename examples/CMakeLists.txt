@@ -1,11 +1,6 @@
 lambent_require(CLI11 libcli11-dev CONFIG)
-find_path(LAMBENT_STB_HEADERS stb/stb_image_write.h)
-if(NOT LAMBENT_STB_HEADERS)
-    message(FATAL_ERROR "Lambent's examples need stb. On Debian or Ubuntu: apt install libstb-dev")
-endif()
 
 add_library(lambent_example STATIC example.cpp)
-target_include_directories(lambent_example SYSTEM PRIVATE ${LAMBENT_STB_HEADERS})
 target_link_libraries(lambent_example PUBLIC lambent PRIVATE CLI11::CLI11)
 set_target_properties(lambent_example PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
                       POSITION_INDEPENDENT_CODE ON)

@@ -3,6 +3,7 @@
 #include "example.hpp"
 
 #include <lambent/geometry.hpp>
+#include <lambent/io.hpp>
 
 #include <numbers>
 
@@ -89,5 +90,5 @@ int main(int argc, char** argv) {
         auto grey = 255 * density(y, x);
         image(y, x) = {grey, grey, grey, 255};
     });
-    example::write_png("backprojection.png", image);
+    save_image(example::output("backprojection.png"), image);
 }

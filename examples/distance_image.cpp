@@ -2,6 +2,8 @@
 
 #include "example.hpp"
 
+#include <lambent/io.hpp>
+
 using namespace lambent;
 using example::Pixel;
 
@@ -31,5 +33,5 @@ int main(int argc, char** argv) {
         }
     }
     example::check(image.to_vector() == expected, "every pixel is the host's");
-    example::write_png("distance_image.png", image);
+    save_image(example::output("distance_image.png"), image);
 }

@@ -4,9 +4,6 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#define STB_IMAGE_WRITE_IMPLEMENTATION
-#include <stb/stb_image_write.h>
-
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
@@ -95,14 +92,11 @@ void check(bool holds, const char* claim) {
     if (!holds) std::exit(1);
 }
 
-void write_png(const char* file_name, const lambent::Array<Pixel, 2>& image) {
-    const std::vector<Pixel> pixels = image.to_vector();
+std::string output(const char* file_name) {
+    std::string path = output_folder + "/" + file_name;
     progress("writing the picture");
-    const std::string path = output_folder + "/" + file_name;
-    if (!stbi_write_png(path.c_str(), image.shape(1), image.shape(0), sizeof(Pixel), pixels.data(), 0)) {
-        throw std::system_error(errno, std::generic_category(), "cannot write " + path);
-    }
-    std::printf("wrote %s\n", path.c_str());
+    std::printf("writing %s\n", path.c_str());
+    return path;
 }
 
 } // namespace example

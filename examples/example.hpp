@@ -1,6 +1,6 @@
 #pragma once
 
-// What the examples share: flags, progress, checks and PNG files.
+// What the examples share: flags, progress and checks.
 
 #include <lambent/lambent.hpp>
 
@@ -33,8 +33,8 @@ void check(bool holds, const char* claim);
 /// Red, green, blue and opacity.
 using Pixel = lambent::Vec<std::uint8_t, 4>;
 
-/// Writes the image to the folder that `--output` names, and prints "wrote PATH".
-void write_png(const char* file_name, const lambent::Array<Pixel, 2>& image);
+/// The path for a file in the folder that `--output` names. It prints "writing PATH".
+std::string output(const char* file_name);
 
 /// The wall-clock time that `work` takes.
 template <class F>

@@ -2,6 +2,8 @@
 
 #include "example.hpp"
 
+#include <lambent/io.hpp>
+
 using namespace lambent;
 
 struct Viewport {
@@ -105,5 +107,5 @@ int main(int argc, char** argv) {
         auto level = total * (255.0f / 4);
         image(y, x) = {level.x, level.y, level.z, 255};
     });
-    example::write_png("mandelbrot.png", image);
+    save_image(example::output("mandelbrot.png"), image);
 }

@@ -4,6 +4,7 @@
 #include "example.hpp"
 
 #include <lambent/geometry.hpp>
+#include <lambent/io.hpp>
 
 #include <algorithm>
 
@@ -191,5 +192,5 @@ int main(int argc, char** argv) {
         }
     }
     example::check(seen.to_vector() == expected, "each pixel sees the solid that a search of them all finds");
-    example::write_png("ray_tracer.png", image);
+    save_image(example::output("ray_tracer.png"), image);
 }

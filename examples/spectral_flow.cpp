@@ -4,6 +4,7 @@
 #include "example.hpp"
 
 #include <lambent/fft.hpp>
+#include <lambent/io.hpp>
 
 #include <numbers>
 
@@ -67,5 +68,6 @@ int main(int argc, char** argv) {
         return Var<example::Pixel>{255 - 230 * cold - 50 * warm, 255 - 170 * (warm + cold),
                                    255 - 230 * warm - 70 * cold, 255};
     };
-    example::write_png("spectral_flow.png", transform(colour, evolve(layers, 0.05f / n, dt, n * min(n, 64) / 10)));
+    save_image(example::output("spectral_flow.png"),
+               transform(colour, evolve(layers, 0.05f / n, dt, n * min(n, 64) / 10)));
 }

@@ -23,7 +23,16 @@ target_link_libraries(compile_for_gpus PRIVATE lambent_whole)
 target_include_directories(compile_for_gpus PRIVATE ${PROJECT_SOURCE_DIR})
 lambent_script(fuzz.gpu_compilers gpu_compilers.sh $<TARGET_FILE:fuzz_kernels> $<TARGET_FILE:compile_for_gpus>)
 
-option(LAMBENT_LIBFUZZER "Build the fuzzer of cache entries, which takes clang" OFF)
+option(LAMBENT_LIBFUZZER "Build the fuzzers of parsers, which take clang" OFF)
+if(LAMBENT_LIBFUZZER)
+    add_executable(fuzz_files files.cpp ${PROJECT_SOURCE_DIR}/algorithms/src/io/npy_header.cpp
+                   ${PROJECT_SOURCE_DIR}/algorithms/src/io/orientation.cpp)
+    target_include_directories(fuzz_files PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_options(fuzz_files PRIVATE -fsanitize=fuzzer -O1)
+    target_link_options(fuzz_files PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_files PRIVATE lambent_whole fmt::fmt)
+    add_test(NAME fuzz.files COMMAND fuzz_files -seed=1 -runs=20000)
+endif()
 if(LAMBENT_LIBFUZZER)
     # The readers are built again, with the counters that guide libFuzzer.
     add_executable(fuzz_cache cache.cpp ${PROJECT_SOURCE_DIR}/cache/src/entry.cpp
