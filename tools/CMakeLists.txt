@@ -1,10 +1,11 @@
 lambent_require(CLI11 libcli11-dev CONFIG)
+lambent_require_header(LAMBENT_EDIT_HEADERS editline/readline.h libedit libedit-dev)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 add_executable(lambent_command ${sources})
 target_include_directories(lambent_command PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(lambent_command SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(lambent_command PRIVATE lambent CLI11::CLI11 fmt::fmt LLVMSupport ${CMAKE_DL_LIBS})
+target_include_directories(lambent_command SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LAMBENT_EDIT_HEADERS})
+target_link_libraries(lambent_command PRIVATE lambent CLI11::CLI11 fmt::fmt LLVMSupport edit ${CMAKE_DL_LIBS})
 # LLVM is hidden, because OpenCL drivers bring their own into the process. Its archives are named, since a sanitizer's
 # runtime is an archive too, and must stay visible.
 target_link_options(lambent_command PRIVATE LINKER:--exclude-libs=libLLVMSupport.a
@@ -26,7 +27,7 @@ file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.?pp)
 list(FILTER examples EXCLUDE REGEX "/(example|cublas)[.]cpp$")
 
 install(TARGETS lambent_command lambent_example)
-install(FILES share/repl.hpp DESTINATION ${CMAKE_INSTALL_DATADIR}/lambent)
+install(FILES share/prelude.hpp share/repl.hpp DESTINATION ${CMAKE_INSTALL_DATADIR}/lambent)
 install(FILES ${examples} DESTINATION ${CMAKE_INSTALL_DATADIR}/lambent/examples)
 
 # Links give the build folder the layout of an installation, so that `play` and `repl` work from there too.
@@ -44,5 +45,5 @@ foreach(folder lambent lambent/detail)
     file(GLOB files CONFIGURE_DEPENDS ${patterns})
     lambent_link_into(include/${folder} ${files})
 endforeach()
-lambent_link_into(share/lambent ${CMAKE_CURRENT_SOURCE_DIR}/share/repl.hpp)
+lambent_link_into(share/lambent ${CMAKE_CURRENT_SOURCE_DIR}/share/prelude.hpp ${CMAKE_CURRENT_SOURCE_DIR}/share/repl.hpp)
 lambent_link_into(share/lambent/examples ${examples})

@@ -1,13 +1,7 @@
-# Makes one program from the cpp blocks of a page, and writes the page's text blocks to the file `expected`.
-# A block that starts with #include, struct or template stands outside main; the others run in order, inside it.
+# Writes the Nth cpp block of a page to the file PREFIXN.cpp, and the text blocks that follow it to PREFIXN.txt.
 
-/^```cpp$/  { kind = "first"; next }
-/^```text$/ { kind = "output"; next }
-/^```/      { kind = ""; next }
+/^```cpp$/  { file = prefix (++count) ".cpp"; next }
+/^```text$/ { file = prefix count ".txt"; next }
+/^```/      { file = ""; next }
 
-kind == "first"   { kind = /^(#include|struct|template)/ ? "outside" : "inside"; $0 = "#line " NR " \"" FILENAME "\"\n" $0 }
-kind == "outside" { outside = outside $0 "\n" }
-kind == "inside"  { inside = inside $0 "\n" }
-kind == "output"  { print > expected }
-
-END { print outside (inside == "" ? "" : "int main() {\n" inside "}") > program }
+file != "" { print > file }

@@ -32,6 +32,14 @@ if(LAMBENT_LIBFUZZER)
     target_link_options(fuzz_files PRIVATE -fsanitize=fuzzer)
     target_link_libraries(fuzz_files PRIVATE lambent_whole fmt::fmt)
     add_test(NAME fuzz.files COMMAND fuzz_files -seed=1 -runs=20000)
+
+    add_executable(fuzz_statements statements.cpp ${PROJECT_SOURCE_DIR}/tools/src/statements.cpp
+                   ${PROJECT_SOURCE_DIR}/tools/src/repl_scope.cpp)
+    target_include_directories(fuzz_statements PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_options(fuzz_statements PRIVATE -fsanitize=fuzzer -O1)
+    target_link_options(fuzz_statements PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_statements PRIVATE lambent_whole fmt::fmt)
+    add_test(NAME fuzz.statements COMMAND fuzz_statements -seed=1 -runs=5000 -max_len=60)
 endif()
 if(LAMBENT_LIBFUZZER)
     # The readers are built again, with the counters that guide libFuzzer.

@@ -138,7 +138,7 @@ TEST_CASE("a bad picture is refused with its cause") {
 TEST_CASE("show draws with plain characters where the output is no terminal") {
     const auto shown = [](const auto& source) { return output_of(stdout, [&] { show(source); }); };
     CHECK(shown(row_of<float>({2, 6})) == "    @@@@\n    @@@@\nshape (1, 2), from 2 [ .:-=+*#%@] to 6\n");
-    CHECK(shown(row_of<Vec<std::uint8_t, 2>>({{255, 255}, {255, 0}})) == "@@@@    \n@@@@    \nshape (1, 2)\n");
+    CHECK(shown(row_of<Vec<std::uint8_t, 2>>({{255, 255}, {255, 0}})) == "@@@@\n@@@@\nshape (1, 2)\n");
     CHECK(shown(Array<float>()) == "shape (0)\n");
     CHECK(shown(full(3, NAN)) == "shape (3); 3 not finite\n");
     CHECK(shown(full(1, 7)) == "7 |*\n   0\n");

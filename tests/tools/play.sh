@@ -36,6 +36,39 @@ END
     is "$(ls -A "$work/temporary")" ""
 }
 
+test_plain_statements() {
+    mkdir 'a "folder"'
+    echo 'constexpr int three = 3;' >'a "folder"/mine.hpp'
+    cat >'a "folder"/steps.cpp' <<'END'
+#include "mine.hpp"
+#define SAY_IT(x) std::cout << (x) << ' '
+int n = 1;
+n += 1;
+Array<int> a(n);
+auto ramp = [&](Index i) { a[i] = i + three; };
+int total() {
+    launch(n, ramp);
+    return sum(a);
+}
+#if 0
+n = 100;
+#endif
+if (n == 2) SAY_IT(total());
+else SAY_IT("else");
+do { SAY_IT(n); } while (--n);
+SAY_IT(__LINE__);
+launch(1, [&](Index i) { print("main() {}", i); });
+launch(3, [&](Index i) { a[i] = 0; });
+END
+    exits 1 "$lambent" play --once 'a "folder"/steps.cpp'
+    is "$out" "7 2 1 17 main() 0"
+    has "$err" "out-of-bounds write in a kernel at steps.cpp:19"
+
+    printf 'int a = 1;\n\na += nonsense;\n' >typo.cpp
+    exits 1 "$lambent" play --once typo.cpp
+    has "$err" "typo.cpp:3:6"
+}
+
 test_an_edited_example_is_kept() {
     echo 'int main() { return nonsense; }' >mandelbrot.cpp
     exits 1 "$lambent" play mandelbrot --once

@@ -8,7 +8,7 @@ namespace lambent::tools {
 struct Installation {
     std::filesystem::path library; ///< The very file that this process has loaded.
     std::filesystem::path headers;
-    std::filesystem::path data; ///< It holds examples/ and repl.hpp.
+    std::filesystem::path data; ///< It holds examples/, prelude.hpp and repl.hpp.
 
     /// Throws Error if a part is missing.
     static Installation find();

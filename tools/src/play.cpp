@@ -4,9 +4,11 @@
 #include "tools/src/commands.hpp"
 #include "tools/src/examples.hpp"
 #include "tools/src/output.hpp"
+#include "tools/src/play_statements.hpp"
 #include "tools/src/process.hpp"
 
 #include <fmt/core.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <algorithm>
 #include <chrono>
@@ -32,13 +34,13 @@ fs::file_time_type time_of(const fs::path& file) {
 }
 
 Times pictures_here() {
-    const std::set<fs::path> extensions{".png", ".jpg", ".jpeg", ".bmp", ".gif",
-                                        ".svg", ".ppm", ".pgm",  ".tga", ".hdr"};
+    const std::set<std::string> extensions{".png", ".jpg", ".jpeg", ".bmp", ".gif",
+                                           ".svg", ".ppm", ".pgm",  ".tga", ".hdr"};
     Times pictures;
     std::error_code unreadable;
     for (const fs::directory_entry& entry : fs::directory_iterator(fs::current_path(), unreadable)) {
         const fs::path& file = entry.path();
-        if (extensions.contains(file.extension())) pictures[file] = time_of(file);
+        if (extensions.contains(llvm::StringRef(file.extension().string()).lower())) pictures[file] = time_of(file);
     }
     return pictures;
 }
@@ -115,7 +117,7 @@ private:
     }
 
     bool build() {
-        const fs::path rule = folder_.path() / "rule";
+        const fs::path rule = folder_.path() / "rule", generated = folder_.path() / "statements.cpp";
         Command compile{find_compiler()};
         const auto add = [&](const std::vector<std::string>& words) {
             compile.words.insert(compile.words.end(), words.begin(), words.end());
@@ -126,7 +128,11 @@ private:
         // Naming the compiler's own folder again would upset the order in which it finds its standard headers.
         if (installation_.headers != "/usr/include") add({"-isystem", installation_.headers});
         add(words_of_setting("CXXFLAGS"));
-        add({"-x", "c++", source_, "-x", "none", installation_.example_library(), installation_.library});
+        const std::optional<std::string> program = program_of_statements(source_, installation_);
+        if (program) write_file(generated, *program);
+        if (program) add({"-iquote", source_.parent_path()});
+        add({"-x", "c++", program ? generated : source_, "-x", "none", installation_.example_library(),
+             installation_.library});
         add({"-Xlinker", "-rpath", "-Xlinker", installation_.library.parent_path()});
         add(words_of_setting("LDFLAGS"));
 
@@ -134,6 +140,7 @@ private:
         // A compiler that is killed leaves its own children running, so a save does not cut it short.
         const bool is_built = Process(compile).wait() == 0;
         for (const fs::path& file : read_dependencies(rule)) watched_.try_emplace(fs::absolute(file), time_of(file));
+        watched_.erase(generated);
         if (!is_built && stop_signal() == 0) say(Colour::red, name() + " does not build");
         return is_built && !is_interrupted();
     }

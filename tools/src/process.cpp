@@ -13,6 +13,7 @@
 #include <cstring>
 #include <fstream>
 #include <spawn.h>
+#include <sstream>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ volatile std::sig_atomic_t last_stop_signal = 0;
 
 } // namespace
 
-Process::Process(const Command& command) {
+Process::Process(const Command& command) : has_group_(!command.hears_terminal) {
     std::vector<std::string> words = command.words;
     std::vector<char*> arguments(words.size() + 1);
     for (std::size_t index = 0; index < words.size(); ++index) arguments[index] = words[index].data();
@@ -44,11 +45,15 @@ Process::Process(const Command& command) {
 
 Process::~Process() {
     if (poll()) return;
-    kill(id_, SIGTERM);
+    send(SIGTERM);
     constexpr int patience_milliseconds = 1000;
     for (int waited = 0; waited < patience_milliseconds && !poll(); waited += 10) usleep(10'000);
-    if (!poll()) kill(id_, SIGKILL);
+    if (!poll()) send(SIGKILL);
     wait();
+}
+
+void Process::send(int signal) const {
+    if (!status_) kill(has_group_ ? -id_ : id_, signal);
 }
 
 void Process::collect(int options) {
@@ -89,6 +94,12 @@ std::vector<std::string> words_of_setting(const char* name) {
     llvm::SmallVector<const char*> words;
     llvm::cl::TokenizeGNUCommandLine(support::setting(name), saver, words);
     return {words.begin(), words.end()};
+}
+
+std::string read_file(const std::filesystem::path& path) {
+    std::ostringstream text;
+    text << std::ifstream(path).rdbuf();
+    return text.str();
 }
 
 void write_file(const std::filesystem::path& path, std::string_view text) {

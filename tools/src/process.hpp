@@ -29,11 +29,14 @@ public:
     /// Its exit code, or 128 plus the signal that ended it; nothing while it runs.
     std::optional<int> poll();
     int wait();
+    /// To its whole process group, if it has one of its own.
+    void send(int signal) const;
 
 private:
     void collect(int options);
 
     pid_t id_ = 0;
+    bool has_group_;
     std::optional<int> status_;
 };
 
@@ -49,6 +52,8 @@ std::optional<std::string> find_program(const std::vector<std::string>& names);
 /// The words of a setting such as CXXFLAGS, split as a shell would split them.
 std::vector<std::string> words_of_setting(const char* name);
 
+/// Empty if it cannot be read.
+std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view text);
 
 /// A private folder that is removed with all that it holds.

@@ -154,6 +154,7 @@ std::string draw_picture(const Pixels& pixels, const Screen& screen) {
                                     mean_colour(picture, (2 * row) + 1, 2 * rows, column, columns));
             }
         }
+        text.erase(text.find_last_not_of(' ') + 1);
         text += screen.is_plain ? "\n" : "\33[0m\n";
     }
     return text;
