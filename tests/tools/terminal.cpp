@@ -44,7 +44,7 @@ public:
             REQUIRE(write(terminal_, "\3", 1) == 1);
             while (poll(&shown, 1, 1000) > 0) read_more();
         }
-        unread_.clear();
+        read_until(prompt);
     }
 
     int exit_status() const {
@@ -72,6 +72,9 @@ private:
         while (unread_.find(awaited) == std::string::npos) read_more();
         const std::string shown = unread_.substr(0, unread_.find(awaited) + awaited.size());
         unread_.erase(0, shown.size());
+        // The editor shows its prompt a moment before it takes the keys over from the terminal.
+        termios mode{};
+        while (awaited.ends_with(' ') && tcgetattr(terminal_, &mode) == 0 && (mode.c_lflag & ICANON) != 0) usleep(1000);
         return shown;
     }
 

@@ -133,16 +133,25 @@ std::vector<Topic> read_topics(const fs::path& headers) {
     return topics;
 }
 
-void print_list(const std::string& heading, const std::vector<std::string>& words) {
-    constexpr std::size_t margin = 14, width = 80;
-    std::string line = fmt::format("{:{}}", heading, margin);
-    std::set<std::string> seen;
-    for (const std::string& word : words) {
-        if (!seen.insert(word).second) continue;
-        if (line.size() + word.size() >= width) fmt::print("{}\n", std::exchange(line, std::string(margin, ' ')));
+/// Each word has a blank before it, and further lines are indented as far as the heading is long.
+void print_wrapped(const std::string& heading, StringRef text) {
+    constexpr std::size_t width = 80;
+    llvm::SmallVector<StringRef> words;
+    llvm::SplitString(text, words);
+    std::string line = heading;
+    for (const StringRef word : words) {
+        if (line.size() + word.size() >= width)
+            fmt::print("{}\n", std::exchange(line, std::string(heading.size(), ' ')));
         line += ' ' + safe(word);
     }
     if (!words.empty()) fmt::print("{}\n", line);
+}
+
+void print_list(const std::string& heading, const std::vector<std::string>& names) {
+    std::set<std::string> seen;
+    std::string text;
+    for (const std::string& name : names) text += seen.insert(name).second ? name + ' ' : "";
+    print_wrapped(fmt::format("{:14}", heading), text);
 }
 
 } // namespace
@@ -183,9 +192,7 @@ bool print_help(const fs::path& headers, const std::string& name) {
         const std::string place =
             fmt::format("{}{}, in <lambent/{}.hpp>", is_constructor ? "" : topic.owner, topic.name, topic.header);
         if (std::exchange(heading, place) != place) fmt::print("{}\n", paint(Colour::bold, place));
-        if (std::exchange(comment, topic.comment) != topic.comment && !comment.empty()) {
-            for (const StringRef line : llvm::split(StringRef(comment).rtrim(), '\n')) fmt::print("  {}\n", line.str());
-        }
+        if (std::exchange(comment, topic.comment) != topic.comment) print_wrapped(" ", comment);
         if (!topic.declaration.empty()) fmt::print("      {}\n", paint(Colour::green, topic.declaration));
     }
     print_list("  members", members);

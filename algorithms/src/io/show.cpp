@@ -166,7 +166,8 @@ std::string legend(const Interval& values, const Screen& screen) {
     std::string bar = "[" + std::string(shades) + "]";
     if (!screen.is_plain) {
         bar.clear();
-        for (int step = 0; step <= 15; ++step) bar += two_colours(map_colour(step / 15.0), map_colour(step / 15.0));
+        for (int step = 0; step <= 15; ++step)
+            bar += fmt::format("\33[38;2;{}m▄", fmt::join(map_colour(step / 15.0), ";"));
         bar += "\33[0m";
     }
     return fmt::format(", from {} {} to {}", label(values.least), bar, label(values.greatest));
