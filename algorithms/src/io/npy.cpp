@@ -59,7 +59,7 @@ public:
     void commit() { file_.commit(); }
 
 private:
-    static const fs::path& checked(const fs::path& path) {
+    static fs::path checked(const fs::path& path) {
         const FileKind kind = kind_of_name(path);
         if (kind == FileKind::png || kind == FileKind::jpeg) throw BadFile{"for a picture, use save_image()"};
         if (kind == FileKind::zip) throw BadFile{"it writes one array as .npy, and no .npz archive"};
