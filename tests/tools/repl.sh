@@ -160,6 +160,13 @@ END
     is "$(grep -c "^true" <<<"$out")" 3
 }
 
+on_opencl() {
+    exits 0 "$lambent" devices --json
+    grep -q '"name": *"opencl"' <<<"$out" || skip "it takes an OpenCL device"
+    exits 0 env LAMBENT_DEVICE=opencl POCL_KERNEL_CACHE=0 timeout 300 "$lambent" repl <<<'iota<int>(3) * 2'
+    is "$out" "[0, 2, 4]"
+}
+
 test_no_interpreter() {
     exits 4 env PATH=/nonexistent "$lambent" repl </dev/null
     has "$err" "apt install clang-tools-22"

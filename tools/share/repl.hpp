@@ -248,6 +248,8 @@ inline void start() {
     errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
     lambent_prelude::show_uncaught_exceptions<128 + SIGABRT>();
+    // Debian's PoCL asks for clang's functions with no version, and would get clang-repl's in place of its own.
+    dlopen("libpocl.so.2", RTLD_LAZY | RTLD_DEEPBIND);
 
     static char spare_stack[1 << 18]; // For a crash that is the stack's overflow.
     const stack_t stack{.ss_sp = spare_stack, .ss_flags = 0, .ss_size = sizeof spare_stack};
