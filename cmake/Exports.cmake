@@ -2,8 +2,9 @@
 # cmake -DROOT=... -DNM=... -DOBJECTS=... -DOUTPUT=... -P Exports.cmake
 cmake_minimum_required(VERSION 3.25)
 
-# The `lambent` command reads the cache and compiles its entries again with these, which are no part of the interface.
-set(for_the_command "^_Z(NK?|T[IS]N)7lambent(5cache|7support|8backends(8Compiler|13make_compiler|12all_backends)|6detail10absence_of|3jit(8describe|5parse|5print|6verify|11schedule_in))")
+# The `lambent` command reads the cache, compiles its entries again and replays captures with these, which are no part
+# of the interface.
+set(for_the_command "^_Z(NK?|T[IS]N)7lambent(5cache|7capture|7support|8backends(8Compiler|13make_compiler|12all_backends)|6detail10absence_of|3jit(8describe|14describe_tuple|12find_remarks|15written_buffers|5parse|5print|6verify|11schedule_in))")
 
 file(GLOB headers ${ROOT}/*/include/lambent/*.hpp ${ROOT}/*/include/lambent/detail/*.hpp)
 foreach(header IN LISTS headers)

@@ -59,7 +59,8 @@ target_include_directories(lambent_runtime_objects SYSTEM PRIVATE ${lambent_open
 add_library(lambent_compiler_objects OBJECT ${lambent_sources})
 lambent_compile_as_library(lambent_compiler_objects)
 target_include_directories(lambent_compiler_objects SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-set_source_files_properties(cache/src/key.cpp PROPERTIES COMPILE_DEFINITIONS LAMBENT_VERSION_TEXT="${PROJECT_VERSION}")
+set_source_files_properties(cache/src/key.cpp runtime/src/capture/take.cpp PROPERTIES COMPILE_DEFINITIONS
+                            LAMBENT_VERSION_TEXT="${PROJECT_VERSION}")
 set_target_properties(lambent_runtime_objects lambent_compiler_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 set(objects $<TARGET_OBJECTS:lambent_runtime_objects> $<TARGET_OBJECTS:lambent_compiler_objects>)

@@ -4,6 +4,10 @@
 
 #include <optional>
 
+namespace lambent::jit {
+struct Execution;
+}
+
 namespace lambent::backends {
 
 using jit::Schedule;
@@ -30,6 +34,8 @@ public:
     std::string list(const jit::Kernel& kernel, Listing listing, const std::optional<Schedule>& schedule = {}) const {
         return translate(kernel, schedule ? *schedule : guess(kernel), listing).code;
     }
+    /// What remarks on the kernel go by. Unless a back end knows better, that is a GPU's warps.
+    virtual jit::Execution execution(const jit::Kernel& kernel, const Schedule& schedule) const;
 
 protected:
     /// It may repeat some.

@@ -43,9 +43,7 @@ public:
         kernel.small_extent = facts.small_extent;
         kernel.fills_device = facts.fills_device;
         kernel.block = facts.block;
-        for (std::uint32_t axis = 0; axis < jit::max_rank; ++axis)
-            built_.bindings.push_back({From::launch_extent, axis});
-        built_.bindings.push_back({From::serial});
+        built_.bindings = launch_bindings();
     }
 
     Built run() && {
@@ -441,6 +439,12 @@ private:
 };
 
 } // namespace
+
+std::vector<Binding> launch_bindings() {
+    std::vector<Binding> bindings(jit::max_rank + 1, {From::serial});
+    for (std::uint32_t axis = 0; axis < jit::max_rank; ++axis) bindings[axis] = {From::launch_extent, axis};
+    return bindings;
+}
 
 Built build(const Tape& tape, const std::vector<bool>& promoted, const LaunchFacts& facts,
             const BuildOptions& options) {

@@ -47,6 +47,9 @@ struct Built {
     std::vector<jit::Binding> bindings; ///< By Parameter::source.
 };
 
+/// The first of Built::bindings, which every launch supplies: its extent and its serial.
+std::vector<jit::Binding> launch_bindings();
+
 /// Turns a tape into SSA. `promoted` says which host numbers are parameters, and which tables are global buffers.
 Built build(const Tape& tape, const std::vector<bool>& promoted, const LaunchFacts& facts, const BuildOptions& options);
 

@@ -23,7 +23,7 @@ target_link_libraries(compile_for_gpus PRIVATE lambent_whole)
 target_include_directories(compile_for_gpus PRIVATE ${PROJECT_SOURCE_DIR})
 lambent_script(fuzz.gpu_compilers gpu_compilers.sh $<TARGET_FILE:fuzz_kernels> $<TARGET_FILE:compile_for_gpus>)
 
-option(LAMBENT_LIBFUZZER "Build the fuzzer of cache entries, which takes clang" OFF)
+option(LAMBENT_LIBFUZZER "Build the fuzzers of cache entries and captures, which take clang" OFF)
 if(LAMBENT_LIBFUZZER)
     # The readers are built again, with the counters that guide libFuzzer.
     add_executable(fuzz_cache cache.cpp ${PROJECT_SOURCE_DIR}/cache/src/entry.cpp
@@ -34,4 +34,13 @@ if(LAMBENT_LIBFUZZER)
     target_link_libraries(fuzz_cache PRIVATE lambent_whole fmt::fmt)
     file(COPY ${PROJECT_SOURCE_DIR}/tests/jit/passes/ DESTINATION corpus)
     add_test(NAME fuzz.cache COMMAND fuzz_cache -seed=1 -runs=20000 corpus)
+
+    add_executable(fuzz_capture capture.cpp ${PROJECT_SOURCE_DIR}/tests/capture/forgery.cpp
+                   ${PROJECT_SOURCE_DIR}/runtime/src/capture/file.cpp ${PROJECT_SOURCE_DIR}/runtime/src/capture/verify.cpp)
+    target_include_directories(fuzz_capture PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_options(fuzz_capture PRIVATE -fsanitize=fuzzer -O1)
+    target_link_options(fuzz_capture PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_capture PRIVATE lambent_whole fmt::fmt)
+    file(COPY ${PROJECT_SOURCE_DIR}/tests/capture/format-1/ DESTINATION captures)
+    add_test(NAME fuzz.capture COMMAND fuzz_capture -seed=1 -runs=10000 captures)
 endif()

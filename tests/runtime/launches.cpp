@@ -1,6 +1,7 @@
 #include "tests/support/support.hpp"
 
 #include <atomic>
+#include <cstdlib>
 #include <thread>
 
 using namespace lambent;
@@ -40,6 +41,19 @@ TEST_CASE("however its numbers change, one shape of trace costs at most four com
     };
     CHECK(compiles_of(changes) <= 4);
     CHECK(out.read(0) == 515);
+}
+
+TEST_CASE("better alignment costs no compile where the code would gain nothing by it") {
+    const Array<int> all(ramp<int>(40));
+    const auto triple = [&](int first) {
+        const Array<int> part = all.slice({first, first + 8});
+        return compiles_of([&] { launch(8, [&](Index i) { part[i] *= 3; }); });
+    };
+    CHECK(triple(1) == 1);
+    const bool is_left_to_a_driver = runs_on("opencl") && !Device::preferred().info().is_gpu;
+    CHECK(triple(16) == (is_left_to_a_driver || std::getenv("LAMBENT_CUDA_PACKETS") != nullptr ? 1 : 0));
+    CHECK(all.read(8) == 24);
+    CHECK(all.read(23) == 69);
 }
 
 TEST_CASE("extents and arrays are always parameters") {

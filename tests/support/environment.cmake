@@ -2,6 +2,7 @@
 # A test of the cache names a folder of its own.
 set(ENV{LAMBENT_CACHE_SIZE} 0)
 unset(ENV{LAMBENT_CACHE_DIR})
+unset(ENV{LAMBENT_CAPTURE})
 unset(ENV{LAMBENT_LOG})
 unset(ENV{LAMBENT_PROFILE})
 unset(ENV{LAMBENT_TUNE})

@@ -7,3 +7,13 @@ set_tests_properties(command.play PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPIL
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
     set_tests_properties(command.repl PROPERTIES DISABLED ON)
 endif()
+
+add_executable(explain_subject explain_subject.cpp ${PROJECT_SOURCE_DIR}/bench/kernels/planted.cpp)
+add_executable(replay_subject replay_subject.cpp)
+add_executable(profile_subject profile_subject.cpp)
+foreach(subject explain replay profile)
+    target_link_libraries(${subject}_subject PRIVATE lambent)
+    target_include_directories(${subject}_subject PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_options(${subject}_subject PRIVATE -O0)
+    lambent_script(command.${subject} ${subject}.sh $<TARGET_FILE:${subject}_subject> ${command})
+endforeach()

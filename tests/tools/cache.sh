@@ -11,7 +11,7 @@ line=subject.cpp:$(grep -n 'to\[i\] += step' "$tests/cache/subject.cpp" | cut -d
 site=subject.cpp:$(grep -n 'launch(size' "$tests/cache/subject.cpp" | cut -d: -f1)
 
 test_help_and_misuse() {
-    for words in "" devices cache play repl "cache "{ls,show,why,diff,stats,verify,prune,clear}; do
+    for words in "" devices cache play repl replay "cache "{ls,show,why,explain,diff,stats,verify,prune,clear}; do
         # shellcheck disable=SC2086
         exits 0 "$lambent" $words --help
         has "$out" $'Examples:\n  lambent '"$words"

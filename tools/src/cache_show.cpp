@@ -13,12 +13,6 @@
 namespace lambent::tools {
 namespace {
 
-std::string title_of(const Found& found) {
-    const cache::Summary& summary = found.entry.summary;
-    return fmt::format("{}  {} for {}", paint(Colour::bold, found.item.file.name.key.brief()), cache::describe(summary),
-                       safe(summary.device));
-}
-
 void print_sentences(const std::vector<std::string>& sentences) {
     for (const std::string& sentence : sentences) fmt::print("  {}\n", safe(sentence));
 }
@@ -166,7 +160,7 @@ int show_entry(const std::string& wanted, Form form, Style style) {
     return success;
 }
 
-int explain_entry(const std::optional<std::string>& wanted, Style style) {
+int give_reason(const std::optional<std::string>& wanted, Style style) {
     const Found found = find_entry(open_cache(), wanted);
     const cache::Reason& reason = found.entry.reason;
     if (style == Style::json) {

@@ -129,6 +129,12 @@ Found find_entry(const cache::Folder& folder, const std::optional<std::string>& 
     return found;
 }
 
+std::string title_of(const Found& found) {
+    const cache::Summary& summary = found.entry.summary;
+    return fmt::format("{}  {} for {}", paint(Colour::bold, found.item.file.name.key.brief()), cache::describe(summary),
+                       safe(summary.device));
+}
+
 json::Object to_json(const Item& item) {
     json::Object object{{"key", item.file.name.key.hex()},
                         {"condition", name_of(item.condition)},

@@ -40,6 +40,9 @@ struct Found {
 /// Without anything wanted, the last compiled of all. Throws Failure if there is none, or it cannot be read.
 Found find_entry(const cache::Folder& folder, const std::optional<std::string>& wanted);
 
+/// Its key, its kernel and its device, as a heading.
+std::string title_of(const Found& found);
+
 /// What `ls` and `show` both say.
 json::Object to_json(const Item& item);
 

@@ -56,12 +56,23 @@ int list_entries(const ListOptions& options, Style style);
 int show_totals(Style style);
 int show_entry(const std::string& wanted, Form form, Style style);
 /// Without a name, for the latest compile.
-int explain_entry(const std::optional<std::string>& wanted, Style style);
-/// Without a second, the first is compared with the entry that `explain_entry` names.
+int give_reason(const std::optional<std::string>& wanted, Style style);
+/// Without a second, the first is compared with the entry that `give_reason` names.
 int compare_entries(const std::string& first, const std::optional<std::string>& second, Form form, Style style);
+/// Without a name, for the latest compile. `as_gpu` judges it by a GPU's warps, whatever it was compiled for.
+int explain_entry(const std::optional<std::string>& wanted, bool as_gpu, Style style);
 int verify_cache(Style style);
 int prune_cache(const PruneOptions& options, Style style);
 int clear_cache(Style style);
+
+struct ReplayOptions {
+    std::string file;
+    std::optional<std::string> device, other_device, folder;
+    std::optional<int> runs;
+    std::optional<double> tolerance;
+};
+
+int replay(const ReplayOptions& options, Style style);
 
 int list_examples(Style style);
 int play(const std::string& file_or_example, const std::vector<std::string>& arguments, bool once);

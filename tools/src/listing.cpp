@@ -1,6 +1,5 @@
 #include "tools/src/listing.hpp"
 
-#include "backends/src/compiler.hpp"
 #include "jit/src/regions.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
@@ -61,15 +60,18 @@ std::string compile_again(const jit::Kernel& kernel, const cache::Entry& entry, 
         support::tell(fmt::format("the entry is from Lambent {}, and this is what {} makes of its IR", safe(build),
                                   cache::lambent_build()));
     }
-    const std::vector<jit::Schedule> legal = compiler->schedules(kernel);
-    const auto used = std::ranges::find(legal, jit::schedule_in(entry.figures));
-    std::string text =
-        compiler->list(kernel, listing, used != legal.end() && entry.figures.contains("width") ? *used : legal.front());
+    std::string text = compiler->list(kernel, listing, schedule_of(entry, *compiler, kernel));
     if (text.empty()) throw Failure(not_found, "this entry's code did not pass through LLVM; --asm shows it");
     return text;
 }
 
 } // namespace
+
+jit::Schedule schedule_of(const cache::Entry& entry, const backends::Compiler& compiler, const jit::Kernel& kernel) {
+    const std::vector<jit::Schedule> legal = compiler.schedules(kernel);
+    const auto used = std::ranges::find(legal, jit::schedule_in(entry.figures));
+    return used != legal.end() && entry.figures.contains("width") ? *used : legal.front();
+}
 
 std::string listing_of(const cache::Entry& entry, Form form) {
     if (form == Form::ir) {

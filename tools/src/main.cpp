@@ -64,6 +64,7 @@ public:
         add_listings(cache);
         add_inspections(cache);
         add_upkeep(cache);
+        add_replay();
         add_experiments();
     }
 
@@ -144,9 +145,16 @@ private:
         add_forms(show, true);
 
         CLI::App& why = add(cache, "why", "Say why an entry had to be compiled", {"cache why", "cache why heat"},
-                            [this] { return explain_entry(first_, style_); });
+                            [this] { return give_reason(first_, style_); });
         why.add_option("entry", first_, std::string(entry_help) + " (default: the latest compile)");
         add_json(why);
+
+        CLI::App& explain = add(cache, "explain", "Show a kernel's source with what slows it down, and the cures",
+                                {"cache explain", "cache explain heat --gpu"},
+                                [this] { return explain_entry(first_, as_gpu_, style_); });
+        explain.add_option("entry", first_, std::string(entry_help) + " (default: the latest compile)");
+        explain.add_flag("--gpu", as_gpu_, "Judge it as a GPU would run it, whatever it was compiled for");
+        add_json(explain);
 
         CLI::App& diff = add(cache, "diff", "Compare two entries; exit with 1 if they differ",
                              {"cache diff 3fa9 77c0", "cache diff heat --asm"},
@@ -175,6 +183,25 @@ private:
                      [this] { return clear_cache(style_); }));
     }
 
+    void add_replay() {
+        CLI::App& command = add(app_, "replay", "Run and time a launch that LAMBENT_CAPTURE wrote, without its program",
+                                {"replay blur.capture --device check", "replay blur.capture -d cuda --compare cpu",
+                                 "replay blur.capture --save arrays"},
+                                [this] { return replay(replay_, style_); });
+        command.add_option("file", replay_.file, "A capture")->required();
+        command.add_option("-d,--device", replay_.device, "Where to run it (default: the preferred device)");
+        CLI::Option* compare = command.add_option("--compare", replay_.other_device,
+                                                  "Run it there too; exit with 1 if an element differs");
+        command.add_option("--tolerance", replay_.tolerance, "Of inexact results, as a share of the largest element")
+            ->check(CLI::Range(0.0, 1e9).description(""))
+            ->needs(compare);
+        command.add_option("--save", replay_.folder, "Write its arrays to this folder, as .npy files")
+            ->type_name("DIR");
+        command.add_option("-n,--runs", replay_.runs, "How many to time")
+            ->check(CLI::Range(1, 1'000'000).description(""));
+        add_json(command);
+    }
+
     void add_experiments() {
         const auto start = [this] {
             if (lists_) return list_examples(style_);
@@ -197,6 +224,8 @@ private:
     std::optional<std::string> first_, second_;
     ListOptions list_;
     PruneOptions prune_;
+    ReplayOptions replay_;
+    bool as_gpu_ = false;
     std::vector<std::string> arguments_;
     bool once_ = false, lists_ = false;
 };

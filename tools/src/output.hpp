@@ -16,7 +16,7 @@ std::string safe(std::string_view text);
 /// The same for text of many lines, which keeps its line breaks and tabs.
 std::string safe_lines(std::string_view text);
 
-enum class Colour : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32 };
+enum class Colour : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32, yellow = 33 };
 
 /// Whether the stream is a terminal, and NO_COLOR is not set.
 bool takes_colour(std::FILE* stream);

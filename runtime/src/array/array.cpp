@@ -53,7 +53,7 @@ void require_count(const Strided& array, std::size_t count, HostCall call) {
 Strided packed(QueueState& queue, const Strided& array, HostCall call) {
     if (is_contiguous(array.layout)) return array;
     Strided copy = allocate_like(queue.device, array.layout, call);
-    launch_copy(queue, copy, array);
+    launch_copy(queue, copy, array, call.location);
     return copy;
 }
 
@@ -63,20 +63,20 @@ void write_packed(QueueState& queue, const Strided& to, HostCall call, const Wri
     if (is_contiguous(to.layout)) return write(to);
     const Strided temporary = allocate_like(queue.device, to.layout, call);
     write(temporary);
-    launch_copy(queue, to, temporary);
+    launch_copy(queue, to, temporary, call.location);
 }
 
-void copy_apart(QueueState& queue, const Strided& to, const Strided& from) {
+void copy_apart(QueueState& queue, const Strided& to, const Strided& from, HostCall call) {
     if (is_contiguous(to.layout) && is_contiguous(from.layout)) return move_bytes(queue, to, from);
-    launch_copy(queue, to, from);
+    launch_copy(queue, to, from, call.location);
 }
 
 void copy_within_device(QueueState& queue, const Strided& to, const Strided& from, HostCall call) {
     if (to.allocation == from.allocation && to.layout == from.layout) return;
-    if (!may_overlap(to, from)) return copy_apart(queue, to, from);
+    if (!may_overlap(to, from)) return copy_apart(queue, to, from, call);
     const Strided temporary = allocate_like(queue.device, from.layout, call);
-    copy_apart(queue, temporary, from);
-    copy_apart(queue, to, temporary);
+    copy_apart(queue, temporary, from, call);
+    copy_apart(queue, to, temporary, call);
 }
 
 void copy_between_devices(QueueState* queue, const Strided& to, const Strided& from, HostCall call) {
@@ -138,7 +138,7 @@ void fill_array(const Strided& to, const void* element, HostCall call) {
     const auto* bytes = static_cast<const unsigned char*>(element);
     const bool is_zero =
         element == nullptr || std::count(bytes, bytes + to.layout.element_bytes, 0) == to.layout.element_bytes;
-    if (!is_zero || !is_contiguous(to.layout)) return launch_fill(queue, to, element);
+    if (!is_zero || !is_contiguous(to.layout)) return launch_fill(queue, to, element, call.location);
     const WitnessScope unseen(nullptr);
     if (unseen.outer != nullptr) unseen.outer->zeroed(to);
     enqueue(queue, Transfer::Kind::zero, to);

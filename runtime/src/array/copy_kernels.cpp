@@ -57,32 +57,31 @@ struct Word {
 Operand operand_of(Place place, Scalar type) { return {std::bit_cast<std::uint64_t>(place), type, Origin::place}; }
 
 /// The element that belongs to the item being traced.
-ViewData own_element(const Strided& array) {
+ViewData own_element(const Strided& array, Location caller) {
     std::array<Operand, max_rank> indices;
     for (int axis = 0; axis < array.layout.rank; ++axis) {
         indices[axis] = operand_of(item_index(axis), scalar_of<std::int64_t>());
     }
-    return index_view(view_of_array(array, here()), indices.data(), array.layout.rank, here());
+    return index_view(view_of_array(array, caller), indices.data(), array.layout.rank, caller);
 }
 
 template <class F>
-void launch_over(QueueState& queue, const Layout& layout, std::string_view name, const F& body,
-                 Location location = here()) {
+void launch_over(QueueState& queue, const Layout& layout, std::string_view name, Location caller, const F& body) {
     Domain domain{layout.rank};
     std::copy_n(layout.shape.begin(), layout.rank, domain.size.begin());
-    launch_traced(&queue, domain, Body(body), {.name = name, .bounds_check = false}, location);
+    launch_traced(&queue, domain, Body(body), {.name = name, .bounds_check = false}, caller);
 }
 
 } // namespace
 
-void launch_copy(QueueState& queue, Strided to, Strided from) {
+void launch_copy(QueueState& queue, Strided to, Strided from, Location caller) {
     simplify(std::array{&to.layout, &from.layout});
     const auto element_bytes = static_cast<std::size_t>(to.layout.element_bytes);
     const Word word(address_of(to) | address_of(from) | element_bytes);
-    launch_over(queue, to.layout, "strided copy", [&] {
+    launch_over(queue, to.layout, "strided copy", caller, [&] {
         mark_copies_bytes();
-        const ViewData target = own_element(to);
-        const ViewData source = own_element(from);
+        const ViewData target = own_element(to, caller);
+        const ViewData source = own_element(from, caller);
         for (std::size_t offset = 0; offset < element_bytes; offset += word.bytes) {
             const Place value =
                 declare(word.type, operand_of(address(source, word.type, offset, word.bytes), word.type));
@@ -91,12 +90,12 @@ void launch_copy(QueueState& queue, Strided to, Strided from) {
     });
 }
 
-void launch_fill(QueueState& queue, Strided to, const void* element) {
+void launch_fill(QueueState& queue, Strided to, const void* element, Location caller) {
     simplify(std::array{&to.layout});
     const auto element_bytes = static_cast<std::size_t>(to.layout.element_bytes);
     const Word word(address_of(to) | element_bytes);
-    launch_over(queue, to.layout, "fill", [&] {
-        const ViewData target = own_element(to);
+    launch_over(queue, to.layout, "fill", caller, [&] {
+        const ViewData target = own_element(to, caller);
         for (std::size_t offset = 0; offset < element_bytes; offset += word.bytes) {
             static_assert(std::endian::native == std::endian::little);
             std::uint64_t bits = 0;

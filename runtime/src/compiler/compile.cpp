@@ -1,5 +1,7 @@
 // From a trace to a loaded kernel: out of the disk cache, or through the passes and the device's compiler.
 
+#include "runtime/src/compiler/compile.hpp"
+
 #include "backends/src/compiler.hpp"
 #include "cache/src/disk_cache.hpp"
 #include "jit/src/passes/expand.hpp"
@@ -10,6 +12,7 @@
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/compiler/reasons.hpp"
 #include "runtime/src/compiler/workshop.hpp"
+#include "runtime/src/queue/profile.hpp"
 
 #include <fmt/format.h>
 
@@ -44,23 +47,30 @@ struct Lowered : dsl::Built {
 };
 
 /// The IR that a compiler is given.
+Lowered lowered(dsl::Built traced, DeviceState& device, const dsl::LaunchFacts& facts, jit::Checked checked,
+                const std::string& who) {
+    Lowered built{std::move(traced)};
+    check_memory(built.kernel, device, who);
+    const bool is_referee = device.driver->is_referee();
+    built.safety =
+        jit::lower(built.kernel, built.source,
+                   {checked, is_referee ? std::nullopt : std::optional(facts.failures), !device.driver->info().is_gpu});
+    for (const int length : facts.short_axes) {
+        if (length != 0 && !jit::may_wait(built.kernel)) LAMBENT_RUN(jit::fold_last_axis, built.kernel, length);
+    }
+    if (!is_referee) jit::optimize(built.kernel);
+    check_doubles(built, device);
+    return built;
+}
+
 Lowered build(const Ingredients& ingredients) {
-    Lowered built{
-        dsl::build(ingredients.tape, ingredients.promotion.is_parameter, ingredients.facts, ingredients.options)};
-    check_memory(built.kernel, ingredients.device, ingredients.description);
     const bool is_referee = ingredients.device.driver->is_referee();
     const jit::Checked checked = is_referee || ingredients.facts.lacks_memory ? jit::Checked::all
                                  : ingredients.options.check_bounds           ? jit::Checked::users
                                                                               : jit::Checked::none;
-    built.safety = jit::lower(built.kernel, built.source,
-                              {checked, is_referee ? std::nullopt : std::optional(ingredients.facts.failures),
-                               !ingredients.device.driver->info().is_gpu});
-    for (const int length : ingredients.facts.short_axes) {
-        if (length != 0 && !jit::may_wait(built.kernel)) LAMBENT_RUN(jit::fold_last_axis, built.kernel, length);
-    }
-    if (!is_referee) jit::optimize(built.kernel);
-    check_doubles(built, ingredients.device);
-    return built;
+    return lowered(
+        dsl::build(ingredients.tape, ingredients.promotion.is_parameter, ingredients.facts, ingredients.options),
+        ingredients.device, ingredients.facts, checked, ingredients.description);
 }
 
 jit::Executable executable_of(const backends::Compiler& compiler, const Lowered& built, std::uint64_t schedule) {
@@ -150,7 +160,14 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
 
 } // namespace
 
+jit::Executable compile_checked(dsl::Built built, DeviceState& device, const dsl::LaunchFacts& facts,
+                                const std::string& who) {
+    return executable_of(backends::compiler_of(driver_of(device)),
+                         lowered(std::move(built), device, facts, jit::Checked::all, who), 0);
+}
+
 LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& trace_key) {
+    ProfileSpan span("compile", ingredients.title);
     backends::Driver& driver = driver_of(ingredients.device);
     log_setting(); // A mistake in a setting must show whether or not the cache is warm.
     tuning();
@@ -162,6 +179,7 @@ LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& tr
     std::string trouble;
     LoadedKernel kernel = driver.is_referee() ? LoadedKernel{} : load_stored(ingredients, key, trouble);
     const bool was_stored = kernel.program != nullptr;
+    if (was_stored) span.rename("load");
     if (!was_stored) kernel = compile(ingredients, key, trouble);
     count(was_stored ? counters.disk_hits : counters.compiles);
     return kernel;

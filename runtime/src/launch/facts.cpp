@@ -92,6 +92,19 @@ void check_arrays_exist(const dsl::Tape& tape, Arrays arrays, const std::string&
     }
 }
 
+bool serves_as_well(const dsl::LaunchFacts& old, const dsl::LaunchFacts& found, const backends::Driver& driver,
+                    bool has_loop) {
+    // A CPU's vector loads take any address. A GPU's wide ones are for packets and unrolled loops.
+    const bool ignores_alignment = driver.info().is_gpu ? !found.fills_device && !has_loop : driver.is_host_memory();
+    if (!ignores_alignment) return false;
+    dsl::LaunchFacts improved = old;
+    for (std::size_t index = 0; index < improved.arrays.size(); ++index) {
+        improved.arrays[index].aligned |= found.arrays[index].aligned;
+        improved.arrays[index].aligned_rows |= found.arrays[index].aligned_rows;
+    }
+    return improved == found;
+}
+
 const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t items, const backends::Driver& driver,
                                          Arrays arrays, std::span<const std::uint32_t> written, bool has_fine_units) {
     std::ranges::copy(domain.threads, facts_.block.begin());

@@ -25,6 +25,11 @@ inline std::int64_t stride_of(const Layout& layout, std::size_t axis) {
     return layout.shape[axis] > 1 ? layout.strides[axis] : 0;
 }
 
+/// Whether code that assumes the `old` facts is right for a launch that has `found`, and no slower than its own would
+/// be.
+bool serves_as_well(const dsl::LaunchFacts& old, const dsl::LaunchFacts& found, const backends::Driver& driver,
+                    bool has_loop);
+
 /// Finds what a launch lets its kernel assume, with memory that it keeps for the next launch.
 class FactFinder {
 public:

@@ -1,6 +1,7 @@
 #include "runtime/src/launch/family.hpp"
 
 #include "runtime/src/base/host_call.hpp"
+#include "runtime/src/launch/capturing.hpp"
 #include "runtime/src/launch/programs.hpp"
 #include "runtime/src/queue/profile.hpp"
 #include "support/src/settings.hpp"
@@ -10,7 +11,6 @@
 #include <algorithm>
 
 namespace lambent::detail {
-namespace {
 
 void find_arguments(const jit::Executable& executable, Variant& variant) {
     variant.parameters = executable.parameters;
@@ -25,9 +25,11 @@ void find_arguments(const jit::Executable& executable, Variant& variant) {
         if (buffer.source == jit::reports_source)
             variant.reports_buffer = static_cast<int>(index);
         else
-            variant.inputs.push_back({index, buffer.source - 1, buffer.writes});
+            variant.inputs.push_back({index, buffer.source - 1, buffer.writes, buffer.reads});
     }
 }
+
+namespace {
 
 /// The setting overrules each launch's own choice.
 bool checks_bounds(const LaunchOptions& options) {
@@ -35,13 +37,29 @@ bool checks_bounds(const LaunchOptions& options) {
     return support::setting(name).empty() ? options.bounds_check : support::flag_setting(name);
 }
 
+bool has_loop(const dsl::Tape& tape) { return std::ranges::count(tape.steps, Op::begin_loop, &dsl::Step::op) != 0; }
+
+/// Without a loop, an item touches no more of an array than its subscripts name.
+void bound_traffic(const dsl::Tape& tape, Variant& variant) {
+    if (has_loop(tape) || std::ranges::count(tape.steps, dsl::Kind::choice, &dsl::Step::kind) != 0) return;
+    std::vector<std::int32_t> bytes(tape.array_count + tape.tables.size());
+    for (const dsl::Step& step : tape.steps) {
+        if (step.kind != dsl::Kind::address) continue;
+        const dsl::Step& source = tape.steps[step.operands[0]];
+        if (source.kind == dsl::Kind::array) bytes[source.immediate] += jit::size_of(step.type.type);
+    }
+    for (Variant::Input& input : variant.inputs) input.item_bytes = bytes[input.array];
+}
+
 } // namespace
 
 Family::Family(const dsl::Tape& tape, const LaunchOptions& options, const void* body)
-    : options_{std::string(options.name), options.math, checks_bounds(options)}, body_(body) {
+    : options_{std::string(options.name), options.math, checks_bounds(options)}, body_(body),
+      launch_to_capture_(launch_to_capture(options.name, tape.sites.front())) {
     const std::string site = dsl::describe(tape.sites.front());
     description_ = options.name.empty() ? "the kernel launched at " + site
                                         : fmt::format("kernel \"{}\" at {}", support::printable(options.name), site);
+    if (is_profiling()) title = profile_title(options.name, site, shape_of(tape, options));
     const std::vector<bool> written = dsl::written_arrays(tape);
     for (std::uint32_t array = 0; array < written.size(); ++array) {
         if (written[array]) written_.push_back(array);
@@ -64,11 +82,28 @@ Family::Entry& Family::entry_for(DeviceState& device, const dsl::Tape& tape, con
         return entry.device == &device && entry.promotion == promotion && entry.facts == facts;
     });
     if (found == entries_.end())
-        entries_.emplace_front(&device, promotion, facts);
+        entries_.emplace_front(&device, promotion, facts, facts_to_assume(device, tape, facts));
     else
         entries_.splice(entries_.begin(), entries_, found);
     latest_.store(&entries_.front(), std::memory_order_release);
     return entries_.front();
+}
+
+dsl::LaunchFacts Family::facts_to_assume(DeviceState& device, const dsl::Tape& tape,
+                                         const dsl::LaunchFacts& facts) const {
+    for (const Entry& earlier : entries_) {
+        if (earlier.device == &device && earlier.promotion == &promotions_.back() &&
+            serves_as_well(earlier.assumed, facts, *device.driver, has_loop(tape)))
+            return earlier.assumed;
+    }
+    return facts;
+}
+
+void Family::capture(QueueState& queue, const dsl::Tape& tape, const dsl::LaunchFacts& facts,
+                     const Arguments& arguments) {
+    const Entry& entry = entry_for(device_of(queue), tape, facts);
+    capture_if_due(launch_to_capture_,
+                   {queue, tape, entry.promotion->is_parameter, entry.assumed, options_for(entry), arguments});
 }
 
 std::size_t Family::variant_count() {
@@ -83,9 +118,9 @@ Family::Entry& Family::wary_entry(Entry& trusting, jit::Failures failures) {
     Entry* wary = trusting.wary;
     if (covers(wary)) return *wary;
     // The second trusts nothing, so there is no third.
-    dsl::LaunchFacts facts = trusting.facts;
+    dsl::LaunchFacts facts = trusting.assumed;
     facts.failures = wary == nullptr ? failures : ~jit::Failures{0};
-    wary = &entries_.emplace_back(trusting.device, trusting.promotion, std::move(facts));
+    wary = &entries_.emplace_back(trusting.device, trusting.promotion, facts, facts);
     trusting.wary.store(wary, std::memory_order_release);
     return *wary;
 }
@@ -113,24 +148,27 @@ const Variant& Family::ready(Entry& entry, const dsl::Tape& tape, Body prepare) 
     return entry.variant;
 }
 
-Variant Family::load(const Entry& entry, const dsl::Tape& tape) const {
+dsl::BuildOptions Family::options_for(const Entry& entry) const {
     const backends::Driver& driver = driver_of(*entry.device);
     dsl::BuildOptions options = options_;
     options.check_bounds |= driver.is_referee() || entry.facts.lacks_memory;
     options.fuses_floats = driver.fuses_floats();
+    return options;
+}
+
+Variant Family::load(const Entry& entry, const dsl::Tape& tape) const {
+    const dsl::BuildOptions options = options_for(entry);
     const dsl::Lines lines = dsl::lines_of(tape);
 
     Variant variant;
     variant.source = {.name = options.name, .sites = lines.distinct, .messages = {}, .copies_bytes = tape.copies_bytes};
-    {
-        const ProfileSpan span("compile", variant.source);
-        const auto kernel = kernel_for(
-            {*entry.device, tape, lines, *entry.promotion, entry.facts, options, body_, schedule_number, description_});
-        variant.program = {kernel, kernel->program.get()};
-        variant.tuner = kernel->tuner.get();
-        variant.source.messages = kernel->executable.source.messages;
-        find_arguments(kernel->executable, variant);
-    }
+    const auto kernel = kernel_for({*entry.device, tape, lines, *entry.promotion, entry.assumed, options, body_,
+                                    schedule_number, description_, title});
+    variant.program = {kernel, kernel->program.get()};
+    variant.tuner = kernel->tuner.get();
+    variant.source.messages = kernel->executable.source.messages;
+    find_arguments(kernel->executable, variant);
+    if (is_profiling()) bound_traffic(tape, variant);
     return variant;
 }
 

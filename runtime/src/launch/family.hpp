@@ -22,7 +22,8 @@ struct Variant {
     struct Input {
         std::uint32_t buffer = 0;
         std::uint32_t array = 0; ///< Past the launch's arrays, it counts the tape's tables.
-        bool writes = false;
+        bool writes = false, reads = false;
+        std::int32_t item_bytes = 0; ///< As in ArrayUse.
     };
 
     std::shared_ptr<const backends::Program> program;
@@ -36,6 +37,9 @@ struct Variant {
     int serial_parameter = -1;
 };
 
+/// Sets all of a variant that follows from its executable, but for the source.
+void find_arguments(const jit::Executable& executable, Variant& variant);
+
 class Family : public CodeOwner {
 public:
     /// `body` is an address that is particular to the user's lambda.
@@ -46,6 +50,10 @@ public:
     const Variant& variant(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts,
                            const Arguments& arguments, GuardMemory& memory, Body prepare);
     std::size_t variant_count();
+
+    /// Whether LAMBENT_CAPTURE names it. If so, each launch goes to `capture` first.
+    bool is_captured() const { return launch_to_capture_ != 0; }
+    void capture(QueueState& queue, const dsl::Tape& tape, const dsl::LaunchFacts& facts, const Arguments& arguments);
 
     /// `kernel "blur" at blur.cpp:28`, or `the kernel launched at blur.cpp:28`.
     const std::string& description() const { return description_; }
@@ -58,12 +66,13 @@ public:
 
 private:
     struct Entry {
-        Entry(DeviceState* on, const Promotion* numbers, dsl::LaunchFacts assumed)
-            : device(on), promotion(numbers), facts(std::move(assumed)) {}
+        Entry(DeviceState* on, const Promotion* numbers, dsl::LaunchFacts found, dsl::LaunchFacts compiled_for)
+            : device(on), promotion(numbers), facts(std::move(found)), assumed(std::move(compiled_for)) {}
 
         DeviceState* device;
         const Promotion* promotion;
         dsl::LaunchFacts facts;
+        dsl::LaunchFacts assumed; ///< By its code. They are an earlier entry's, if its own would gain nothing.
         std::atomic<bool> ready{false};
         std::mutex compiling;
         Variant variant;
@@ -71,14 +80,17 @@ private:
     };
 
     Entry& entry_for(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts);
+    dsl::LaunchFacts facts_to_assume(DeviceState& device, const dsl::Tape& tape, const dsl::LaunchFacts& facts) const;
     Entry& wary_entry(Entry& trusting, jit::Failures failures);
     const Variant& ready(Entry& entry, const dsl::Tape& tape, Body prepare);
+    dsl::BuildOptions options_for(const Entry& entry) const;
     Variant load(const Entry& entry, const dsl::Tape& tape) const;
 
     dsl::BuildOptions options_;
     const void* body_;
     std::string description_;
     std::vector<std::uint32_t> written_;
+    std::int64_t launch_to_capture_;
 
     std::mutex mutex_;
     std::list<Promotion> promotions_;      ///< The last is in force.

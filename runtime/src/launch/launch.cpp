@@ -101,7 +101,7 @@ void enqueue(QueueState& queue, const Domain& domain, const dsl::Tape& tape, con
         }
         work.buffers[input.buffer] = pointer_of(*array);
         if (input.writes) work.buffers[input.buffer].room = work.fact_finder.room_of(input.array);
-        work.uses.emplace_back(array, input.writes);
+        work.uses.emplace_back(array, input.writes, input.reads, input.item_bytes);
     }
     const Tuner::Choice choice =
         variant.tuner != nullptr ? variant.tuner->choose(items) : Tuner::Choice{variant.program.get()};
@@ -130,6 +130,9 @@ void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, const d
     const dsl::LaunchFacts& facts =
         work.fact_finder.find(domain, items, driver, work.arrays, family.written(), tape.has_fine_units);
     if (facts.lacks_memory) check_arrays_exist(tape, work.arrays, family.description());
+    if (family.is_captured()) [[unlikely]]
+        family.capture(queue != nullptr ? *queue : default_queue(device), tape, facts,
+                       {domain, work.arrays, work.numbers});
     int loaded = 0;
     const auto prepare = [&] {
         // A Kernel has inspected the trace that it keeps.

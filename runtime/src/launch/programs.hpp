@@ -41,6 +41,7 @@ struct Ingredients {
     const void* body;               ///< Particular to the user's lambda.
     std::uint64_t schedule;         ///< As `schedule_number`.
     const std::string& description; ///< Of the launch, for messages.
+    const std::string& title;       ///< As in CodeOwner.
 };
 
 /// Which of its legal schedules a kernel gets from now on, counted round their list. The fuzzer sets it.

@@ -82,6 +82,7 @@ void Recording::add(QueueState& queue, const Submission& submission) {
     // Moving the vectors leaves their elements where they are.
     launch.submission.parameters = launch.parameters;
     launch.submission.buffers = launch.buffers;
+    if (is_profiling()) launch.submission.kept_bytes = bytes_moved(submission);
     launch.submission.uses = {};
     steps.emplace_back(std::move(launch));
 }
@@ -97,9 +98,9 @@ void Recording::add_uses(QueueState& queue, std::span<const ArrayUse> uses) {
                                       describe(HostCall{"Graph()", location}), device->name, queue.device.name));
     }
     device = &queue.device;
-    for (const auto& [array, writes] : uses) {
-        const auto [begin, end] = range_of(array->layout);
-        operands.push_back({{array->allocation, byte_layout(begin, end - begin)}, writes});
+    for (const ArrayUse& use : uses) {
+        const auto [begin, end] = range_of(use.array->layout);
+        operands.push_back({{use.array->allocation, byte_layout(begin, end - begin)}, use.writes});
     }
 }
 

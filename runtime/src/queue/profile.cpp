@@ -2,6 +2,7 @@
 
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/memory/device_state.hpp"
+#include "runtime/src/memory/layout.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "support/src/settings.hpp"
 
@@ -44,9 +45,23 @@ struct Span {
     std::int64_t bytes = 0;
 };
 
-std::string name_of(const jit::Source& kernel) {
-    if (!kernel.name.empty() || kernel.sites.empty()) return kernel.name;
-    return jit::describe(kernel.sites.front());
+/// The bytes that a device reads and writes in a microsecond as it copies more than its caches hold, or 0.
+double measure_copy_speed(backends::Driver& driver, backends::Stream& stream) {
+    const std::int64_t bytes = std::int64_t{driver.info().compute_units < 8 ? 64 : 256} << 20;
+    if (driver.is_referee() || driver.free_bytes() < 8 * bytes) return 0;
+    const auto release = [&](void* memory) { driver.release(memory, 2 * bytes); };
+    const std::unique_ptr<void, decltype(release)> memory(driver.allocate(2 * bytes), release);
+    if (!memory) return 0;
+    stream.zero({memory.get()}, 2 * bytes);
+    Microseconds best = Microseconds::max();
+    for (int round = 0; round < 3; ++round) {
+        const std::shared_ptr<backends::Marker> begin = stream.record();
+        stream.copy({memory.get(), bytes}, {memory.get()}, bytes);
+        const std::shared_ptr<backends::Marker> end = stream.record();
+        stream.finish();
+        best = std::min<Microseconds>(best, end->since(*begin));
+    }
+    return best.count() > 0 ? 2 * static_cast<double>(bytes) / best.count() : 0;
 }
 
 class Profile {
@@ -59,12 +74,20 @@ public:
         add({intern(std::move(subject)), gettid(), begin - start_, end - begin});
     }
 
-    /// Ties the device's clock to the host's, the first time.
+    std::string title_for(std::string title, const std::array<std::uint64_t, 2>& shape) {
+        const std::scoped_lock lock(mutex_);
+        auto& shapes = shapes_[title];
+        const std::size_t number = shapes.try_emplace(shape, shapes.size() + 1).first->second;
+        return number == 1 ? title : fmt::format("{} #{}", title, number);
+    }
+
+    /// The first time, while the device is still idle, this measures its copy speed and ties its clock to the host's.
     void start_clock(DeviceState& device) {
         const std::scoped_lock lock(mutex_);
         if (clocks_.contains(&device)) return;
         DeviceClock clock;
         clock.stream = device.driver->make_stream();
+        copy_speeds_[device.name] = measure_copy_speed(*device.driver, *clock.stream);
         clock.origin = clock.stream->record();
         clock.origin->wait();
         clock.origin_time = Clock::now() - start_;
@@ -140,18 +163,36 @@ private:
     void print_table() const {
         std::vector<std::pair<Subject, Total>> rows(totals_.begin(), totals_.end());
         std::ranges::sort(rows, std::greater(), [](const auto& row) { return row.second.time; });
-        fmt::print(stderr, "lambent: profile\n{:>12} {:>9} {:>12} {:>8}  {:<9} {}\n", "total ms", "calls", "mean us",
-                   "GB/s", "where", "what");
+        constexpr std::string_view columns = "{:>10} {:>8} {:>10} {:>9} {:>8} {:>7}  {:<7} {}\n";
+        support::tell("profile");
+        fmt::print(stderr, columns, "total ms", "calls", "mean us", "MB/call", "GB/s", "of copy", "where", "what");
         for (const auto& [subject, total] : rows) {
             if (total.calls == 0) continue;
-            const double time = total.time.count();
-            const bool has_rate = total.bytes != 0 && time > 0;
-            const std::string rate =
-                has_rate ? fmt::format("{:.1f}", static_cast<double>(total.bytes) / time / 1e3) : "";
-            fmt::print(stderr, "{:12.3f} {:9} {:12.1f} {:>8}  {:<9} {}\n", time / 1e3, total.calls,
-                       time / static_cast<double>(total.calls), rate, subject.place,
+            const double time = total.time.count(), calls = static_cast<double>(total.calls);
+            const double bytes = static_cast<double>(total.bytes) * (subject.category == "copy" ? 2 : 1);
+            const bool has_rate = bytes != 0 && time > 0;
+            const bool stays_on_device = subject.category != "upload" && subject.category != "download";
+            const double copy_speed = has_rate && stays_on_device ? copy_speeds_.at(subject.place) : 0;
+            fmt::print(stderr, columns, fmt::format("{:.3f}", time / 1e3), total.calls,
+                       fmt::format("{:.1f}", time / calls),
+                       bytes != 0 ? fmt::format("{:.3f}", bytes / calls / 1e6) : "",
+                       has_rate ? fmt::format("{:.1f}", bytes / time / 1e3) : "",
+                       copy_speed != 0 ? fmt::format("{:.0f}%", 100 * bytes / time / copy_speed) : "", subject.place,
                        support::printable(title(subject)));
         }
+        print_legend();
+    }
+
+    void print_legend() const {
+        std::string speeds;
+        for (const auto& [device, speed] : copy_speeds_) {
+            if (speed != 0) speeds += fmt::format(", {:.1f} GB/s on {}", speed / 1e3, device);
+        }
+        fmt::print(stderr,
+                   "  Times are the device's own, or the host's to trace a kernel, compile it, or load it from "
+                   "the disk cache.\n  MB/call counts each array once if it is read, and once if it is written.\n");
+        if (!speeds.empty())
+            fmt::print(stderr, "  \"of copy\" is against a copy too large for the caches{}.\n", speeds);
     }
 
     static std::string title(const Subject& subject) {
@@ -193,6 +234,8 @@ private:
     std::mutex mutex_;
     std::map<Subject, Total> totals_;
     std::vector<Span> spans_;
+    std::map<std::string, std::map<std::array<std::uint64_t, 2>, std::size_t>> shapes_; ///< Numbered, by title.
+    std::map<std::string, double> copy_speeds_;                                         ///< By device.
     std::map<const DeviceState*, DeviceClock> clocks_;
 };
 
@@ -215,8 +258,28 @@ void resolve_profile() {
     if (is_profiling()) profile->resolve();
 }
 
+std::string profile_title(std::string_view name, std::string_view site, const std::array<std::uint64_t, 2>& shape) {
+    return profile->title_for(name.empty() ? std::string(site) : fmt::format("{} at {}", name, site), shape);
+}
+
+std::int64_t bytes_moved(const Submission& launch) {
+    if (launch.kept_bytes != 0) return launch.kept_bytes;
+    double items = 1;
+    for (const std::int64_t size : launch.shape.size) items *= static_cast<double>(size);
+    for (const int threads : launch.shape.block) items *= threads;
+    double moved = 0;
+    for (const ArrayUse& use : launch.uses) {
+        const Layout& layout = use.array->layout;
+        const ByteRange range = range_of(layout); // which is the less where elements repeat
+        auto bytes = static_cast<double>(std::min(byte_count(layout), range.end - range.begin));
+        if (use.item_bytes != 0) bytes = std::min(bytes, items * use.item_bytes);
+        moved += bytes * (int{use.reads} + int{use.writes});
+    }
+    return static_cast<std::int64_t>(moved);
+}
+
 void ProfileSpan::end() const noexcept {
-    if (!in_forked_child) profile->add_host_span({"host", stage_, kernel_ != nullptr ? name_of(*kernel_) : ""}, begin_);
+    if (!in_forked_child) profile->add_host_span({"host", stage_, title_ != nullptr ? *title_ : ""}, begin_);
 }
 
 void DeviceSpan::begin() {
@@ -226,10 +289,11 @@ void DeviceSpan::begin() {
 
 void DeviceSpan::end() const noexcept {
     const QueueState& queue = turn_->queue();
-    Subject subject = kernel_ != nullptr ? Subject{queue.device.name, "kernel", name_of(*kernel_)}
+    Subject subject = launch_ != nullptr ? Subject{queue.device.name, "kernel", launch_->owner->title}
                                          : Subject{queue.device.name, name_, ""};
+    const std::int64_t bytes = launch_ != nullptr ? bytes_moved(*launch_) : bytes_;
     try {
-        profile->add_device_span(queue, std::move(subject), bytes_, begin_, turn_->stream().record());
+        profile->add_device_span(queue, std::move(subject), bytes, begin_, turn_->stream().record());
     } catch (const DeviceError&) { // NOLINT(bugprone-empty-catch): the device says so again at the next wait.
     }
 }

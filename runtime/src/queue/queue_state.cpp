@@ -171,10 +171,11 @@ Turn::Turn(QueueState& queue, std::span<const ArrayUse> uses) : queue_(&queue) {
 }
 
 Point Turn::claim(std::span<const ArrayUse> uses) {
-    for (const auto& [array, writes] : uses) {
+    for (const ArrayUse& use : uses) {
+        const Strided* array = use.array;
         const ByteRange range = range_of(array->layout);
         if (range.begin == range.end) continue;
-        const Point blocker = array->allocation->claim({queue_, ticket()}, {range, writes}, array->layout);
+        const Point blocker = array->allocation->claim({queue_, ticket()}, {range, use.writes}, array->layout);
         if (blocker.queue != nullptr) return blocker;
     }
     return {};
@@ -217,7 +218,7 @@ void Turn::launch(const Submission& submission) {
         const std::uint32_t serial = open_reports().add(submission);
         if (submission.serial_parameter >= 0) submission.parameters[submission.serial_parameter] = serial;
     }
-    const DeviceSpan span(*this, source);
+    const DeviceSpan span(*this, submission);
     if (submission.stopwatch != nullptr) submission.stopwatch->start(stream());
     stream().launch(launch_of(submission));
     if (submission.stopwatch != nullptr) submission.stopwatch->stop(stream());

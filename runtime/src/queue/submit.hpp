@@ -18,10 +18,15 @@ struct QueueState;
 struct ArrayUse {
     const Strided* array = nullptr;
     bool writes = false;
+    // Only for the profile.
+    bool reads = false;
+    std::int32_t item_bytes = 0; ///< The most of it that one item or thread touches, or 0 if there is no telling.
 };
 
 /// What a launch's program and source belong to. It lasts until the launch has run, and longer for whoever shares it.
-struct CodeOwner : std::enable_shared_from_this<CodeOwner> {};
+struct CodeOwner : std::enable_shared_from_this<CodeOwner> {
+    std::string title; ///< Of its row, while a profile is being taken.
+};
 
 /// A launch that is compiled, checked and not empty.
 struct Submission {
@@ -36,6 +41,7 @@ struct Submission {
     int reports_buffer = -1;
     int serial_parameter = -1;
     Stopwatch* stopwatch = nullptr; ///< If the launch is to be timed. Never in a Graph.
+    std::int64_t kept_bytes = 0;    ///< What it moves, for the profile, once a Graph has taken its `uses`.
 };
 
 /// Orders the launch after conflicting work on other queues, and enqueues it, or adds it to the Graph that is being

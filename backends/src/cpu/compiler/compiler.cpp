@@ -8,6 +8,7 @@
 #include "jit/src/evaluate.hpp"
 #include "jit/src/llvm/codegen.hpp"
 #include "jit/src/llvm/long_functions.hpp"
+#include "jit/src/remarks.hpp"
 #include "jit/src/waits.hpp"
 
 #include <llvm/IR/Module.h>
@@ -37,6 +38,14 @@ public:
     std::string target() const override { return target_.text(); }
 
     Schedule guess(const jit::Kernel& kernel) const override { return guess_schedule(kernel, target_); }
+
+    // Under a schedule of one lane it is still the vectors that show how neighbouring items lie in memory.
+    jit::Execution execution(const jit::Kernel& kernel, const Schedule& schedule) const override {
+        const Plan plan(kernel, target_, schedule.width > 1 ? schedule.width : target_.vector_bytes() / 4);
+        jit::Execution seen{plan.fastest().lanes, plan.width, false, schedule.width == 1, target_.vector_registers()};
+        for (const Placement& placement : plan.placements) seen.tallied.push_back(placement.tallied != jit::no_value);
+        return seen;
+    }
 
 protected:
     std::vector<Schedule> alternatives(const jit::Kernel& kernel, const Schedule& guess) const override {

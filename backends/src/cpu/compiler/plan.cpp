@@ -1,6 +1,7 @@
 #include "backends/src/cpu/compiler/plan.hpp"
 
 #include "backends/src/cpu/entry.hpp"
+#include "jit/src/pressure.hpp"
 #include "jit/src/regions.hpp"
 
 #include <algorithm>
@@ -83,35 +84,10 @@ bool is_mostly_wide(const Kernel& kernel, const Plan& plan) {
     return (reals != 0 ? reals : integers) > 0;
 }
 
-/// The most vectors that are alive at once, if each varying value is one.
-int count_live_vectors(const Kernel& kernel, const Lanes& lanes) {
-    const Regions regions(kernel.code);
-    std::vector<Value> last_use(kernel.code.size());
-    std::vector<Value> loops;
-    for (Value value = 0; value < kernel.code.size(); ++value) {
-        if (kernel[value].op == Op::begin_loop) loops.push_back(value);
-        if (!loops.empty() && regions.end(loops.back()) == value) loops.pop_back();
-        for (const Value operand : kernel[value].inputs()) {
-            const auto around = std::ranges::upper_bound(loops, operand);
-            last_use[operand] = std::max(last_use[operand], around == loops.end() ? value : regions.end(*around));
-        }
-    }
-    std::vector<int> deaths(kernel.code.size());
-    int live = 0;
-    int most = 0;
-    for (Value value = 0; value < kernel.code.size(); ++value) {
-        live -= deaths[value];
-        if (kernel[value].type == Type::none || lanes.shapes[value].is_strided() || last_use[value] == 0) continue;
-        ++deaths[last_use[value]];
-        most = std::max(most, ++live);
-    }
-    return most;
-}
-
 /// Two vectors for each value hide most latency. Four also spread the cost of a loop or a barrier, if they fit in the
 /// registers.
 int choose_vectors(const Kernel& kernel, const Target& target, const Plan& plan) {
-    const int live = count_live_vectors(kernel, plan.fastest().lanes);
+    const int live = find_pressure(kernel, plan.fastest().lanes).values;
     if (std::ranges::count(plan.failing, false) > long_kernel || live > target.vector_registers()) return 1;
     const bool repeats = uses(kernel, Op::begin_loop) || uses(kernel, Op::barrier);
     return repeats && kernel.code.size() <= longest_doubled_kernel && 4 * live <= target.vector_registers() ? 4 : 2;

@@ -2,12 +2,20 @@
 
 #include "backends/src/opencl/opencl.hpp"
 #include "jit/src/evaluate.hpp"
+#include "jit/src/remarks.hpp"
 
 namespace lambent::backends::opencl {
 
 // A driver for CPUs vectorises and unrolls for itself.
 Schedule OpenclCompiler::guess(const jit::Kernel& kernel) const {
     return target_.cpu ? Schedule{} : gpu::guess_schedule(kernel);
+}
+
+jit::Execution OpenclCompiler::execution(const jit::Kernel& kernel, const Schedule& schedule) const {
+    jit::Execution seen = Compiler::execution(kernel, schedule);
+    seen.is_gpu = !target_.cpu;
+    seen.registers = 0;
+    return seen;
 }
 
 std::vector<Schedule> OpenclCompiler::alternatives(const jit::Kernel& kernel, const Schedule& guess) const {

@@ -12,6 +12,7 @@ public:
 
     std::string target() const override { return print(target_); }
     Schedule guess(const jit::Kernel& kernel) const override;
+    jit::Execution execution(const jit::Kernel& kernel, const Schedule& schedule) const override;
 
 protected:
     std::vector<Schedule> alternatives(const jit::Kernel& kernel, const Schedule& guess) const override;
