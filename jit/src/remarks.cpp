@@ -52,8 +52,8 @@ public:
         judge_atomics();
         judge_promotions();
         judge_pressure(spills);
+        judge_checks();
         for (Value value = 0; value < size(); ++value) {
-            if (starts_rare_arm(value)) judge_check(value);
             if (rare_[value]) continue;
             judge_division(value);
             if (!execution_.runs_singly) judge_divergence(value);
@@ -138,15 +138,17 @@ private:
         }
         for (const auto& [key, members] : groups) {
             const std::int64_t line = execution_.is_gpu ? 32 : 64;
-            std::int64_t used = 0;
+            std::int64_t used = 0, adjoining = 0;
             std::set<std::int64_t> lines;
             for (const auto& [offset, value] : members) {
+                const std::int64_t distance = offset - members.begin()->first;
                 used += size_of(accessed_type(kernel_, kernel_[value]));
-                lines.insert((offset - members.begin()->first) / line);
+                if (distance == adjoining) adjoining = used;
+                lines.insert(distance / line);
             }
             const Value first = members.begin()->second;
             if (buffer_of(first).space == Space::global) judge_global(first, used, line * std::ssize(lines));
-            if (buffer_of(first).space == Space::shared && execution_.is_gpu) judge_shared(first, used);
+            if (buffer_of(first).space == Space::shared && execution_.is_gpu) judge_shared(first, used, adjoining);
         }
     }
 
@@ -172,12 +174,13 @@ private:
         if (fetched >= 2 * used) add(value, remark, access_cost * static_cast<double>(fetched - used) / 4);
     }
 
-    void judge_shared(Value value, std::int64_t used) {
+    /// The first bytes, which are `adjoining`, may be taken in one wide access.
+    void judge_shared(Value value, std::int64_t used, std::int64_t adjoining) {
         const Instruction& access = kernel_[value];
         if (shapes_[access.operands[0]].kind == Kind::varying) return;
         const int element = size_of(accessed_type(kernel_, access));
         const std::int64_t step = step_of(value);
-        const std::int64_t widest = std::gcd<std::int64_t>(std::gcd<std::int64_t>(used, 16), step);
+        const std::int64_t widest = std::gcd<std::int64_t>(std::gcd<std::int64_t>(adjoining, 16), step);
         const int turns = bank_turns(step, std::max<std::int64_t>(widest, element), execution_.width);
         if (turns == 1) return;
         add(value, {.cause = Cause::bank_conflict, .writes = access.op == Op::store, .figure = turns},
@@ -289,12 +292,29 @@ private:
         return kernel_[value].op == Op::begin_if && kernel_[value].immediate == rarely && !is_within;
     }
 
-    /// An arm with a loop in it is the slow copy of a loop whose checks have been taken out.
-    void judge_check(Value region) {
-        const auto arm = std::span(kernel_.code).subspan(region, regions_.middle(region) - region);
-        if (std::ranges::count(arm, Op::begin_loop, &Instruction::op) != 0) return;
-        for (Value value = region; value < regions_.middle(region); ++value) {
-            if (starts_failure(kernel_, kernel_[value])) add(value, {.cause = Cause::bounds_check}, check_cost);
+    /// A check is a rare arm that reports. Or it lies in the slow copy of a loop, and the quick copy forces the index
+    /// into bounds with a `min`, and notes with a `less` whether that changed it.
+    void judge_checks() {
+        std::set<std::uint32_t> copied_sites;
+        for (Value region = 0; region < size(); ++region) {
+            if (!starts_rare_arm(region)) continue;
+            const auto arm = std::span(kernel_.code).subspan(region, regions_.middle(region) - region);
+            const bool is_copy = std::ranges::count(arm, Op::begin_loop, &Instruction::op) != 0;
+            for (Value value = region; value < regions_.middle(region); ++value) {
+                if (!starts_failure(kernel_, kernel_[value])) continue;
+                if (is_copy)
+                    copied_sites.insert(kernel_[value].site);
+                else
+                    add(value, {.cause = Cause::bounds_check}, check_cost);
+            }
+        }
+        std::map<std::pair<Value, Value>, Op> seen;
+        for (Value value = 0; value < size(); ++value) {
+            const Instruction& instruction = kernel_[value];
+            const Op op = instruction.op;
+            if (rare_[value] || (op != Op::min && op != Op::less) || !copied_sites.contains(instruction.site)) continue;
+            if (seen.try_emplace(std::minmax(instruction.operands[0], instruction.operands[1]), op).first->second != op)
+                add(value, {.cause = Cause::bounds_check}, check_cost);
         }
     }
 

@@ -42,7 +42,7 @@ TEST_CASE("an array has leeway only from what flows into it") {
     CHECK(leeway_of("%y = sqrt f32 %x" + store("%y"), "fast") == Level::float_rounding);
     CHECK(leeway_of("%y = min f32 %x %x" + store("%y")) == Level::sign_of_zero);
     CHECK(leeway_of("%y = exp f32 %x" + store("%y")) == Level::float_rounding);
-    CHECK(leeway_of("%y = exp f32 %x" + store("%y", 0) + store("%i")) == Level::none);
+    CHECK(leeway_of("%y = exp f32 %x\n%n = cast i32 %i" + store("%y", 0) + store("%n")) == Level::none);
     CHECK(leeway_of("%y = exp f32 %x\n%n = cast i32 %y" + store("%n")) == Level::anything);
     CHECK(leeway_of("%y = exp f32 %x\n%c = less bool %y %x\nbegin_if %c" + store("%x") + "end") == Level::anything);
     const std::string one = "%one = constant i32 1\n", place = " scale=4 alignment=4";

@@ -62,6 +62,23 @@ TEST_CASE("captures of format 1 do what their programs did") {
     CHECK_HAS(replay(read_capture(fixture("overlap")), Device("check"), {}).failure.value_or(""), "race on global");
 }
 
+TEST_CASE("each operation that a capture of format 1 may hold is still known by its name") {
+    std::istringstream names(
+        "constant parameter item_index thread_index block_index grid_size add subtract multiply divide modulo "
+        "negate abs min max bit_and bit_or bit_xor bit_not shift_left shift_right popcount leading_zeros "
+        "trailing_zeros equal not_equal less less_equal select cast bit_cast from_half to_half to_bfloat16 fma "
+        "sqrt floor ceil trunc round rint copysign fmod remainder rsqrt cbrt hypot pow exp exp2 expm1 log log2 "
+        "log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc tgamma lgamma load "
+        "store atomic_load atomic_store atomic_add atomic_min atomic_max atomic_and atomic_or atomic_xor "
+        "atomic_exchange atomic_compare_exchange forget fence barrier warp_barrier ballot shuffle shuffle_xor "
+        "shuffle_up shuffle_down begin_if begin_else begin_loop begin_block end leave exit feed phi subscript "
+        "all_live report_value report ");
+    for (std::string name; names >> name;) {
+        CAPTURE(name);
+        CHECK(std::ranges::count(jit::op_table, name, &jit::OpInfo::name) == 1);
+    }
+}
+
 TEST_CASE("a capture that is cut short or has any byte changed is refused") {
     const std::string file = fixture("overlap");
     for (std::size_t at = 0; at < file.size(); ++at) {

@@ -14,7 +14,9 @@ row() {
     local speed
     speed=$(grep -o '[0-9.]* GB/s on cpu' <<<"$err" | cut -d' ' -f1)
     grep -E "cpu +kernel $1\$" <<<"$err" | awk -v speed="$speed" '{
-        print $2, $4, ($5 + 0.05) / (speed - 0.05) >= ($6 - 0.5) / 100 && ($5 - 0.05) / (speed + 0.05) <= ($6 + 0.5) / 100 }'
+        most = 100 * ($5 + 0.05) / (speed - 0.05) + 0.5
+        least = 100 * ($5 - 0.05) / (speed + 0.05) - 0.5
+        print $2, $4, (least <= $6 + 0 && $6 + 0 <= most) }'
 }
 
 test_each_kernel_has_a_row_with_its_bytes() {
