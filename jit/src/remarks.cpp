@@ -133,8 +133,10 @@ private:
         std::map<std::tuple<std::uint32_t, Value, Op>, std::map<std::int64_t, Value>> groups;
         for (Value value = 0; value < size(); ++value) {
             const Instruction& access = kernel_[value];
-            if (is_access(value) && !is_atomic(access.op) && !shapes_[access.operands[0]].is_uniform())
-                groups[{access.access.buffer, access.operands[0], access.op}].emplace(access.access.offset, value);
+            if (!is_access(value) || is_atomic(access.op) || shapes_[access.operands[0]].is_uniform()) continue;
+            // A store to global memory finds the line that a load has fetched.
+            const Op op = buffer_of(value).space == Space::global ? Op::load : access.op;
+            groups[{access.access.buffer, access.operands[0], op}].emplace(access.access.offset, value);
         }
         for (const auto& [key, members] : groups) {
             const std::int64_t line = execution_.is_gpu ? 32 : 64;

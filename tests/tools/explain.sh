@@ -5,7 +5,6 @@ source "$tests/support/script.sh"
 subject=$1 lambent=$2
 shift 2
 need jq
-export LAMBENT_DEVICE=cpu
 planted=$tests/../bench/kernels/planted.cpp
 
 # The subject's compiler may have named its source from the build folder.
@@ -13,14 +12,15 @@ explain() { (cd "$(dirname "$subject")/.." && exec "$lambent" cache explain "$@"
 
 test_each_planted_slowness_is_named_and_each_cure_removes_it() {
     exits 0 "$subject"
-    local count=0 line name cause
+    local count=0 views=gpu line name cause
+    [[ $LAMBENT_DEVICE != cpu ]] || views="cpu gpu"
     while read -r line name cause; do
-        for view in cpu gpu; do
+        for view in $views; do
             [[ $view == gpu || $cause != bank_conflict ]] || continue
             flags=(--json)
             [[ $view == cpu ]] || flags+=(--gpu)
             exits 0 explain "$name" "${flags[@]}"
-            json_is .judged_as $view
+            json_is .judged_as "$view"
             json_is "[.remarks[] | select(.cause == \"$cause\") | [.line, .cure != \"\"]]" "[[$line,true]]"
             json_is '[.remarks[].weight] | . == (sort | reverse)' true
             exits 0 explain "$name mended" "${flags[@]}"

@@ -18,8 +18,8 @@ Advice for_stride(const jit::Remark& remark, const std::string& lanes, bool is_g
             turn + ", or keep the array transposed."};
     }
     return {"stride", fmt::format("strided {}, {} bytes", verb, remark.figure),
-            fmt::format("Neighbouring {} {} {} bytes apart, and most of the bytes that move are not used.", lanes, verb,
-                        remark.figure),
+            fmt::format("Neighbouring {} {} {} bytes apart, and at least half of the bytes that move go unused.", lanes,
+                        verb, remark.figure),
             turn + ", or give this member an array of its own."};
 }
 

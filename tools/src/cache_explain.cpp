@@ -42,10 +42,11 @@ bool starts_double(std::string_view code) {
 
 class Explanation {
 public:
-    Explanation(const cache::Entry& entry, bool as_gpu) : entry_(entry) {
+    Explanation(const cache::Entry& entry, bool as_gpu) : entry_(entry), sites_(entry.sites) {
         const jit::Kernel kernel = jit::parse(entry.ir);
         jit::verify(kernel, "reading the entry");
-        for (const jit::Site& site : entry.sites) {
+        for (jit::Site& site : sites_) {
+            if (site.file.find("include/lambent/") != std::string::npos) site = entry.summary.site;
             files_.try_emplace(site.file, site.file);
             lines_[site.file].insert(site.line);
         }
@@ -104,8 +105,8 @@ private:
     /// An operator cannot know its line, and has that of the last subscript or assignment before it. The source shows
     /// where it stands, between that line and the kernel's next.
     jit::Site place_of(const jit::Remark& remark) const {
-        if (remark.site >= entry_.sites.size()) return {};
-        jit::Site site = entry_.sites[remark.site];
+        if (remark.site >= sites_.size()) return {};
+        jit::Site site = sites_[remark.site];
         const SourceFile& file = files_.at(site.file);
         const bool divides = remark.cause == Cause::long_division;
         if ((!divides && remark.cause != Cause::promotion) || !file.has(site.line)) return site;
@@ -168,6 +169,7 @@ private:
     }
 
     const cache::Entry& entry_;
+    std::vector<jit::Site> sites_; ///< With the launch in place of any line of Lambent's own headers.
     std::map<std::string, SourceFile> files_;
     std::map<std::string, std::set<int>> lines_; ///< Those of each file that the kernel has.
     std::vector<Note> notes_;

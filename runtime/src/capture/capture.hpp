@@ -61,8 +61,7 @@ inline std::string problem_of(const Error& error) { return error.what() + std::s
 
 void write(std::ostream& file, const Capture& capture);
 
-/// What `write` was given, from a file of that many bytes. It has been verified. Throws Unreadable, and takes no more
-/// memory than is in proportion to the file.
+/// What `write` was given, from a file of that many bytes. It has been verified. Throws Unreadable.
 Capture read(std::istream& file, std::int64_t bytes);
 
 /// Throws Unreadable unless the IR is well formed, and every part fits the others and memories of these sizes.
