@@ -103,7 +103,8 @@ private:
             if (place.second == Cause::bounds_check || sum.second >= least_share * work_before_.back())
                 remarks.push_back(sum.first);
         }
-        std::ranges::stable_sort(remarks, std::greater(), &Remark::weight);
+        std::ranges::sort(remarks, {},
+                          [](const Remark& remark) { return std::tuple(-remark.weight, remark.site, remark.cause); });
         return remarks;
     }
 

@@ -116,6 +116,7 @@ Difference compare(const capture::View& array, const Elements& first, const Elem
     const std::size_t size = array.layout.element_bytes;
     const std::vector<capture::Field> parts = parts_of(array);
     std::vector<double> scales;
+    scales.reserve(parts.size());
     for (const capture::Field& part : parts)
         scales.push_back(std::max(largest_of(part, first.bytes, size), largest_of(part, second.bytes, size)));
 

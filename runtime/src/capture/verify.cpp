@@ -121,6 +121,7 @@ void verify_launch(const Capture& capture) {
     std::vector<detail::Strided> arrays;
     std::vector<const detail::Strided*> pointers;
     arrays.reserve(capture.arrays.size());
+    pointers.reserve(capture.arrays.size());
     for (const View& array : capture.arrays) pointers.push_back(&arrays.emplace_back(nullptr, array.layout));
     const detail::Arguments arguments{domain, pointers, capture.numbers};
     require(capture.bindings.size() == kernel.parameters.size(), "its IR has other parameters than it gives");

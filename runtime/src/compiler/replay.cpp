@@ -42,6 +42,7 @@ public:
     /// Runs the kernel and waits for it. Throws KernelError.
     double run() {
         std::vector<std::uint64_t> parameters;
+        parameters.reserve(variant_.parameters.size());
         for (const jit::Binding binding : variant_.parameters) parameters.push_back(arguments()[binding]);
         std::vector<backends::Pointer> buffers(variant_.buffer_count);
         std::vector<ArrayUse> uses;
