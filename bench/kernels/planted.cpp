@@ -185,7 +185,7 @@ Work bounds(const Setup& setup) {
 
 Work spill(const Setup& setup) {
     constexpr int count = 400;
-    const Array<float> in(noise<float>(setup.side * setup.side / 64, 100), setup.device), out(in.size(), setup.device);
+    const Array<float> in(noise<float>(setup.side * setup.side / 256, 100), setup.device), out(in.size(), setup.device);
     const int together = setup.is_mended ? 5 : count;
     const auto body = [=](Index i) {
         Var<float> sum = 0;
