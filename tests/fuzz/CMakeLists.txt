@@ -51,4 +51,13 @@ if(LAMBENT_LIBFUZZER)
     target_link_libraries(fuzz_cache PRIVATE lambent_whole fmt::fmt)
     file(COPY ${PROJECT_SOURCE_DIR}/tests/jit/passes/ DESTINATION corpus)
     add_test(NAME fuzz.cache COMMAND fuzz_cache -seed=1 -runs=20000 corpus)
+
+    add_executable(fuzz_capture capture.cpp ${PROJECT_SOURCE_DIR}/tests/capture/forgery.cpp
+                   ${PROJECT_SOURCE_DIR}/runtime/src/capture/file.cpp ${PROJECT_SOURCE_DIR}/runtime/src/capture/verify.cpp)
+    target_include_directories(fuzz_capture PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_options(fuzz_capture PRIVATE -fsanitize=fuzzer -O1)
+    target_link_options(fuzz_capture PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_capture PRIVATE lambent_whole fmt::fmt)
+    file(COPY ${PROJECT_SOURCE_DIR}/tests/capture/format-1/ DESTINATION captures)
+    add_test(NAME fuzz.capture COMMAND fuzz_capture -seed=1 -runs=10000 captures)
 endif()
