@@ -194,3 +194,12 @@ TEST_CASE("devices are found by name, as people type it") {
     CHECK_THROWS_AS(Device("cpu:1"), DeviceError);
     CHECK_THROWS_AS(Device("cpu:"), DeviceError);
 }
+
+TEST_CASE("two bare numbers in a Grid are its blocks and its threads") {
+    const Array<int> seen(2);
+    launch(Grid{3, 64}, [&] {
+        seen[0] = grid_dim().x;
+        seen[1] = block_dim().x;
+    });
+    CHECK(seen.to_vector() == std::vector{3, 64});
+}
