@@ -76,15 +76,19 @@ Work banks(const Setup& setup) {
     const Array<float> flat(side * side, setup.device);
     const Array<float, 2> in = Array<float>(noise<float>(side * side, 100), setup.device).reshape(side, side);
     const Array<float, 2> out = flat.reshape(side, side);
-    const auto transpose = [=] {
+    // The products of each tile's rows with one another.
+    const auto products = [=] {
         const auto tile = shared<float>(32, setup.is_mended ? 33 : 32);
         const Var<int> x = thread_idx().x, left = 32 * block_idx().x, top = 32 * block_idx().y;
         for (int y = 0; y < 32; y += 8) tile(thread_idx().y + y, x) = in(top + thread_idx().y + y, left + x);
         sync_threads();
-        for (int y = 0; y < 32; y += 8)
-            out(left + thread_idx().y + y, top + x) = tile(x, thread_idx().y + y); // slow banks: bank_conflict
+        for (auto y : range(thread_idx().y, 32, 8)) {
+            Var<float> total;
+            for (auto k : range(32)) total += tile(x, k) * tile(y, k); // slow banks: bank_conflict
+            out(top + y, left + x) = total;
+        }
     };
-    return {flat, [=] { launch(Grid{{side / 32, side / 32}, {32, 8}}, transpose, {.name = setup.name}); }};
+    return {flat, [=] { launch(Grid{{side / 32, side / 32}, {32, 8}}, products, {.name = setup.name}); }};
 }
 
 Work literal(const Setup& setup) {
@@ -144,23 +148,23 @@ Work total(const Setup& setup) {
 Work branch(const Setup& setup) {
     const Array<float> in(noise<float>(setup.side * setup.side, 100), setup.device), out(in.size(), setup.device);
     const auto settle = [](Var<float> level, float gain) {
-        for (int round = 0; round < 100; ++round) level = level * gain + 0.25f;
+        for (int round = 0; round < 200; ++round) level = level * gain + 0.25f;
         return level;
     };
     const auto slow = [=](Index i) {
-        $if (i % 2 == 0) { // slow branch: divergent_branch
+        $if (i / 4 % 2 == 0) { // slow branch: divergent_branch
             out[i] = settle(in[i], 0.99f);
         } else {
             out[i] = settle(-in[i], 0.98f);
         }
     };
     return either(setup, out, slow, [=](Index i) {
-        // Of each 256 elements, the first 128 items take the even ones.
-        const Index at = (i / 256 * 256) + (i % 128 * 2);
+        // Of each 256 elements, the first 128 items take the even runs of four.
+        const Index at = (i / 256 * 256) + (i % 128 / 4 * 8) + (i % 4);
         $if (i / 128 % 2 == 0) {
             out[at] = settle(in[at], 0.99f);
         } else {
-            out[at + 1] = settle(-in[at + 1], 0.98f);
+            out[at + 4] = settle(-in[at + 4], 0.98f);
         }
     });
 }

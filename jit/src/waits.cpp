@@ -1,6 +1,7 @@
 #include "jit/src/waits.hpp"
 
 #include "jit/src/lanes.hpp"
+#include "jit/src/loops.hpp"
 
 #include <algorithm>
 
@@ -24,6 +25,7 @@ public:
     std::vector<Wait> run(bool all_stand_still) {
         std::vector<Spin> spins = find_spins(kernel_, regions_);
         for (Spin& spin : spins) spin.may_stand_still |= all_stand_still;
+        std::erase_if(spins, [&](const Spin& spin) { return !spin.may_stand_still && counts_to_a_bound(spin.loop); });
         if (spins.empty()) return {};
         find_standings();
         divergence_ = find_divergence(kernel_);
@@ -44,6 +46,12 @@ public:
     }
 
 private:
+    bool counts_to_a_bound(Value loop) const {
+        const Loops loops(kernel_);
+        return std::ranges::any_of(loops.cursors(loop),
+                                   [&](const Cursor& cursor) { return loops.step_of(loop, cursor.phi) == 1; });
+    }
+
     void find_standings() {
         Standing now{.in_first_warp = kernel_.block_threads() <= warp_size};
         for (Value value = 0; value < kernel_.code.size(); ++value) {

@@ -67,6 +67,22 @@ TEST_CASE("a loop waits for no neighbour if it only retries, or if the write can
     };
     CHECK(waits(swap("%seen", "%more") + release).empty());
     CHECK(waits(release + take).empty());
+    const std::string few_tries = R"(feed %zero slot=0
+        %loop = begin_loop
+        %tries = phi i32 slot=0
+        %found = atomic_exchange i32 %zero %one buffer=0 scale=4 alignment=4
+        %lost = not_equal bool %found %zero
+        %may = less bool %tries %thread
+        %both = bit_and bool %may %lost
+        %done = bit_not bool %both
+        begin_if %done
+        leave %loop
+        end
+        %next = add i32 %tries %one
+        feed %next slot=0
+        end
+        )";
+    CHECK(waits(few_tries + release).empty());
     CHECK(waits(take + "atomic_store %one %zero buffer=0 scale=4 alignment=4\n").empty());
     CHECK(waits(take + "barrier\n" + release).empty());
     CHECK(waits(under("equal bool %thread %zero", take + release)).empty());

@@ -70,7 +70,7 @@ Outcome run_or_fail(const std::string& device, const Program& program) {
             message.find("may wait for another thread") != std::string::npos) {
             throw Refused{};
         }
-        if (message.find("bytes of shared memory, and") != std::string::npos) throw Refused{};
+        if (message.find("bytes of shared memory for each block, and") != std::string::npos) throw Refused{};
         const std::size_t gist = std::min<std::size_t>(24, message.find_first_of("\n0123456789"));
         throw Failure{fmt::format("{} throws \"{}...\"", device, message.substr(0, gist)), message.substr(0, 600)};
     }
