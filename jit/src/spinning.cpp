@@ -1,6 +1,7 @@
 // A loop stands still if there is a way round it that can be taken again and again while memory stays as it is. On such
 // a way every variable gets back the value that it had, and all reads of one element agree.
 
+#include "jit/src/evaluate.hpp"
 #include "jit/src/waits.hpp"
 
 #include <algorithm>
@@ -291,12 +292,16 @@ private:
             if (const std::optional<std::uint64_t> source = integer(0)) return *source != 0;
             return std::nullopt;
         case Op::equal:
-        case Op::not_equal: {
-            const bool is_equal = instruction.op == Op::equal;
-            if (root(instruction.operands[0], way) == root(instruction.operands[1], way)) return is_equal;
+        case Op::not_equal:
+            if (root(instruction.operands[0], way) == root(instruction.operands[1], way))
+                return instruction.op == Op::equal;
+            [[fallthrough]];
+        case Op::less:
+        case Op::less_equal: {
+            const Type type = kernel_[instruction.operands[0]].type;
             const std::optional<std::uint64_t> a = integer(0);
             const std::optional<std::uint64_t> b = integer(1);
-            if (a && b) return (*a == *b) == is_equal;
+            if (a && b) return evaluator(instruction.op, Type::boolean, type)(*a, *b, 0) != 0;
             return std::nullopt;
         }
         case Op::bit_not:

@@ -83,6 +83,23 @@ TEST_CASE("a loop waits for no neighbour if it only retries, or if the write can
         end
         )";
     CHECK(waits(few_tries + release).empty());
+    // The passes make the counter of a loop with one round a constant.
+    const std::string one_try = R"(feed %zero slot=0
+        %loop = begin_loop
+        %tries = phi i32 slot=0
+        %done = less_equal bool %one %tries
+        begin_if %done
+        leave %loop
+        end
+        %found = atomic_load i32 %zero buffer=0 scale=4 alignment=4
+        %won = equal bool %found %zero
+        begin_if %won
+        leave %loop
+        end
+        feed %one slot=0
+        end
+        )";
+    CHECK(waits(one_try + release).empty());
     CHECK(waits(take + "atomic_store %one %zero buffer=0 scale=4 alignment=4\n").empty());
     CHECK(waits(take + "barrier\n" + release).empty());
     CHECK(waits(under("equal bool %thread %zero", take + release)).empty());
