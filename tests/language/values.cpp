@@ -153,7 +153,9 @@ TEST_CASE("a product fuses with the sum that it feeds, unless the math is strict
         out[4] = -(-(in[0] * in[0])) - in[1];
     };
     launch(1, body);
-    CHECK(out.to_vector() == vector{0x1p-24F, 0x1p-24F, -0x1p-24F, 0x1p-24F, 0.0F});
+    const auto says_so = [](const std::string& deviation) { return deviation.starts_with("A product of floats"); };
+    const float rest = std::ranges::any_of(out.device().info().deviations, says_so) ? 0 : 0x1p-24F;
+    CHECK(out.to_vector() == vector{rest, rest, -rest, rest, 0.0F});
     launch(1, body, {.math = Math::strict});
     CHECK(out.to_vector() == vector<float>(5));
 }

@@ -37,6 +37,10 @@ std::set<std::int64_t> bytes_of(const detail::Layout& layout) {
 } // namespace
 
 TEST_CASE("arrays on the host take little more than their size") {
+#ifdef __SANITIZE_THREAD__
+    MESSAGE("skipped: the sanitizer's shadow memory is resident too");
+    return;
+#endif
     const Device cpu("cpu");
     const auto growth = [&](const std::function<void()>& action) {
         Array<char>(8 * mebibyte, cpu).read(0);

@@ -44,10 +44,11 @@ TEST_CASE("work that is waited for in a cancelled task group still runs" * docte
 }
 
 TEST_CASE("tasks that each wait for a kernel all end" * doctest::test_suite("threads")) {
-    std::atomic<int> right = 0;
+    // The tasks capture nothing, since the thread sanitizer would not see TBB hand it over.
+    static std::atomic<int> right = 0;
     in_arena([&] {
         for (int round = 0; round < 10; ++round) {
-            tbb::parallel_for(0, 20, [&](int /*unused*/) {
+            tbb::parallel_for(0, 20, [](int /*unused*/) {
                 // The last items take longest, so that the thread which began the kernel has to wait for another.
                 const Array<std::uint32_t> a(many() / 10);
                 launch(a.size(), [&](Index i) {
