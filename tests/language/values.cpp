@@ -1,5 +1,6 @@
 #include "tests/support/support.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <limits>
 #include <tuple>
