@@ -27,7 +27,7 @@ int main() {
             } catch (const DeviceError& error) {
                 if (std::string_view(error.what()).find("libdevice") == std::string_view::npos) throw;
             }
-            if (!may_wait(kernel)) opencl->compile(kernel, schedule);
+            if (find_waits(kernel).empty()) opencl->compile(kernel, schedule);
         }
     }
 }
