@@ -43,8 +43,13 @@ public:
         case Op::bit_cast: return builder_.CreateBitCast(a_, shaped(instruction_.type));
         case Op::from_half:
             return builder_.CreateFPExt(builder_.CreateBitCast(a_, shaped(builder_.getHalfTy())), shaped(Type::f32));
-        case Op::to_half:
-            return builder_.CreateBitCast(builder_.CreateFPTrunc(a_, shaped(builder_.getHalfTy())), shaped(Type::u16));
+        case Op::to_half: {
+            // LLVM takes a large integer with few significant bits to fit in a half, so it must not see where this is
+            // from.
+            llvm::Value* single = builder_.CreateArithmeticFence(a_, a_->getType());
+            return builder_.CreateBitCast(builder_.CreateFPTrunc(single, shaped(builder_.getHalfTy())),
+                                          shaped(Type::u16));
+        }
         case Op::to_bfloat16: return to_bfloat16();
         default: return is_real(from_) ? on_reals() : on_integers();
         }
