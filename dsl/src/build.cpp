@@ -34,7 +34,9 @@ public:
     Translator(const Tape& tape, const std::vector<bool>& promoted, const LaunchFacts& facts,
                const BuildOptions& options)
         : tape_(tape), promoted_(promoted), facts_(facts), check_bounds_(options.check_bounds),
-          fuses_floats_(options.fuses_floats), variables_(tape, builder_) {
+          fuses_floats_(options.fuses_floats),
+          keeps_rules_(options.keeps_rules || std::ranges::count(tape.steps, Op::vary, &Step::op) != 0),
+          variables_(tape, builder_) {
         built_.source = {.name = options.name, .sites = {}, .messages = {}, .copies_bytes = tape.copies_bytes};
         jit::Kernel& kernel = built_.kernel;
         kernel.name = options.name;
@@ -159,6 +161,8 @@ private:
     }
 
     Value compute(const Step& step) {
+        if (!keeps_rules_ && (step.op == Op::stand_in || step.op == Op::with_slope))
+            return read(step.operands[0], step.type);
         std::array<Typed, 4> operands;
         const auto count = static_cast<std::size_t>(jit::info(step.op).operand_count);
         for (std::size_t k = 0; k < count; ++k) operands[k] = read(step.operands[k]);
@@ -429,6 +433,7 @@ private:
     const LaunchFacts& facts_;
     bool check_bounds_;
     bool fuses_floats_;
+    bool keeps_rules_;
     Built built_;
     jit::Builder builder_{built_.kernel};
     Variables variables_;

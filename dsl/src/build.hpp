@@ -38,6 +38,7 @@ struct BuildOptions {
     Math math = Math::standard;
     bool check_bounds = true;
     bool fuses_floats = true; ///< Whether a sum may fuse with a product of floats, as with one of doubles.
+    bool keeps_rules = false; ///< It is to be differentiated, so it needs its `stand_in`s and `with_slope`s.
 };
 
 /// A kernel before jit::lower. A global buffer's source is 1 + its array's index; the tables follow the arrays.

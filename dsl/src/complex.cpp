@@ -41,7 +41,8 @@ Complex<T> ComplexMath<T>::divide(const Complex<T>& a, const Complex<T>& b) {
     const Var<bool> turns = abs(bottom.parts[0]) < abs(bottom.parts[1]);
     const auto turned = [&](const Complex<T>& z) { return select(turns, complex_of<T>(z.parts[1], -z.parts[0]), z); };
     const Complex<T> x = turned(top), y = turned(bottom);
-    const Var<T> ratio = select(y.parts[1] == 0, y.parts[1], y.parts[1] / y.parts[0]);
+    const Var<T> quotient = y.parts[1] / y.parts[0];
+    const Var<T> ratio = standing_in(select(y.parts[1] == 0, y.parts[1], quotient), quotient);
     const Var<T> divisor = y.parts[0] + (y.parts[1] * ratio);
     const Var<T> re = x.parts[0] + (x.parts[1] * ratio), im = x.parts[1] - (x.parts[0] * ratio);
     return complex_of<T>(re, im) / divisor * (below / above);
@@ -55,7 +56,7 @@ Complex<T> ComplexMath<T>::exp(const Complex<T>& z) {
     const Var<bool> is_large = re > T(Limits<T>::max_exponent - 2) * std::numbers::ln2_v<T>;
     const Var<T> size = lambent::exp(select(is_large, re / 2, re));
     const Complex<T> w = polar(size, im) * select(is_large, size, T(1));
-    return complex_of<T>(w.parts[0], select(im == 0, im, w.parts[1]));
+    return complex_of<T>(w.parts[0], standing_in(select(im == 0, im, w.parts[1]), w.parts[1]));
 }
 
 template <class T>
@@ -75,15 +76,18 @@ Complex<T> ComplexMath<T>::sqrt(const Complex<T>& z) {
     const Var<T> larger = select(isinf(im), Limits<T>::infinity(), lambent::sqrt((abs(re) + abs(w)) / 2));
     const Var<T> smaller = select(larger == 0 || isinf(im), larger, abs(im) / (2 * larger));
     const Var<bool> is_left = re < 0;
-    return complex_of<T>(select(is_left, smaller, larger), copysign(select(is_left, larger, smaller), im)) /
-           lambent::sqrt(scale);
+    const Complex<T> root =
+        complex_of<T>(select(is_left, smaller, larger), copysign(select(is_left, larger, smaller), im));
+    return standing_in(root, polar(lambent::sqrt(abs(w)), arg(w) / 2)) / lambent::sqrt(scale);
 }
 
 template <class T>
 Complex<T> ComplexMath<T>::pow(const Complex<T>& z, const Complex<T>& exponent) {
     const LibraryScope library;
     const Complex<T> general = exp(exponent * log(z));
-    return select(exponent == 0, to_complex<T>(1), select(z == 0 && exponent.parts[0] > 0, to_complex<T>(0), general));
+    const Complex<T> result =
+        select(exponent == 0, to_complex<T>(1), select(z == 0 && exponent.parts[0] > 0, to_complex<T>(0), general));
+    return standing_in(result, select(z == 0, select(exponent == 1, z, result), general));
 }
 
 template <class T>

@@ -15,7 +15,8 @@ struct Real {
     static constexpr int bias = Limits::max_exponent - 1;
     static constexpr Bits sign = Bits{1} << ((8 * sizeof(T)) - 1);
 
-    static Var<Bits> magnitude(const Var<T>& x) { return lambent::bit_cast<Bits>(x) & ~sign; }
+    static Var<Bits> bits(const Var<T>& x) { return lambent::bit_cast<Bits>(detached(x)); }
+    static Var<Bits> magnitude(const Var<T>& x) { return bits(x) & ~sign; }
 
     /// 2 to a power in the normal range.
     static Var<T> power(const Var<int>& exponent) {
@@ -24,9 +25,9 @@ struct Real {
 
     /// The exponent of a finite number other than 0.
     static Var<int> exponent(const Var<T>& x) {
-        const Var<Bits> bits = magnitude(x);
-        const Var<int> field = cast<int>(bits >> fraction_bits);
-        return select(field == 0, bit_width(bits) - fraction_bits, field) - bias;
+        const Var<Bits> size = magnitude(x);
+        const Var<int> field = cast<int>(size >> fraction_bits);
+        return select(field == 0, bit_width(size) - fraction_bits, field) - bias;
     }
 
     /// The same value, but no longer a product that a sum would fuse with.
@@ -62,7 +63,7 @@ Var<bool> Exact<T>::isnormal(const Var<T>& x) {
 template <class T>
 Var<bool> Exact<T>::signbit(const Var<T>& x) {
     const LibraryScope library;
-    return lambent::bit_cast<BitsOf<T>>(x) >= Real<T>::sign;
+    return Real<T>::bits(x) >= Real<T>::sign;
 }
 
 template <class T>
@@ -88,10 +89,10 @@ Var<T> Exact<T>::fdim(const Var<T>& x, const Var<T>& y) {
 template <class T>
 Var<T> Exact<T>::nextafter(const Var<T>& x, const Var<T>& toward) {
     const LibraryScope library;
-    const Var<BitsOf<T>> bits = lambent::bit_cast<BitsOf<T>>(x);
+    const Var<BitsOf<T>> bits = Real<T>::bits(x);
     const Var<T> neighbour = lambent::bit_cast<T>(select((x < toward) == (x > 0), bits + 1, bits - 1));
     const Var<T> moved = select(x == 0, copysign(std::numeric_limits<T>::denorm_min(), toward), neighbour);
-    return select(isnan(x), x, select(isnan(toward) || x == toward, toward, moved));
+    return standing_in(select(isnan(x), x, select(isnan(toward) || x == toward, toward, moved)), x);
 }
 
 template <class T>
@@ -101,7 +102,8 @@ Var<T> Exact<T>::lerp(const Var<T>& from, const Var<T>& to, const Var<T>& part) 
     const Var<T> across_zero = Real<T>::rounded(part * to) + Real<T>::rounded((1 - part) * from);
     const Var<T> near = from + Real<T>::rounded(part * (to - from));
     const Var<T> bounded = select(select((part > 1) == (to > from), to<near, to> near), near, to);
-    return select((from <= 0 && to >= 0) || (from >= 0 && to <= 0), across_zero, select(part == 1, to, bounded));
+    const Var<bool> crosses = (from <= 0 && to >= 0) || (from >= 0 && to <= 0);
+    return standing_in(select(crosses, across_zero, select(part == 1, to, bounded)), near);
 }
 
 template <class T>
@@ -128,7 +130,9 @@ Var<T> Exact<T>::frexp(const Var<T>& x, Var<int>& exponent) {
     const Var<Bits> normalised = bits << max(Real<T>::fraction_bits + 1 - bit_width(bits), 0);
     const Var<T> fraction = lambent::bit_cast<T>((normalised & fraction_mask) | std::bit_cast<Bits>(T{0.5}));
     exponent = select(ordinary, Real<T>::exponent(value) + 1, 0);
-    return select(ordinary, copysign(fraction, value), value);
+    const Var<int> half = exponent / 2;
+    return standing_in(select(ordinary, copysign(fraction, value), value),
+                       value * Real<T>::power(-half) * Real<T>::power(half - exponent));
 }
 
 template struct Exact<float>;

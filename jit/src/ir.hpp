@@ -39,6 +39,12 @@ inline constexpr int warp_size = 32;
 /// The immediate of a `begin_loop` that nothing is to unroll: it has been, or it seldom runs.
 inline constexpr std::uint64_t keep_rolled = 1;
 
+/// The immediate of a `begin_loop` that may be dropped if nothing needs it. Only differentiation makes and sees those.
+inline constexpr std::uint64_t sure_to_end = 2;
+
+/// The immediate of the `vary` that opens a derivative, and of the `slope` or `slope_by` that closes it. They nest.
+inline constexpr std::uint64_t bounds_derivative = 1;
+
 /// The immediate of a `begin_if` whose first arm runs only when something is wrong, or may be.
 inline constexpr std::uint64_t rarely = 1;
 

@@ -17,6 +17,13 @@ public:
     /// The `begin_else` of an `if`, or its `end` if it has none.
     Value middle(Value region) const { return middle_[region]; }
 
+    /// The `begin_else` or `end` that follows an instruction in its own arm, or else the end of the code.
+    Value end_of_arm(Value value) const {
+        const Value region = parent_[value];
+        if (region == no_value) return static_cast<Value>(parent_.size());
+        return value < middle_[region] ? middle_[region] : end_[region];
+    }
+
     bool contains(Value region, Value value) const { return region < value && value <= end_[region]; }
 
 private:

@@ -188,6 +188,7 @@ private:
         case Op::checked_index:
         case Op::checked_place:
         case Op::subscript: return type == Type::i64 && operands_are(type);
+        case Op::slope_by: return is_real(type) && is_real(operand(0)) && operand(1) == type;
         case Op::all_live: return type == Type::boolean;
         default: return type == Type::none;
         }

@@ -3,6 +3,7 @@
 // The functions of <cmath>, under their own names, for Vars, Vecs and plain numbers.
 
 #include <lambent/conditions.hpp>
+#include <lambent/detail/rules.hpp>
 
 #include <cmath>
 #include <concepts>
@@ -183,7 +184,7 @@ Var<T> modf(const Var<T>& x, Var<T>& whole) {
     const detail::LibraryScope library;
     const Var<T> value = x; // `whole` may be x itself
     whole = trunc(value);
-    return copysign(select(isinf(value), T{0}, value - whole), value);
+    return detail::standing_in(copysign(select(isinf(value), T{0}, value - whole), value), value);
 }
 template <std::floating_point T>
 T modf(T x, T& whole) {

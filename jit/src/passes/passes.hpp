@@ -24,6 +24,11 @@ void flatten_branches(Kernel& kernel);
 
 /// Writes out the rounds of short innermost loops whose bounds are constants. Returns whether there were any.
 bool unroll_loops(Kernel& kernel);
+/// The same, with another limit for all copies of one loop's body, in cost_of's units.
+bool unroll_loops_within(Kernel& kernel, int budget);
+
+/// Replaces the local buffers that are Variables, of expand_support.hpp, with values and phis.
+void promote_variables(Kernel& kernel);
 
 /// Uses find_ranges to decide comparisons, drop clamps, divide without signs, and prove alignment and no overflow.
 void apply_ranges(Kernel& kernel);

@@ -1,3 +1,4 @@
+#include "jit/src/passes/derivatives/derivatives.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/verify.hpp"
 
@@ -28,6 +29,8 @@ Safety lower(Kernel& kernel, Source& source, const Checking& checking) {
     // A use that nothing needs must not keep a load from being guarded, nor an unneeded load be checked.
     remove_dead_code(kernel);
     guard_loads(kernel);
+    expand_derivatives(kernel, source);
+    lower_rules(kernel);
     lower_subscripts(kernel, source, checking.checked);
     lower_powers(kernel);
     Safety safety;

@@ -7,10 +7,11 @@
 namespace lambent::jit {
 namespace {
 
-/// A loop always stays, because it might never end.
-bool always_stays(Op op) {
-    const Effect effect = info(op).effect;
-    return effect == Effect::writes || effect == Effect::syncs || op == Op::exit || op == Op::begin_loop;
+/// A loop stays if it might never end.
+bool always_stays(const Instruction& instruction) {
+    const Effect effect = info(instruction.op).effect;
+    return effect == Effect::writes || effect == Effect::syncs || instruction.op == Op::exit ||
+           (instruction.op == Op::begin_loop && instruction.immediate != sure_to_end);
 }
 
 std::vector<bool> find_live(const Kernel& kernel, const Regions& regions) {
@@ -27,7 +28,7 @@ std::vector<bool> find_live(const Kernel& kernel, const Regions& regions) {
     std::vector<Value> next_leave(kernel.code.size(), no_value);
     for (Value value = 0; value < kernel.code.size(); ++value) {
         const Instruction& instruction = kernel[value];
-        if (always_stays(instruction.op)) mark(value);
+        if (always_stays(instruction)) mark(value);
         if (instruction.op == Op::leave) next_leave[value] = std::exchange(next_leave[instruction.operands[0]], value);
     }
 

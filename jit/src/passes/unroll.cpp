@@ -174,9 +174,10 @@ private:
 
 void unroll(Kernel& kernel, const std::map<Value, Unrolling>& loops) { Unroller(kernel).run(loops); }
 
-bool unroll_loops(Kernel& kernel) {
+bool unroll_loops(Kernel& kernel) { return unroll_loops_within(kernel, 400); }
+
+bool unroll_loops_within(Kernel& kernel, int budget) {
     constexpr int most_rounds = 32;
-    constexpr int budget = 400; // for all copies of one loop's body, in cost_of's units
     const Loops loops(kernel);
     std::map<Value, Unrolling> chosen;
     Value loop = no_value; // the last that began, so it holds no other if it ends

@@ -123,7 +123,13 @@
     X(checked_place,           3, special,  writes)   /* likewise, or the next store is skipped. immediate: message */ \
     X(all_live,                0, special,  gathers)  /* true only if no thread can have exited before this point */   \
     X(report_value,            1, special,  writes)   /* a value for the next report */                                \
-    X(report,                  0, special,  writes)   /* immediate: index into Source::messages */
+    X(report,                  0, special,  writes)   /* immediate: index into Source::messages */                       \
+    X(vary,                    2, real,     writes)   /* (x, direction): x, as an input of a derivative */             \
+    X(slope,                   1, real,     writes)   /* its operand's change along those directions */                \
+    X(slope_by,                2, special,  writes)   /* (y, an input): the derivative of y by it */                   \
+    X(stand_in,                2, real,     none)     /* the first operand, with the derivatives of the second */      \
+    X(with_slope,              3, real,     none)     /* (y, x, slope): y, which also changes by slope with x */       \
+    X(weigh,                   3, real,     none)     /* a * b + c, or c if a is zero, whatever b is */
 // clang-format on
 
 namespace lambent::detail {

@@ -1,0 +1,214 @@
+#include "jit/src/passes/derivatives/gather.hpp"
+
+#include "jit/src/passes/derivatives/emit.hpp"
+#include "jit/src/passes/derivatives/rules.hpp"
+#include "jit/src/passes/derivatives/shifts.hpp"
+#include "jit/src/passes/derivatives/traffic.hpp"
+#include "jit/src/passes/passes.hpp"
+#include "jit/src/waits.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace lambent::jit::derivatives {
+namespace {
+
+/// The kernel is copied for each neighbour, so there must not be too many of those, nor too much of it.
+constexpr std::size_t most_neighbours = 128, most_instructions = 400'000;
+
+using Distance = std::array<std::int64_t, max_rank>;
+
+/// An atomic sum whose element lies a few known distances from its item.
+struct Sum {
+    std::array<Value, max_rank> indices{}; ///< By the item's axis.
+    std::array<Shifts, max_rank> shifts{};
+    std::vector<std::int64_t> view{};  ///< The layout that it goes through, and which of its axes follow the item.
+    std::vector<std::int64_t> plane{}; ///< Its other indices, and its member.
+
+    bool reaches(const Distance& distance, int rank) const {
+        for (int axis = 0; axis < rank; ++axis) {
+            if (!shifts[axis].distances.contains(distance[axis])) return false;
+        }
+        return true;
+    }
+};
+
+class Gatherer {
+public:
+    Gatherer(const Kernel& reverse, const Givens& givens)
+        : old_(reverse), givens_(givens), rank_(reverse.rank), ancestry_(old_, &givens), regions_(old_.code) {
+        const Traffic traffic(old_, regions_, {0, static_cast<Value>(old_.code.size())}, nullptr);
+        for (const auto& [buffer, accesses] : traffic.accesses()) {
+            const Givens::Array* array = array_given(old_.buffers[buffer], &givens);
+            const auto is_plain_sum = [&](Value access) {
+                return old_[access].op == Op::atomic_add && !traffic.is_in_loop(access);
+            };
+            if (array != nullptr && !array->is_tangled && std::ranges::all_of(accesses, is_plain_sum)) take(accesses);
+        }
+    }
+
+    void run(Pullback& pullback) {
+        if (sums_.empty()) return;
+        Kernel& kernel = pullback.gathering.emplace(old_);
+        Rewriter out(kernel);
+        for (int axis = 0; axis < rank_; ++axis) {
+            std::int64_t lowest = small_limit, highest = 0;
+            for (const auto& [value, sum] : sums_) {
+                lowest = std::min(lowest, sum.shifts[axis].lowest);
+                highest = std::max(highest, sum.shifts[axis].highest);
+            }
+            // Packets are best when they start where rows do.
+            lowest = std::clamp<std::int64_t>(lowest, 0, highest) / warp_size * warp_size;
+            pullback.gathering_size[axis] = highest - lowest + 1;
+            place_[axis] = compute_with(out, Op::add, out.emit(Op::item_index, Type::i64, {}, axis), lowest);
+            extents_[axis] = add_parameter(out, {.type = Type::i64, .source = static_cast<std::uint32_t>(axis)});
+        }
+        for (const auto& [value, sum] : sums_) {
+            const Type type = old_[value].type;
+            const auto [total, is_new] = totals_.try_emplace(sum.plane, value, Variable(out, type));
+            if (is_new) total->second.second.write(no_change(out, type));
+        }
+        for (const Distance& distance : distances_) ask_neighbour(out, distance);
+        for (const auto& [plane, total] : totals_) deliver(out, total.first, total.second.read());
+
+        Rewriter rest(*pullback.reverse);
+        for (Value value = 0; value < old_.code.size(); ++value) {
+            if (!sums_.contains(value)) rest.keep(value);
+        }
+    }
+
+private:
+    std::optional<Sum> as_sum(Value access) const {
+        const Access& where = old_[access].access;
+        const std::vector<Value> chain = ancestry_.chain(access);
+        if (chain.empty() || !ancestry_.is_uniform(old_[chain.front()].operands[0])) return std::nullopt;
+        Sum sum{.view = {where.scale, ancestry_.name(old_[chain.front()].operands[0])},
+                .plane = {where.buffer, where.offset, static_cast<int>(old_[access].type)}};
+        Ancestry::Coordinates followed = 0;
+        for (const Value link : chain) {
+            const bool is_axis = old_[link].op == Op::subscript;
+            for (const Value operand : old_[link].inputs().subspan(is_axis ? 2 : 1)) {
+                if (!ancestry_.is_uniform(operand)) return std::nullopt;
+                sum.view.push_back(ancestry_.name(operand));
+            }
+            const Value index = old_[link].operands[1];
+            const Ancestry::Coordinates own = ancestry_.coordinates(index);
+            sum.view.insert(sum.view.end(), {static_cast<int>(old_[link].op), own});
+            if (ancestry_.is_uniform(index)) {
+                sum.plane.push_back(ancestry_.name(index));
+                continue;
+            }
+            if (!ancestry_.is_settled_by(index) || !std::has_single_bit(own) || (followed & own) != 0)
+                return std::nullopt;
+            followed |= own;
+            const int axis = std::countr_zero(own);
+            const std::optional<Shifts> shifts = find_shifts(old_, ancestry_, index, givens_.size[axis]);
+            if (!shifts) return std::nullopt;
+            sum.indices[axis] = index;
+            sum.shifts[axis] = *shifts;
+        }
+        return std::popcount(followed) == rank_ ? std::optional(sum) : std::nullopt;
+    }
+
+    /// All the sums of a buffer, or none.
+    void take(std::span<const Value> accesses) {
+        std::map<Value, Sum> sums;
+        std::set<Distance> distances = distances_;
+        for (const Value access : accesses) {
+            const std::optional<Sum> sum = as_sum(access);
+            if (!sum || (!sums.empty() && sums.begin()->second.view != sum->view)) return;
+            std::vector<Distance> own(1);
+            for (int axis = 0; axis < rank_ && own.size() <= most_neighbours; ++axis) {
+                for (Distance distance : std::exchange(own, {})) {
+                    for (const std::int64_t along : sum->shifts[axis].distances)
+                        own.emplace_back(distance)[axis] = along;
+                }
+            }
+            distances.insert(own.begin(), own.end());
+            if (distances.size() > std::min(most_neighbours, most_instructions / old_.code.size())) return;
+            sums.emplace(access, *sum);
+        }
+        sums_.merge(sums);
+        distances_ = std::move(distances);
+    }
+
+    /// Whether `0 <= index < extent`, in the form that bounds are proved from.
+    static Value is_within(Builder& out, Value condition, Value index, Value extent) {
+        const Value is_natural = out.compute(Op::less_equal, {out.integer(Type::i64, 0), index});
+        return out.compute(Op::bit_and,
+                           {condition, out.compute(Op::bit_and, {is_natural, out.compute(Op::less, {index, extent})})});
+    }
+
+    void ask_neighbour(Rewriter& out, const Distance& distance) const {
+        std::array<Value, max_rank> item{};
+        Value exists = out.constant(Type::boolean, 1);
+        for (int axis = 0; axis < rank_; ++axis) {
+            item[axis] = compute_with(out, Op::add, place_[axis], -distance[axis]);
+            exists = is_within(out, exists, item[axis], extents_[axis]);
+        }
+        const std::uint32_t slots = std::exchange(out.kernel().slot_count, out.kernel().slot_count + old_.slot_count);
+        out.emit(Op::begin_if, Type::none, {exists});
+        for (Value value = 0; value < old_.code.size(); ++value) {
+            Instruction instruction = out.translate(value);
+            const Op op = instruction.op;
+            if (op == Op::feed || op == Op::phi) instruction.immediate += slots;
+            if (op == Op::item_index)
+                out.map(value, item[instruction.immediate]);
+            else if (!is_write(op) || old_.buffers[instruction.access.buffer].space == Space::local)
+                out.map(value, out.append(instruction));
+            else if (sums_.contains(value) && sums_.at(value).reaches(distance, rank_))
+                add_if_meant(out, sums_.at(value), instruction.operands[1]);
+        }
+        out.emit(Op::end);
+    }
+
+    void add_if_meant(Rewriter& out, const Sum& sum, Value term) const {
+        const Variable& total = totals_.at(sum.plane).second;
+        Value added = out.compute(Op::add, {total.read(), term});
+        for (int axis = 0; axis < rank_; ++axis) {
+            if (sum.shifts[axis].distances.size() == 1) continue;
+            added =
+                out.select(out.compute(Op::equal, {out.mapped(sum.indices[axis]), place_[axis]}), added, total.read());
+        }
+        total.write(added);
+    }
+
+    /// Adds a total to the element that an access would name if its item's indices were this item's place.
+    void deliver(Rewriter& out, Value access, Value total) const {
+        for (Value value = 0; value < access; ++value) {
+            if (ancestry_.is_uniform(value)) out.keep(value);
+        }
+        Value exists = out.constant(Type::boolean, 1), offset = no_value;
+        for (const Value link : ancestry_.chain(access)) {
+            Instruction instruction = out.translate(link);
+            const Ancestry::Coordinates own = ancestry_.coordinates(old_[link].operands[1]);
+            if (offset != no_value) instruction.operands[0] = offset;
+            if (own != 0) instruction.operands[1] = place_[std::countr_zero(own)];
+            if (instruction.op == Op::subscript)
+                exists = is_within(out, exists, instruction.operands[1], instruction.operands[3]);
+            offset = out.append(instruction);
+        }
+        const Instruction& sum = old_[access];
+        when(out, exists, [&] {
+            const Value before = out.access(Op::load, sum.type, sum.access, {offset});
+            out.access(Op::store, sum.type, sum.access, {offset, out.compute(Op::add, {before, total})});
+        });
+    }
+
+    const Kernel old_;
+    const Givens& givens_;
+    const int rank_;
+    const Ancestry ancestry_;
+    const Regions regions_;
+    std::map<Value, Sum> sums_;
+    std::set<Distance> distances_;
+    std::array<Value, max_rank> place_{}, extents_{};
+    std::map<std::vector<std::int64_t>, std::pair<Value, Variable>> totals_; ///< By plane, with one of its accesses.
+};
+
+} // namespace
+
+void gather_sums(Pullback& pullback, const Givens& givens) { Gatherer(*pullback.reverse, givens).run(pullback); }
+
+} // namespace lambent::jit::derivatives
