@@ -1,5 +1,6 @@
 #include "algorithms/src/formula.hpp"
 
+#include "algorithms/src/gradient/following.hpp"
 #include "algorithms/src/tree.hpp"
 #include "runtime/src/launch/script.hpp"
 
@@ -79,7 +80,7 @@ Formula::Step Formula::input_step(Input input) {
 
 Formula::Step Formula::step_of(const Node& node, HostCall call) {
     for (const auto& [array, was_written] : node.arrays) {
-        if (!*was_written) continue;
+        if (!*was_written || is_repeating_graph()) continue;
         fail(call, fmt::format("got an expression whose operand of shape {} was written after the expression was "
                                "made; an expression is lazy, so store it in an Array before the write",
                                describe_shape(shape_of(array))));
@@ -101,10 +102,13 @@ Formula::Step Formula::step_of(const Node& node, HostCall call) {
     }};
 }
 
+bool Formula::reads_any(const std::function<bool(const Strided&)>& test) const {
+    return std::ranges::any_of(captured_, test) ||
+           std::ranges::any_of(inputs_, [&](const Input& own) { return own.array && test(own.array->array); });
+}
+
 bool Formula::reads(const Strided& array) const {
-    return std::ranges::any_of(captured_, [&](const Strided& own) { return may_overlap(own, array); }) ||
-           std::ranges::any_of(inputs_,
-                               [&](const Input& own) { return own.array && may_overlap(own.array->array, array); });
+    return reads_any([&](const Strided& own) { return may_overlap(own, array); });
 }
 
 bool Formula::reads_elsewhere(const Input& target) const {

@@ -35,6 +35,8 @@ public:
     bool is_long() const { return steps_.size() > inputs_.size() + 4; }
     /// Whether a kernel should hold only one copy of its code, since several would take seconds to compile.
     bool is_bulky() const { return steps_.size() + traced_steps_ > 250; }
+    /// Whether one of the arrays that it reads passes a test.
+    bool reads_any(const std::function<bool(const Strided&)>& test) const;
     /// Whether it may read any of that memory.
     bool reads(const Strided& array) const;
     /// Whether it may do so anywhere but at the position being computed. `target` is laid over the same shape.

@@ -1,6 +1,7 @@
 // A product first packs each operand into panels: a few of its rows or columns, laid out with the inner axis slowest
 // and padded to whole tiles. The kernels that multiply then have no edges, strides or conversions to care about.
 
+#include "algorithms/src/gradient/rules.hpp"
 #include "algorithms/src/parts.hpp"
 #include "algorithms/src/routine.hpp"
 
@@ -133,6 +134,8 @@ namespace lambent::detail {
 
 Strided matmul_trees(const Destination& out, const Tree& a, const Tree& b, const ElementType& total, HostCall call) {
     using namespace algorithms;
+    if (is_in_graph()) return as_one_call(out, [=](auto to) { return matmul_trees(to, a, b, total, call); });
+    if (is_followed()) return matmul_on_tape(out, a, b, total, call);
     return Routine(call, out, a, b, total).run([&] {
         Formula left(a, call), right(b, call);
         const Extents left_shape = left.shape(), right_shape = right.shape();

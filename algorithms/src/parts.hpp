@@ -14,6 +14,7 @@ struct Reduction {
     bool commutes = false; ///< Threads may take the elements in whatever order reads them fastest.
     Value initial{};       ///< A host value to come first, if any. It is needed where there are no elements.
     Mapping finish{};      ///< Turns each total into what is stored.
+    bool adds = false;     ///< `op` is the sum.
 
     /// In a kernel: the result for the total of the elements, which is empty if there are none.
     Value result(const Value& total) const;
@@ -54,6 +55,8 @@ void scan_along(const Typed& out, Formula source, std::size_t axis, const Scan& 
 
 /// Sorts arrays of one axis and one length in place.
 void sort_line(const Typed& keys, const Typed* values, HostCall call);
+/// The same by the keys' bits, which no GradientTape can follow.
+void sort_by_digits(const Typed& keys, const Typed* values, HostCall call);
 
 /// How blocks count the `int`s of a formula in shared memory.
 struct Counting {

@@ -2,6 +2,7 @@
 // combines more than 32 values one after another, so floating-point sums are pairwise; and the order depends only on
 // the shape, the strides and the tuning, so they repeat exactly.
 
+#include "algorithms/src/gradient/rules.hpp"
 #include "algorithms/src/parts.hpp"
 #include "algorithms/src/stretch.hpp"
 
@@ -233,7 +234,7 @@ Value Reduction::result(const Value& total) const {
     return finish ? finish(all) : all;
 }
 
-Reduction summation(const ElementType& type) { return {numberwise(Op::add), true, zeros(type)}; }
+Reduction summation(const ElementType& type) { return {numberwise(Op::add), true, zeros(type), {}, true}; }
 
 void reduce_formula(const Typed& out, Formula source, std::size_t split, const Reduction& reduction, HostCall call) {
     if (element_count(out.array.layout) == 0) return;
@@ -242,6 +243,7 @@ void reduce_formula(const Typed& out, Formula source, std::size_t split, const R
         initial.map(source.type(), [&](const Value&) { return reduction.result({}); });
         return assign_formula(out, std::move(initial), call);
     }
+    if (reduction.adds && varies(source)) return sum_on_tape(out, source, split, reduction, call);
     write_result(out, flattened(out) && !source.reads(out.array), call, [&](const Typed& target) {
         run_passes(*flattened(target), std::move(source), split, reduction, call);
     });

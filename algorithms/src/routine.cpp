@@ -1,5 +1,6 @@
 #include "algorithms/src/routine.hpp"
 
+#include "algorithms/src/gradient/following.hpp"
 #include "algorithms/src/tree.hpp"
 #include "algorithms/src/tuning.hpp"
 #include "runtime/src/memory/allocation.hpp"
@@ -82,7 +83,8 @@ void Routine::add(const Tree& tree) {
 }
 
 void Routine::run(Body work, Strided& result) {
-    if (!may_repeat_ || is_tuning_forced() || Script::current() != nullptr) return work.run(work.closure);
+    if (!may_repeat_ || is_tuning_forced() || Script::current() != nullptr || is_on_tape())
+        return work.run(work.closure);
     const dsl::Hash key = dsl::wide_hash({reinterpret_cast<const char*>(words_.data()), count_ * sizeof(words_[0])});
     const std::size_t place = key[0] % shelf.size();
     std::unique_ptr<Known> known(shelf[place].exchange(nullptr));

@@ -4,6 +4,7 @@
 #include "algorithms/src/parts.hpp"
 
 #include "algorithms/src/chain.hpp"
+#include "algorithms/src/gradient/rules.hpp"
 #include "algorithms/src/routine.hpp"
 #include "algorithms/src/stretch.hpp"
 #include "algorithms/src/tree.hpp"
@@ -294,6 +295,7 @@ void run_scan(Formula source, const Scan& scan, std::size_t stored_bytes, Device
               const Sink& sink) {
     store_if_bulky(source, device, call);
     source.merge_axes(0, source.rank());
+    if (is_followed()) return scan_on_tape(source, scan, device, call, sink);
     const Tuning tuning = tuning_for(device);
     Tile tile = scaled(tuning.scan, std::max(stored_bytes, scan.type.size));
     const bool carries = source.type().leaves.size() > scan.type.leaves.size();
@@ -335,6 +337,12 @@ using namespace algorithms;
 
 Strided scan_tree(const Destination& out, const Tree& tree, const ElementType& total, const Tree& initial,
                   const Function* op, const Size* axis, HostCall call) {
+    if (is_in_graph()) {
+        const std::optional<Size> given = axis != nullptr ? std::optional(*axis) : std::nullopt;
+        return as_one_call(out, [=, kept = KeptOperator(op, total, call)](auto to) {
+            return scan_tree(to, tree, total, initial, kept.get(), given ? &*given : nullptr, call);
+        });
+    }
     const auto work = [&] {
         Formula source(tree, call);
         const std::size_t along = axis != nullptr ? axis_of(*axis, source.shape(), call) : 0;
@@ -357,6 +365,10 @@ Strided scan_tree(const Destination& out, const Tree& tree, const ElementType& t
 
 Strided copy_tree_if(const Destination& out, const Destination& count, const Tree& tree, const Tree& flags,
                      HostCall call) {
+    if (is_in_graph()) {
+        return as_one_call(
+            out, [=, total = KeptDestination(count)](auto to) { return copy_tree_if(to, total, tree, flags, call); });
+    }
     const Formula elements(tree, call);
     Formula source(flags, call);
     if (broadcast_shape(elements.shape(), source.shape()) != elements.shape()) {

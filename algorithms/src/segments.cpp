@@ -1,6 +1,7 @@
 // Scans that start afresh here and there: at each line along an axis, or at each run of equal keys. Each element
 // counts the starts so far, and the operator drops what lies before one.
 
+#include "algorithms/src/gradient/following.hpp"
 #include "algorithms/src/parts.hpp"
 #include "algorithms/src/tree.hpp"
 
@@ -141,6 +142,13 @@ namespace lambent::detail {
 std::array<Strided, 2> reduce_runs(const RunResults& out, const Tree& keys, const Tree& values,
                                    const ElementType& total, const Function* op, HostCall call) {
     using namespace algorithms;
+    if (is_in_graph()) {
+        as_one_call([=, runs = KeptDestination(out.keys), totals = KeptDestination(out.values),
+                     count = KeptDestination(out.count), kept = KeptOperator(op, total, call)] {
+            reduce_runs({runs, totals, count}, keys, values, total, kept.get(), call);
+        });
+        return {};
+    }
     const Formula given(keys, call);
     const int64_t size = given.size();
     Formula source = Formula::positions({size});

@@ -159,4 +159,11 @@ void Snapshot::repeat(const Operand* arguments, Operand* results) const {
     for (const Operand& result : results_) *results++ = held(recorder.place(splice.ids[step_of(result)]), result.type);
 }
 
+Function function_of(std::shared_ptr<const Snapshot> snapshot) {
+    const auto repeat = [](const void* closure, const Operand* given, Operand* results) {
+        static_cast<const Snapshot*>(closure)->repeat(given, results);
+    };
+    return {repeat, std::move(snapshot)};
+}
+
 } // namespace lambent::algorithms

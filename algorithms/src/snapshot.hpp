@@ -31,4 +31,7 @@ private:
     dsl::StepId first_ = 0;     ///< The function's own steps start here.
 };
 
+/// The function that repeats it.
+Function function_of(std::shared_ptr<const Snapshot> snapshot);
+
 } // namespace lambent::algorithms

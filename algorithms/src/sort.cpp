@@ -345,7 +345,7 @@ void sort_through_positions(const Typed& keys, const Typed& values, Scalar key, 
 
 } // namespace
 
-void sort_line(const Typed& keys, const Typed* values, HostCall call) {
+void sort_by_digits(const Typed& keys, const Typed* values, HostCall call) {
     if (keys.array.layout.shape[0] < 2) return;
     const Scalar key = keys.type.leaves[0].type;
     const Typed bits{keys.array, struct_of({bits_type(bytes_of(key))})};

@@ -1,6 +1,7 @@
 // Sorts along an axis. In a short line, each key counts those that come before it. Longer lines are sorted all
 // together, and then once more by the numbers of their lines.
 
+#include "algorithms/src/gradient/following.hpp"
 #include "algorithms/src/parts.hpp"
 #include "algorithms/src/routine.hpp"
 
@@ -80,6 +81,20 @@ void sort_along(const Typed& keys, const Typed* values, std::size_t axis, HostCa
 }
 
 } // namespace
+
+void sort_line(const Typed& keys, const Typed* values, HostCall call) {
+    if (!varies(keys.array) && (values == nullptr || !varies(values->array))) {
+        const Passively unfollowed;
+        return sort_by_digits(keys, values, call);
+    }
+    const Typed order = [&] {
+        const Passively unfollowed;
+        return order_of(Formula(keys), device_of(keys.array), call);
+    }();
+    rearrange(keys, order, call);
+    if (values != nullptr) rearrange(*values, order, call);
+}
+
 } // namespace lambent::algorithms
 
 namespace lambent::detail {
@@ -87,6 +102,14 @@ namespace lambent::detail {
 using namespace algorithms;
 
 void sort_arrays(const Destination& keys, const Destination* values, std::int64_t axis, HostCall call) {
+    if (is_in_graph()) {
+        const std::optional<KeptDestination> kept =
+            values != nullptr ? std::optional<KeptDestination>(*values) : std::nullopt;
+        return as_one_call([=, sorted = KeptDestination(keys)] {
+            const Destination moved = kept ? Destination(*kept) : Destination{};
+            sort_arrays(sorted, kept ? &moved : nullptr, axis, call);
+        });
+    }
     Routine(call, keys, values != nullptr ? *values : Destination{}, axis).run([&] {
         const Extents shape = shape_of(*keys.array);
         const Typed payload = values != nullptr ? Typed{*values->array, values->type} : Typed{};
@@ -102,6 +125,7 @@ void sort_arrays(const Destination& keys, const Destination* values, std::int64_
 }
 
 Strided argsort_tree(const Destination& out, const Tree& keys, std::int64_t axis, HostCall call) {
+    if (is_in_graph()) return as_one_call(out, [=](auto to) { return argsort_tree(to, keys, axis, call); });
     return Routine(call, out, keys, axis).run([&] {
         Formula source(keys, call);
         const std::size_t along = axis_of(axis, source.shape(), call);

@@ -1,5 +1,6 @@
 // The reductions that users call, each as an operator for reduce.cpp.
 
+#include "algorithms/src/gradient/rules.hpp"
 #include "algorithms/src/parts.hpp"
 #include "algorithms/src/routine.hpp"
 #include "algorithms/src/tree.hpp"
@@ -137,6 +138,7 @@ namespace lambent::detail {
 using namespace algorithms;
 
 Strided sum_tree(const Destination& out, const Tree& tree, const ElementType& total, Axes axes, HostCall call) {
+    if (is_in_graph()) return as_one_call(out, [=](auto to) { return sum_tree(to, tree, total, axes, call); });
     return Routine(call, out, tree, total, axes).run([&] {
         Reducing work(tree, axes, call);
         work.source.convert(total);
@@ -146,6 +148,8 @@ Strided sum_tree(const Destination& out, const Tree& tree, const ElementType& to
 
 Strided statistic_tree(const Destination& out, const Tree& tree, Statistic kind, const ElementType& total, Axes axes,
                        HostCall call) {
+    if (is_in_graph())
+        return as_one_call(out, [=](auto to) { return statistic_tree(to, tree, kind, total, axes, call); });
     return Routine(call, out, tree, static_cast<int>(kind), total, axes).run([&] {
         Reducing work(tree, axes, call);
         if (kind >= Statistic::any) work.source.map(element_type<bool>(), is_not_zero);
@@ -161,8 +165,18 @@ Strided statistic_tree(const Destination& out, const Tree& tree, Statistic kind,
 }
 
 Strided extreme_tree(const Destination& out, const Tree& tree, Extreme kind, Axes axes, HostCall call) {
+    if (is_in_graph()) return as_one_call(out, [=](auto to) { return extreme_tree(to, tree, kind, axes, call); });
     return Routine(call, out, tree, kind.is_least, kind.gives_position, kind.skips_nan, axes).run([&] {
         Reducing work(tree, axes, call);
+        if (!kind.gives_position && !kind.skips_nan && tree->type.leaves.size() == 1 && varies(work.source)) {
+            const auto find = [&](const ElementType& type, bool gives_position) {
+                const Passively unfollowed;
+                return Typed{extreme_tree({type}, tree, {kind.is_least, gives_position}, axes, call), type};
+            };
+            const Typed values = find(tree->type, false);
+            stand_for_choice(values, find(element_type<int64_t>(), true), work.source, work.split, call);
+            return deliver(out, values, call);
+        }
         if (!kind.gives_position) {
             return work.into(out,
                              {[kind](const Value& a, const Value& b) { return extreme_numbers(a, b, kind); }, true});

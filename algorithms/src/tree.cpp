@@ -88,10 +88,7 @@ Tree traced_tree(const char* name, ElementType type, const Function& function, s
     for (const Tree& operand : operands) arguments = joined(std::move(arguments), zeros(operand->type));
     const auto snapshot =
         std::make_shared<const Snapshot>(name, function, arguments, type.leaves.size(), Snapshot::Writes::refused);
-    const auto repeat = [](const void* closure, const Operand* given, Operand* results) {
-        static_cast<const Snapshot*>(closure)->repeat(given, results);
-    };
-    auto node = make_map(name, std::move(type), {repeat, snapshot}, operands);
+    auto node = make_map(name, std::move(type), function_of(snapshot), operands);
     node->traced_steps = snapshot->step_count();
     for (const Strided& array : snapshot->arrays()) depend_on(*node, array);
     return node;

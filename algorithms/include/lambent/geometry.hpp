@@ -231,8 +231,7 @@ struct Between {
                 index[0] = ((index[0] % extent) + extent) % extent;
             }
         }
-        // At a whole position the next element, which might be NaN, plays no part.
-        index[1] = index[0] + (part > 0);
+        index[1] = index[0] + 1;
         if (border == Border::wrap) index[1] = select(index[1] == extent, 0, index[1]);
         for (int side = 0; side < 2; ++side) {
             is_inside[side] = border != Border::zero || (index[side] >= 0 && index[side] < extent);
@@ -272,7 +271,8 @@ auto interpolate(const A& array, Border border, Location location, const Positio
     for (int axis = rank - 1; axis >= 0; --axis) {
         for (int k = 0; k < (1 << axis); ++k) {
             const Result between = corners[k] + (axes[axis].part * (corners[k + (1 << axis)] - corners[k]));
-            corners[k] = select(axes[axis].part == 0, corners[k], between);
+            // At a whole position the next element, which might be NaN, plays no part but in the slope.
+            corners[k] = standing_in(select(axes[axis].part == 0, corners[k], between), between);
         }
     }
     return Result(corners[0]);

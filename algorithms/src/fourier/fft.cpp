@@ -3,6 +3,7 @@
 
 #include "algorithms/src/formula.hpp"
 #include "algorithms/src/fourier/lines.hpp"
+#include "algorithms/src/gradient/rules.hpp"
 #include "algorithms/src/routine.hpp"
 #include "algorithms/src/tree.hpp"
 
@@ -135,6 +136,12 @@ Strided fourier_tree(const Destination& out, const Tree& tree, Scalar part, Four
     using namespace algorithms;
     using namespace fourier;
     require_host(call);
+    if (is_in_graph()) {
+        const std::optional<Size> given = length != nullptr ? std::optional(*length) : std::nullopt;
+        return as_one_call(
+            out, [=](auto to) { return fourier_tree(to, tree, part, kind, axes, given ? &*given : nullptr, call); });
+    }
+    if (is_followed()) return fourier_on_tape(out, tree, part, kind, axes, length, call);
     std::vector<Step> steps = steps_for(tree_shape(tree, call), kind, axes, length, call);
     // It comes before the plans, so that a length that no memory could hold is refused at once.
     const Typed result = result_array(out, steps.back().shape, tree->device, call);

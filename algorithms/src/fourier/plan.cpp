@@ -1,6 +1,7 @@
 #include "algorithms/src/fourier/plan.hpp"
 
 #include "algorithms/src/fourier/lines.hpp"
+#include "runtime/src/queue/journal.hpp"
 #include "runtime/src/queue/recording.hpp"
 #include "runtime/src/queue/witness.hpp"
 
@@ -88,6 +89,7 @@ struct Key {
 Plan make_plan(const Key& key, const Tuning& tuning, HostCall call) {
     const RecordingScope at_once(nullptr);
     const WitnessScope unseen(nullptr);
+    const JournalScope unlisted(nullptr);
     Plan plan{key.length, small_primes_of(key.length).empty() ? smooth_from((2 * key.length) - 1) : key.length};
     plan.tuning = tuning;
     Table table{1};

@@ -5,6 +5,7 @@
 #include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/memory/layout.hpp"
+#include "runtime/src/queue/journal.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "runtime/src/queue/recording.hpp"
 #include "runtime/src/queue/witness.hpp"
@@ -28,7 +29,9 @@ constexpr std::int64_t most_staged_download = 4096;
 /// A contiguous array of the same shape, which the caller writes whole.
 Strided allocate_like(DeviceState& device, const Layout& like, HostCall call) {
     const Layout layout = row_major(shape_of(like), like.element_bytes, call);
-    return {allocate_bytes(device, Allocation::Kind::array, byte_count(layout), call).allocation, layout};
+    Strided array{allocate_bytes(device, Allocation::Kind::array, byte_count(layout), call).allocation, layout};
+    if (current_journal != nullptr) current_journal->allocated(array);
+    return array;
 }
 
 /// The given queue if it is one of the array's device, and otherwise that device's default.
@@ -97,19 +100,41 @@ void copy_between_devices(QueueState* queue, const Strided& to, const Strided& f
     });
 }
 
-void upload_contiguous(QueueState& queue, const Strided& to, const void* from, bool may_read_later, HostCall call) {
-    const std::int64_t bytes = byte_count(to.layout);
-    if (const Strided source = may_read_later ? find_pinned(from, bytes) : Strided{}; source.allocation) {
-        return move_bytes(queue, to, source);
-    }
-    if (bytes <= most_staged_bytes || current_recording != nullptr) {
-        const Strided staging = allocate_bytes(queue.device, Allocation::Kind::pinned, bytes, call);
-        std::memcpy(host_address(staging), from, bytes);
-        return move_bytes(queue, to, staging);
-    }
+/// Pinned memory with these bytes of the host's, unless it is better to wait for the upload.
+Strided pinned_source(DeviceState& device, const void* from, std::int64_t bytes, bool may_read_later, HostCall call) {
+    if (Strided source = may_read_later ? find_pinned(from, bytes) : Strided{}; source.allocation) return source;
+    if (bytes > most_staged_bytes && current_recording == nullptr) return {};
+    Strided staging = allocate_bytes(device, Allocation::Kind::pinned, bytes, call);
+    std::memcpy(host_address(staging), from, bytes);
+    return staging;
+}
+
+void upload_contiguous(QueueState& queue, const Strided& to, const void* from, const Strided& pinned) {
+    if (pinned.allocation) return move_bytes(queue, to, pinned);
     const ArrayUse use{&to, true};
-    const Transfer upload{Transfer::Kind::upload, pointer_of(to), {const_cast<void*>(from)}, bytes};
+    const Transfer upload{Transfer::Kind::upload, pointer_of(to), {const_cast<void*>(from)}, byte_count(to.layout)};
     queue.complete(enqueue(queue, upload, {&use, 1}));
+}
+
+void download(QueueState& queue, void* to, const Strided& pinned, const Strided& from, HostCall call) {
+    const std::int64_t bytes = byte_count(from.layout);
+    const Strided source = packed(queue, from, call);
+    const ArrayUse use{&source, false};
+    if (pinned.allocation) {
+        move_bytes(queue, pinned, source);
+    } else if (bytes <= most_staged_download && !source.allocation->is_on_host()) {
+        const Strided staging = allocate_bytes(queue.device, Allocation::Kind::pinned, bytes, call);
+        move_bytes(queue, staging, source);
+        queue.finish();
+        std::memcpy(to, host_address(staging), bytes);
+    } else {
+        enqueue(queue, {Transfer::Kind::download, {to}, pointer_of(source), bytes}, {&use, 1});
+    }
+}
+
+/// The queue for a transfer. A Graph may do it again when the one that it was given has gone.
+QueueState* lasting_queue(QueueState* queue, const Strided& array) {
+    return &queue_for(current_recording != nullptr ? nullptr : queue, array);
 }
 
 } // namespace
@@ -138,10 +163,16 @@ void fill_array(const Strided& to, const void* element, HostCall call) {
     const auto* bytes = static_cast<const unsigned char*>(element);
     const bool is_zero =
         element == nullptr || std::count(bytes, bytes + to.layout.element_bytes, 0) == to.layout.element_bytes;
-    if (!is_zero || !is_contiguous(to.layout)) return launch_fill(queue, to, element, call.location);
-    const WitnessScope unseen(nullptr);
-    if (unseen.outer != nullptr) unseen.outer->zeroed(to);
-    enqueue(queue, Transfer::Kind::zero, to);
+    const auto fill = [&] {
+        if (!is_zero || !is_contiguous(to.layout)) return launch_fill(queue, to, element, call.location);
+        const WitnessScope unseen(nullptr);
+        if (unseen.outer != nullptr) unseen.outer->zeroed(to);
+        enqueue(queue, Transfer::Kind::zero, to);
+    };
+    through_journal(fill, [&](Journal& journal, Body work) {
+        const std::size_t size = to.layout.element_bytes;
+        journal.fill(to, is_zero ? std::string(size, 0) : std::string(bytes, bytes + size), call, work);
+    });
 }
 
 void copy_array(QueueState* queue, const Strided& to, const Strided& from, HostCall call) {
@@ -152,8 +183,11 @@ void copy_array(QueueState* queue, const Strided& to, const Strided& from, HostC
     }
     if (element_count(to.layout) == 0) return;
     if (queue != nullptr && &queue->device != &from.allocation->device) require_device(queue, to, call);
-    if (&to.allocation->device != &from.allocation->device) return copy_between_devices(queue, to, from, call);
-    copy_within_device(queue_for(queue, to), to, from, call);
+    const auto copy = [&] {
+        if (&to.allocation->device != &from.allocation->device) return copy_between_devices(queue, to, from, call);
+        copy_within_device(queue_for(queue, to), to, from, call);
+    };
+    through_journal(copy, [&](Journal& journal, Body work) { journal.copy(to, from, call, work); });
 }
 
 void upload_array(QueueState* queue, const Strided& to, const void* from, std::size_t count, HostCall call) {
@@ -161,46 +195,35 @@ void upload_array(QueueState* queue, const Strided& to, const void* from, std::s
     require_device(queue, to, call);
     require_count(to, count, call);
     if (count == 0) return;
-    QueueState& used = queue_for(queue, to);
+    QueueState* used = lasting_queue(queue, to);
     const bool may_read_later = queue != nullptr || current_recording != nullptr;
-    write_packed(used, to, call,
-                 [&](const Strided& target) { upload_contiguous(used, target, from, may_read_later, call); });
+    const Strided pinned = pinned_source(used->device, from, byte_count(to.layout), may_read_later, call);
+    exchange_with_host(to, HostUse::writes, call, [=] {
+        write_packed(*used, to, call, [&](const Strided& target) { upload_contiguous(*used, target, from, pinned); });
+    });
 }
 
 void download_array(QueueState* queue, void* to, std::size_t count, const Strided& from, HostCall call) {
     require_host(call);
     require_device(queue, from, call);
     require_count(from, count, call);
-    const std::int64_t bytes = byte_count(from.layout);
-    const Strided pinned = find_pinned(to, bytes);
+    const Strided pinned = find_pinned(to, byte_count(from.layout));
     const bool waits = queue == nullptr || !pinned.allocation;
     if (waits) require_can_wait(call);
     if (!from.allocation) return;
 
-    QueueState& used = queue_for(queue, from);
-    if (count != 0) {
-        const Strided source = packed(used, from, call);
-        const ArrayUse use{&source, false};
-        if (pinned.allocation) {
-            move_bytes(used, pinned, source);
-        } else if (bytes <= most_staged_download && !source.allocation->is_on_host()) {
-            const Strided staging = allocate_bytes(used.device, Allocation::Kind::pinned, bytes, call);
-            move_bytes(used, staging, source);
-            used.finish();
-            std::memcpy(to, host_address(staging), bytes);
-            return;
-        } else {
-            enqueue(used, {Transfer::Kind::download, {to}, pointer_of(source), bytes}, {&use, 1});
-        }
-    }
-    if (waits) used.finish();
+    QueueState* used = lasting_queue(queue, from);
+    if (count != 0) exchange_with_host(from, HostUse::reads, call, [=] { download(*used, to, pinned, from, call); });
+    if (waits) used->finish();
 }
 
 Strided upload_table(QueueState& queue, std::span<const std::byte> bytes) {
     const HostCall call{"a kernel's table", nowhere()};
     const RecordingScope unrecorded(nullptr);
     Strided table = allocate_bytes(queue.device, Allocation::Kind::array, std::ssize(bytes), call);
-    if (!bytes.empty()) upload_contiguous(queue, table, bytes.data(), false, call);
+    if (!bytes.empty())
+        upload_contiguous(queue, table, bytes.data(),
+                          pinned_source(queue.device, bytes.data(), std::ssize(bytes), false, call));
     return table;
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/memory/layout.hpp"
+#include "runtime/src/queue/journal.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "runtime/src/queue/recording.hpp"
 
@@ -43,7 +44,8 @@ public:
             if (copy_) {
                 upload_array(queue_, array_, copy_.get(), count(), call_);
             } else {
-                enqueue(*queue_, Transfer::Kind::touch, array_);
+                exchange_with_host(array_, HostUse::writes, call_,
+                                   [&] { enqueue(*queue_, Transfer::Kind::touch, array_); });
             }
         } catch (...) {
             queue_->defer(std::current_exception());
@@ -72,6 +74,8 @@ std::shared_ptr<void> map_array(const Strided& array, Access access, bool is_con
     require_can_wait(call);
     if (is_const && access != Access::read) throw Error(describe(call) + " needs Access::read for an Array<const T>");
     if (element_count(array.layout) == 0) return nullptr;
+    exchange_with_host(array, access == Access::read ? HostUse::reads : HostUse::edits, call, [] {});
+    const JournalScope unseen(nullptr);
     const auto mapping = std::make_shared<HostAccess>(array, access, is_const, call);
     return {mapping, mapping->elements()};
 }

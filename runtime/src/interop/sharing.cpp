@@ -4,6 +4,7 @@
 #include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/memory/layout.hpp"
+#include "runtime/src/queue/journal.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "runtime/src/queue/recording.hpp"
 #include "support/src/settings.hpp"
@@ -72,9 +73,10 @@ void hand_over(const Strided& array, bool writes, const Queue* queue, HostCall c
         throw Error(fmt::format("{} needs a queue of the array's device, {}, but got one of {}", describe(call),
                                 device.name, state.device.name));
     }
+    exchange_with_host(array, writes ? HostUse::edits : HostUse::reads, call, [] {});
     list_alias(*array.allocation);
     if (writes) {
-        enqueue(state, Transfer::Kind::touch, array);
+        exchange_with_host(array, HostUse::writes, call, [&] { enqueue(state, Transfer::Kind::touch, array); });
     } else {
         const ArrayUse use{&array, false};
         static_cast<void>(Turn(state, {&use, 1}));

@@ -6,6 +6,7 @@
 #include "runtime/src/launch/family.hpp"
 #include "runtime/src/launch/kernel_state.hpp"
 #include "runtime/src/launch/script.hpp"
+#include "runtime/src/queue/journal.hpp"
 
 #include <lambent/error.hpp>
 #include <lambent/kernel.hpp>
@@ -23,6 +24,7 @@ namespace {
 /// The memory that a launch works in. Each thread keeps one, so a warm launch allocates nothing.
 struct Workspace {
     Recorder recorder;
+    dsl::Tape kept_tape; ///< A copy of one that is launched again with other numbers.
     FactFinder fact_finder;
     FamilyFinder family_finder;
     GuardMemory guard_memory;
@@ -130,19 +132,26 @@ void run(QueueState* queue, const Domain& domain, const dsl::Tape& tape, const d
     const dsl::LaunchFacts& facts =
         work.fact_finder.find(domain, items, driver, work.arrays, family.written(), tape.has_fine_units);
     if (facts.lacks_memory) check_arrays_exist(tape, work.arrays, family.description());
-    if (family.is_captured()) [[unlikely]]
-        family.capture(queue != nullptr ? *queue : default_queue(device), tape, facts,
-                       {domain, work.arrays, work.numbers});
-    int loaded = 0;
-    const auto prepare = [&] {
+    QueueState& chosen = queue != nullptr ? *queue : default_queue(device);
+    const Arguments arguments{domain, work.arrays, work.numbers};
+    const auto inspect = [&] {
         // A Kernel has inspected the trace that it keeps.
-        if (loaded++ == 0 && captures != Recorder::Captures::frozen)
-            dsl::inspect_blocks(tape, captures, body.run, body.closure);
+        if (captures != Recorder::Captures::frozen) dsl::inspect_blocks(tape, captures, body.run, body.closure);
     };
-    const Variant& variant =
-        family.variant(device, tape, facts, {domain, work.arrays, work.numbers}, work.guard_memory, Body(prepare));
-    for (; loaded > 0; --loaded) make_room_for_kernel();
-    enqueue(queue != nullptr ? *queue : default_queue(device), domain, tape, family, variant, facts.block, items, work);
+    const auto finish = [&] {
+        if (family.is_captured()) [[unlikely]]
+            family.capture(chosen, tape, facts, arguments);
+        int loaded = 0;
+        const auto prepare = [&] {
+            if (loaded++ == 0) inspect();
+        };
+        const Variant& variant = family.variant(device, tape, facts, arguments, work.guard_memory, Body(prepare));
+        for (; loaded > 0; --loaded) make_room_for_kernel();
+        enqueue(chosen, domain, tape, family, variant, facts.block, items, work);
+    };
+    through_journal(finish, [&](Journal& journal, Body rest) {
+        journal.launch({chosen, domain, tape, shape, options, work.arrays, work.numbers, Body(inspect)}, rest);
+    });
 }
 
 /// Launches the trace that the workspace has just recorded. Any numbers that it holds already are arguments.
@@ -175,6 +184,17 @@ void launch_again(const Domain& domain, const dsl::Tape& tape, const dsl::Hash& 
     for (const Strided& array : arrays) work.arrays.push_back(&array);
     for (const dsl::HostNumber& number : tape.numbers) work.numbers.push_back(number.bits);
     run(nullptr, domain, tape, shape, {}, Recorder::Captures::frozen, Body([] {}), work);
+}
+
+void KeptTrace::launch(QueueState* queue, const Domain& domain, std::span<const Strided> arrays,
+                       std::span<const std::uint64_t> numbers) const {
+    const Lease lease;
+    Workspace& work = *lease;
+    for (const Strided& array : arrays) work.arrays.push_back(&array);
+    work.numbers.assign(numbers.begin(), numbers.end());
+    work.kept_tape = tape;
+    for (std::size_t k = 0; k < numbers.size(); ++k) work.kept_tape.numbers[k].bits = numbers[k];
+    run(queue, domain, work.kept_tape, shape, options(), Recorder::Captures::frozen, Body([] {}), work);
 }
 
 void launch_kernel(KernelState& kernel, QueueState* queue, const Domain& domain, const void* signature,

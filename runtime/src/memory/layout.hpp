@@ -34,6 +34,9 @@ inline ByteRange range_of(const Layout& layout) {
     return range;
 }
 
+/// Whether two of its elements may be the same, as after broadcasting.
+bool overlaps_itself(const Layout& layout);
+
 /// Whether two views of one allocation have a byte in common. Unlike their ranges of addresses, it tells two columns
 /// apart. Views so tangled that a short search cannot settle it count as sharing.
 bool share_bytes(const Layout& a, const Layout& b);

@@ -69,6 +69,18 @@ private:
 
 } // namespace
 
+bool overlaps_itself(const Layout& layout) {
+    std::array<std::pair<std::int64_t, std::int64_t>, max_rank> axes{};
+    for (int axis = 0; axis < layout.rank; ++axis) axes[axis] = {std::abs(layout.strides[axis]), layout.shape[axis]};
+    std::ranges::sort(axes);
+    std::int64_t reach = 0;
+    for (const auto& [stride, extent] : axes) {
+        if (extent > 1 && stride <= reach) return true;
+        reach += stride * std::max<std::int64_t>(extent - 1, 0);
+    }
+    return false;
+}
+
 bool share_bytes(const Layout& a, const Layout& b) {
     const ByteRange first = range_of(a);
     const ByteRange second = range_of(b);

@@ -2,6 +2,7 @@
 #include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/memory/layout.hpp"
+#include "runtime/src/queue/journal.hpp"
 #include "runtime/src/queue/profile.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "runtime/src/queue/recording.hpp"
@@ -110,6 +111,7 @@ public:
         recording_.outer = current_recording;
         {
             const RecordingScope scope(&recording_);
+            const JournalScope listed(&calls_);
             body.run(body.closure);
         }
         refuse_rebinding(recording_);
@@ -138,6 +140,11 @@ public:
             throw LaunchError(fmt::format("{} needs a queue of the graph's device, {}, but got one of {}",
                                           describe(call), recording_.device->name, queue.device.name));
         }
+        through_journal([&] { run(queue); }, [&](Journal& journal, Body work) { journal.repeat(calls_, work); });
+    }
+
+private:
+    void run(QueueState& queue) {
         const std::scoped_lock lock(mutex_);
         if (current_recording != nullptr) return add_to(*current_recording, queue);
         const bool is_captured = captured_ && (!reporting_ || &queue == &default_queue(queue.device));
@@ -152,7 +159,6 @@ public:
         }
     }
 
-private:
     /// Hands the steps to the driver, if each replay would make the very same calls and copy only pinned host memory.
     void capture() {
         std::vector<const Submission*> reporting;
@@ -219,6 +225,7 @@ private:
 
     std::mutex mutex_; ///< A replay writes its queue's report buffer into the steps' arguments.
     Recording recording_;
+    CallList calls_;
     std::vector<ArrayUse> uses_;
     std::unique_ptr<backends::Replay> captured_;
     std::shared_ptr<const CapturedLaunches> reporting_; ///< If there are any, `captured_` is for the default queue.

@@ -3,6 +3,7 @@
 #include "runtime/src/base/host_call.hpp"
 #include "runtime/src/memory/allocation.hpp"
 #include "runtime/src/memory/layout.hpp"
+#include "runtime/src/queue/keeper.hpp"
 #include "runtime/src/queue/profile.hpp"
 
 #include <algorithm>
@@ -165,6 +166,7 @@ DeviceState& device_of(const QueueState& queue) { return queue.device; }
 
 Turn::Turn(QueueState& queue, std::span<const ArrayUse> uses) : queue_(&queue) {
     require_own_process();
+    if (Keeper::count.load(std::memory_order_relaxed) != 0) Keeper::before_work(uses);
     lock_ = std::unique_lock(queue.mutex_);
     ++queue.issued_;
     if (const Point blocker = claim(uses); blocker.queue != nullptr) claim_behind(blocker, uses);

@@ -1,0 +1,56 @@
+#pragma once
+
+// The gradient of a launch, as more traces. They are launched as any are, and so are cached, tuned and checked too.
+
+#include "jit/src/executable.hpp"
+#include "jit/src/passes/derivatives/derivatives.hpp"
+#include "runtime/src/queue/journal.hpp"
+
+#include <atomic>
+
+namespace lambent::detail {
+
+struct DerivedTrace : KeptTrace {
+    struct Array {
+        jit::Part part = jit::Part::before;
+        std::uint32_t original = 0; ///< Which of the launch's arrays it is that part of.
+        bool writes = false;
+    };
+
+    std::vector<Array> arrays;
+    /// For each host number, its Parameter::source; or no_value for one that stays as the tape has it.
+    std::vector<std::uint32_t> numbers;
+};
+
+/// As jit::Pullback.
+struct Derivation {
+    std::vector<jit::Binding> bindings;
+    std::vector<bool> reads, writes; ///< What the launch itself does to each array.
+    std::vector<jit::Fields> varied;
+    bool is_repeatable = true;
+
+    std::optional<KeptTrace> silent{}; ///< The launch without its prints, if it has any.
+    std::optional<DerivedTrace> logging{}, gathering{}, reverse{};
+    std::array<std::int64_t, max_rank> gathering_size{};
+    int log_word = 0;
+    std::optional<int> known_log_depth{};
+    std::shared_ptr<std::atomic<int>> deepest_log{}; ///< That any such launch has needed so far.
+};
+
+/// The derivation that serves a launch. `arrays` says what varies. It is made at the first launch with these sizes,
+/// and again if an integer that it relied on changes.
+std::shared_ptr<const Derivation> derivation_for(const KeptTrace& trace, const TracedLaunch& launch,
+                                                 std::vector<jit::Givens::Array> arrays);
+
+/// What a derivation may rely on.
+struct Specifics {
+    const TracedLaunch& launch;
+    const std::vector<jit::Givens::Array>& arrays;
+    const std::vector<bool>& is_parameter; ///< For each host number.
+    const std::vector<bool>& is_steady;    ///< Likewise: analyses may use its value.
+};
+
+/// The folder `compiler` defines it, or without that compiler_absent.cpp.
+Derivation derive(const KeptTrace& trace, const Specifics& specifics);
+
+} // namespace lambent::detail
