@@ -39,7 +39,9 @@ Object describe(const Summary& summary) {
                   {"cases", summary.cases},
                   {"geometric_mean", summary.geometric_mean},
                   {"lowest", summary.lowest},
-                  {"lowest_case", summary.lowest_case}};
+                  {"lowest_case", summary.lowest_case},
+                  {"highest", summary.highest},
+                  {"highest_case", summary.highest_case}};
 }
 
 Object describe(const Table& table) {

@@ -20,9 +20,9 @@ double quantile(std::vector<double> values, double share) {
 Summary summary_of(const std::string& peer, const std::vector<std::pair<double, std::string>>& ratios) {
     double logarithms = 0;
     for (const auto& [ratio, name] : ratios) logarithms += std::log(ratio);
-    const auto [lowest, name] = std::ranges::min(ratios);
+    const auto [lowest, highest] = std::ranges::minmax(ratios);
     const int cases = static_cast<int>(ratios.size());
-    return {peer, cases, std::exp(logarithms / cases), lowest, name};
+    return {peer, cases, std::exp(logarithms / cases), lowest.first, lowest.second, highest.first, highest.second};
 }
 
 std::vector<Summary> summarise(const Table& table, std::size_t ours, bool only_held_out) {
@@ -123,9 +123,9 @@ void print_row(const Row& row) {
 void print_summaries(const Table& table) {
     for (const Summary& summary : summarise(table)) {
         if (summary.cases == 1) continue;
-        fmt::print("{}{} against {}: geometric mean {:.2f} over {} cases, lowest {:.2f} ({})\n", summary.version,
-                   summary.is_held_out ? ", held out," : "", summary.peer, summary.geometric_mean, summary.cases,
-                   summary.lowest, summary.lowest_case);
+        fmt::print("{}{} against {}: geometric mean {:.2f} over {} cases, lowest {:.2f} ({}), highest {:.2f} ({})\n",
+                   summary.version, summary.is_held_out ? ", held out," : "", summary.peer, summary.geometric_mean,
+                   summary.cases, summary.lowest, summary.lowest_case, summary.highest, summary.highest_case);
     }
 }
 

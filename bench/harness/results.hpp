@@ -50,6 +50,8 @@ struct Summary {
     double geometric_mean = 0;
     double lowest = 0;
     std::string lowest_case;
+    double highest = 0;
+    std::string highest_case;
     std::string version{};    ///< Of Lambent's.
     bool is_held_out = false; ///< It is over those cases alone.
 };

@@ -60,6 +60,7 @@ public:
     /// The byte that fills the output before a check: all ones, which is a NaN, unless the kernel needs zeros there.
     std::uint8_t filler = 0xff;
     std::vector<Bytes> inputs;
+    std::vector<lambent::Array<std::uint8_t>> input_arrays; ///< The same on the device.
     std::vector<Number> numbers;
 
     /// Launches Lambent's version.
@@ -86,7 +87,9 @@ public:
         for (std::int64_t i = 0; i < count; ++i) host[i] = element(i);
         storage_.push_back(values);
         inputs.push_back(std::as_bytes(host));
-        return {host, lambent::Array<T>(host, device_)};
+        const lambent::Array<T> array(host, device_);
+        input_arrays.push_back(array.template as<std::uint8_t>());
+        return {host, array};
     }
 
 private:
