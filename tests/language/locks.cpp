@@ -174,6 +174,35 @@ TEST_CASE("threads that take a lock also vote, shuffle and sum") {
     if (runs([&] { launch(grid, body); })) CHECK(total.read(0) == blocks * expected);
 }
 
+TEST_CASE("lanes meet right after the store that frees their lock") {
+    using Meeting = Var<int> (*)(const Var<int>& one);
+    const std::array<Meeting, 4> meetings{
+        [](const Var<int>&) { return cast<int>(warp_any(Var<bool>(true))); },
+        [](const Var<int>& one) { return cast<int>(warp_all(one > 0)); },
+        [](const Var<int>& one) { return shuffle(one, 3); },
+        [](const Var<int>& one) { return shuffle_xor(one, 1); },
+    };
+    const Array<int> ones(std::vector(256, 1));
+    for (std::size_t kind = 0; kind < meetings.size(); ++kind) {
+        CAPTURE(kind);
+        const Array<int> lock(1);
+        const Array<int> total(1);
+        const Array<int> seen(256);
+        const auto body = [&] {
+            const Var<int> own = (32 * thread_idx().y) + thread_idx().x;
+            const Var<int> one = ones[own];
+            $while (atomic_compare_exchange(lock[0], 0, 1) != 0) {
+            }
+            fenced([&] { total[0] += one; });
+            atomic_store(lock[0], 0);
+            seen[own] = meetings[kind](one);
+        };
+        if (!runs([&] { launch(Grid{.blocks = {1}, .threads = {32, 8}}, body); })) continue;
+        CHECK(total.read(0) == 256);
+        CHECK(seen.to_vector() == ones.to_vector());
+    }
+}
+
 TEST_CASE("a warp holds a lock while its lanes meet, and they take another") {
     const Array<int> outer(1);
     const Array<int> inner(2);

@@ -227,3 +227,32 @@ TEST_CASE("the members of a node that another node names are loaded together") {
         store %i %sum buffer=0 scale=4 alignment=4)"));
     CHECK(count(ptx, "ld.global.nc.v2.b32") == 1);
 }
+
+TEST_CASE("a vote or a shuffle follows an idle instruction only in a kernel that takes a lock") {
+    const std::string_view spin = R"(%loop = begin_loop
+          %held = atomic_exchange i32 %zero %one buffer=1 scale=4 alignment=4
+          %free = equal bool %held %zero
+          begin_if %free
+            leave %loop
+          end
+        end)";
+    for (const std::string_view meeting : {"ballot u32 %c", "shuffle i32 %t %one"}) {
+        const auto idle_instructions = [&](std::string_view first) {
+            const Kernel kernel = parse(fmt::format(R"(kernel "lock" block=64,1,1
+                buffer 0 global alignment=4 small
+                buffer 1 global alignment=4 small
+                %t = thread_index i32 axis=0
+                %c = cast bool %t
+                %zero = constant i32 0
+                %one = constant i32 1
+                {}
+                atomic_store %zero %zero buffer=1 scale=4 alignment=4
+                %r = {}
+                store %t %r buffer=0 scale=4 alignment=4)",
+                                                    first, meeting));
+            return count(ptx_of(kernel), "pmevent");
+        };
+        CHECK(idle_instructions(spin) == 1);
+        CHECK(idle_instructions("") == 0);
+    }
+}

@@ -130,7 +130,8 @@ public:
     std::optional<llvm::Value*> emit(const Instruction& instruction, Operands operands) override {
         const std::size_t axis = instruction.immediate;
         // The assembler gathers a warp as early as it can, even before the store that frees the lanes that still spin.
-        if (waits_for_lanes_ && jit::info(instruction.op).effect == jit::Effect::syncs) {
+        const jit::Effect effect = jit::info(instruction.op).effect;
+        if (waits_for_lanes_ && (effect == jit::Effect::syncs || effect == jit::Effect::gathers)) {
             builder_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder_.getVoidTy(), false),
                                                      ptx::idle_instruction, "~{memory}", true));
         }
