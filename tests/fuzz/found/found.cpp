@@ -440,3 +440,22 @@ TEST_CASE("what only some threads did under a test of the whole block stays thei
         CHECK(noted.to_vector() == expected);
     }
 }
+
+TEST_CASE("a shifted integer overflows a Half in a block of one thread, which has no vectors") {
+    const Grid alone{.blocks = {1}, .threads = {1}};
+    const Array<std::int16_t> in(std::vector<std::int16_t>{3});
+    const Array<std::int64_t> whole(1);
+    launch(alone, [&] { whole[0] = cast<std::int64_t>(cast<Half>(in[0] << 28)); });
+    CHECK(whole.read(0) == std::numeric_limits<std::int64_t>::max());
+
+    const Half infinity = std::numeric_limits<Half>::infinity();
+    const Array<Half> halves(std::vector(3, infinity));
+    for (const int factor : {75, 257}) { // the second makes it a parameter
+        launch(alone, [&] {
+            halves[1] = cast<Half>(in[0] << 28);
+            halves[2] = halves[0] - cast<Half>(Var<int>(factor) << 24);
+        });
+        CHECK(halves.read(1) == infinity);
+        CHECK(isnan(halves.read(2)));
+    }
+}
