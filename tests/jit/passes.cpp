@@ -60,6 +60,7 @@ TEST_CASE("each pass gives what its text files say") {
         {"hoist_invariants", hoist_invariants},
         {"narrow_integers", narrow_integers},
         {"optimize", optimize},
+        {"promote_variables", promote_variables},
         {"remove_dead_code", remove_dead_code},
         {"remove_dead_stores", remove_dead_stores},
         {"remove_trivial_phis", remove_trivial_phis},
