@@ -4,6 +4,7 @@
 
 #include <lambent/fft.hpp>
 #include <lambent/geometry.hpp>
+#include <lambent/gradient.hpp>
 #include <lambent/io.hpp>
 #include <lambent/lambent.hpp>
 #include <lambent/sparse.hpp>
