@@ -256,3 +256,20 @@ TEST_CASE("a vote or a shuffle follows an idle instruction only in a kernel that
         CHECK(idle_instructions("") == 0);
     }
 }
+
+TEST_CASE("a warp adds up its reals before an atomic sum to one element, unless the old value is used") {
+    const auto shuffles = [](std::string_view index, std::string_view last) {
+        const Kernel kernel = parse(fmt::format(R"(kernel "sum" block=64,1,1
+            buffer 0 global alignment=4 small
+            %t = thread_index i32 axis=0
+            %zero = constant i32 0
+            %x = cast f32 %t
+            %old = atomic_add f32 {} %x buffer=0 scale=4 alignment=4
+            {})",
+                                                index, last));
+        return count(ptx_of(kernel), "shfl.sync");
+    };
+    CHECK(shuffles("%zero", "") == 5);
+    CHECK(shuffles("%t", "") == 0);
+    CHECK(shuffles("%zero", "store %t %old buffer=0 scale=4 offset=4 alignment=4") == 0);
+}

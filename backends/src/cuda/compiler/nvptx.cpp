@@ -17,6 +17,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 
 namespace lambent::backends::cuda {
 namespace {
@@ -57,6 +58,21 @@ std::vector<bool> find_broadcast_buffers(const jit::Kernel& kernel) {
     return broadcast;
 }
 
+/// The atomic sums of reals that a whole warp is likely to make to one element, and whose results nothing uses. The
+/// assembler joins those of integers by itself.
+std::set<const Instruction*> find_common_sums(const jit::Kernel& kernel) {
+    std::set<const Instruction*> sums;
+    for (const Instruction& instruction : kernel.code) {
+        if (instruction.op == Op::atomic_add && jit::is_real(instruction.type)) sums.insert(&instruction);
+        for (const jit::Value operand : instruction.inputs()) sums.erase(&kernel[operand]);
+    }
+    if (sums.empty() || kernel.math == Math::strict || jit::may_wait(kernel)) return {};
+    const jit::Lanes lanes = jit::find_lanes(kernel, jit::find_ranges(kernel),
+                                             jit::Packing::along(std::max(kernel.rank - 1, 0), jit::warp_size));
+    std::erase_if(sums, [&](const Instruction* sum) { return lanes.varies(sum->operands[0]); });
+    return sums;
+}
+
 /// Whether the kernel makes a real number of an integer that may be too large for a half.
 bool converts_wide_integers(const jit::Kernel& kernel) {
     return std::ranges::any_of(kernel.code, [&](const Instruction& instruction) {
@@ -70,8 +86,8 @@ class Nvptx final : public jit::ThreadTarget {
 public:
     Nvptx(llvm::Module& module, int capability, const jit::Kernel& kernel)
         : module_(module), builder_(module.getContext()), capability_(capability), kernel_(kernel),
-          broadcast_(find_broadcast_buffers(kernel)), has_exits_(jit::uses(kernel, Op::exit)),
-          converts_integers_(converts_wide_integers(kernel)),
+          broadcast_(find_broadcast_buffers(kernel)), common_sums_(find_common_sums(kernel)),
+          has_exits_(jit::uses(kernel, Op::exit)), converts_integers_(converts_wide_integers(kernel)),
           waits_for_lanes_(jit::find_wait_for_neighbour(kernel) != jit::no_value),
           dynamic_shared_(jit::bytes_in(kernel, Space::shared) > most_static_shared_bytes) {}
 
@@ -135,6 +151,7 @@ public:
             builder_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder_.getVoidTy(), false),
                                                      ptx::idle_instruction, "~{memory}", true));
         }
+        if (capability_ >= 70 && common_sums_.contains(&instruction)) return add_as_warp(instruction, operands);
         switch (instruction.op) {
         case Op::parameter: return parameter(instruction);
         case Op::item_index: return item_index(instruction);
@@ -272,6 +289,36 @@ private:
         return builder_.CreateBitCast(result, type);
     }
 
+    /// If all lanes are here and name one element, the first adds their total. If not, each adds its own term.
+    llvm::Value* add_as_warp(const Instruction& sum, Operands operands) {
+        const auto new_block = [&] { return llvm::BasicBlock::Create(module_.getContext(), "", function_); };
+        llvm::BasicBlock *before = builder_.GetInsertBlock(), *joins = new_block(), *adds = new_block(),
+                         *after = new_block();
+        llvm::Value* lanes = call(intrinsic::nvvm_activemask, {});
+        llvm::Value* match = call(intrinsic::nvvm_match_all_sync_i64p,
+                                  {lanes, builder_.CreatePtrToInt(operands[0], builder_.getInt64Ty())});
+        builder_.CreateCondBr(builder_.CreateICmpEQ(builder_.CreateExtractValue(match, 0), whole_warp()), joins, adds);
+
+        builder_.SetInsertPoint(joins);
+        llvm::Value* total = operands[1];
+        for (int distance = jit::warp_size / 2; distance > 0; distance /= 2) {
+            const std::array<llvm::Value*, 2> moved{total, builder_.getInt32(distance)};
+            total = builder_.CreateFAdd(total, shuffle(intrinsic::nvvm_shfl_sync_bfly_i32, moved, jit::warp_size - 1));
+        }
+        builder_.CreateCondBr(builder_.CreateIsNull(call(intrinsic::nvvm_read_ptx_sreg_laneid, {})), adds, after);
+
+        builder_.SetInsertPoint(adds);
+        llvm::PHINode* term = builder_.CreatePHI(total->getType(), 2);
+        term->addIncoming(operands[1], before);
+        term->addIncoming(total, joins);
+        builder_.CreateAtomicRMW(llvm::AtomicRMWInst::FAdd, operands[0], term, llvm::Align(sum.access.alignment),
+                                 llvm::AtomicOrdering::Monotonic,
+                                 atomic_scope(kernel_.buffers[sum.access.buffer].space));
+        builder_.CreateBr(after);
+        builder_.SetInsertPoint(after);
+        return nullptr;
+    }
+
     /// A line of PTX that does nothing but give a result.
     llvm::Value* compute(const std::string& line, const std::string& registers, llvm::Type* type,
                          llvm::Value* operand) {
@@ -320,6 +367,7 @@ private:
     int capability_;
     const jit::Kernel& kernel_;
     std::vector<bool> broadcast_;
+    std::set<const Instruction*> common_sums_;
     bool has_exits_;
     bool converts_integers_;
     bool waits_for_lanes_;
