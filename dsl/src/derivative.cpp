@@ -94,8 +94,7 @@ void require_linear(const Reals& seeds, Location location) {
             } else if (!is_linear(step, taken)) {
                 recorder.locate(location);
                 recorder.fail("the rule of with_gradient() must be linear in its seed, so it may only add, scale and "
-                              "choose what comes from that, which " +
-                              dsl::describe(recorder.tape.sites[step.site]) + " does not");
+                              "choose what comes from that");
             }
             if (!depends[target]) is_growing = depends[target] = true;
         }

@@ -77,7 +77,7 @@ template <class T>
 Var<T> Exact<T>::logb(const Var<T>& x) {
     const LibraryScope library;
     const Var<T> finite = select(x == 0, -std::numeric_limits<T>::infinity(), cast<T>(Real<T>::exponent(x)));
-    return select(isfinite(x), finite, abs(x));
+    return select(isfinite(x), finite, abs(detached(x)));
 }
 
 template <class T>

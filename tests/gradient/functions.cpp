@@ -200,3 +200,9 @@ TEST_CASE("at a kink or a tie, the derivative is that of what was chosen") {
                   AT(clamp(p.x, p.y, p.z), 2, 1, 2), AT(select(p.x >= p.y, p.x, p.y), 1, 1, 0)},
                  along({1, 0, 0}));
 }
+
+TEST_CASE("logb has no slope, even at an infinity or a NaN") {
+    const Array<double> x = array_of({0, -1});
+    launch(2, [&](Index i) { x[i] = jvp([](const Real& v) { return logb(1 / sqrt(v)); }, x[i], 1.0).slope; });
+    CHECK(x.to_vector() == vector<double>{0, 0});
+}

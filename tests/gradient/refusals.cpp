@@ -139,3 +139,20 @@ TEST_CASE("a tape refuses the wrong arrays, and calls in the wrong order") {
     CHECK_HAS(stranger, "input");
     CHECK(tape.gradient(x).to_vector() == vector<double>{6, 8});
 }
+
+TEST_CASE("a varying real that threads store under a lock is refused, since the order decides which stays") {
+    const Array<double> x = array_of({3, 1, 2}), least(1);
+    const Array<int> lock(1);
+    const auto keep_least = [&] {
+        $while (atomic_exchange(lock[0], 1) != 0) {
+        }
+        fence();
+        $if (x[block_idx().x] < least[0]) least[0] = x[block_idx().x];
+        fence();
+        atomic_store(lock[0], 0);
+    };
+    const std::string message =
+        message_of<TraceError>([&] { GradientTape({x}, [&] { launch(Grid{{3}, {1}}, keep_least); }); });
+    CHECK_HAS(message, "fence()");
+    CHECK_HAS(message, "detach");
+}

@@ -152,3 +152,32 @@ TEST_CASE("items take several slots each from an atomic counter") {
         return loss;
     });
 }
+
+TEST_CASE("each plane may be shifted its own way, with a border that wraps or clamps") {
+    constexpr int count = 9;
+    const Array<double, 2> now = noise(3 * count).reshape(3, count);
+    for (const bool wraps : {false, true}) {
+        CAPTURE(wraps);
+        check_differences({now}, [&] {
+            const Array<double> next(count);
+            launch(count, [&](Index i) {
+                const auto at = [&](int plane, int by) -> Real {
+                    return now(plane, wraps ? (i + by + count) % count : clamp(i + by, 0, count - 1));
+                };
+                next[i] = at(0, -1) * at(1, 2) * sin(at(2, 0));
+            });
+            return next;
+        });
+    }
+}
+
+TEST_CASE("all items may read the same elements in a loop, in whole warps and in part of one") {
+    const Array<double> weights = noise(5), x = noise(1000, 2);
+    check_differences({weights}, [&] {
+        const Array<double> out(x.size());
+        launch(x.size(), [&](Index i) {
+            for (auto k : range(cast<int>(i / 200) + 1)) out[i] += sin(weights[k] * x[i]);
+        });
+        return out;
+    });
+}

@@ -4,8 +4,7 @@
 
 #include <lambent/derivative.hpp>
 #include <lambent/expression.hpp>
-
-#include <span>
+#include <lambent/launch.hpp>
 
 #include <span>
 

@@ -91,7 +91,7 @@ void scan_on_tape(const Formula& source, const Scan& scan, Device device, HostCa
     launch_items({runs}, call, [&](const Indices& indices) {
         const Index run = as<int64_t>(indices[0]);
         const bool has_initial = !scan.initial.empty();
-        const Value total = converted_to(scan.type, has_initial ? user_constant(scan.initial) : Value{});
+        const Value total = converted_to(scan.type, has_initial ? user_constant(scan.initial) : zeros(scan.type));
         if (through) {
             LAMBENT_IF (run > 0) {
                 take_in(total, Memory(*through)(run - 1), !has_initial, scan);

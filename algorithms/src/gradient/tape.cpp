@@ -62,13 +62,6 @@ void require_no_journal(HostCall call) {
     if (current_journal != nullptr) fail(call, "cannot stand in the body of a GradientTape");
 }
 
-/// Whether every element of `part` is one of `whole`'s.
-bool is_part_of(const Layout& part, const Layout& whole) {
-    if (part.element_bytes != whole.element_bytes || !range_of(whole).covers(range_of(part))) return false;
-    const ByteRange range = range_of(whole);
-    return part == whole || (range.end - range.begin == byte_count(whole) && !overlaps_itself(whole));
-}
-
 } // namespace
 
 void GradientTape::record(std::span<const TapeInput> inputs, Body body, TapeOptions options, Location location) {
@@ -98,6 +91,7 @@ void GradientTape::record(std::span<const TapeInput> inputs, Body body, TapeOpti
         follower.check_strangers();
     }
     ledger.keeper.copy_shared_memory();
+    ledger.peak_bytes = std::max(ledger.peak_bytes, ledger.held_bytes());
     for (TapeState::Input& input : state_->inputs) {
         if (input.handle != nullptr) input.last.emplace(*input.handle);
     }
@@ -137,7 +131,7 @@ Strided GradientTape::find(const Strided& input, Location location) const {
         if (known.first.is_in(input) && is_part_of(input.layout, known.first.layout))
             return result(known, input.layout);
     }
-    fail(call, "needs one of the tape's inputs, or a view of one that is contiguous, but got another array");
+    fail(call, "needs one of the tape's inputs, or a view of one, but got another array");
 }
 
 TapeStats GradientTape::stats() const {

@@ -162,9 +162,10 @@ using std::bit_cast;
 
 /// The number of type T with the same bits.
 template <detail::Number T, detail::Number From>
-Var<T> bit_cast(const Var<From>& value) {
+Var<T> bit_cast(const Var<From>& value, detail::Location location = detail::here()) {
     static_assert(sizeof(T) == sizeof(From) && !std::is_same_v<T, bool> && !std::is_same_v<From, bool>,
                   "lambent: bit_cast needs two types of one size, and neither may be bool");
+    detail::locate(location);
     return detail::record<T>(detail::Op::bit_cast, value);
 }
 

@@ -37,6 +37,9 @@ inline ByteRange range_of(const Layout& layout) {
 /// Whether two of its elements may be the same, as after broadcasting.
 bool overlaps_itself(const Layout& layout);
 
+/// Whether `part` is a slice of `whole`, with its axes in any order; or any view within it, if `whole` has no gaps.
+bool is_part_of(const Layout& part, const Layout& whole);
+
 /// Whether two views of one allocation have a byte in common. Unlike their ranges of addresses, it tells two columns
 /// apart. Views so tangled that a short search cannot settle it count as sharing.
 bool share_bytes(const Layout& a, const Layout& b);

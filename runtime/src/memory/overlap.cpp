@@ -81,6 +81,37 @@ bool overlaps_itself(const Layout& layout) {
     return false;
 }
 
+bool is_part_of(const Layout& part, const Layout& whole) {
+    const ByteRange range = range_of(whole);
+    if (part == whole) return true;
+    if (part.element_bytes != whole.element_bytes || !range.covers(range_of(part)) || overlaps_itself(whole))
+        return false;
+    if (range.end - range.begin == byte_count(whole)) return true;
+
+    // From the longest stride to the shortest, each takes what it can of an element's distance from the lowest.
+    std::array<std::pair<std::int64_t, std::int64_t>, max_rank> axes{};
+    for (int axis = 0; axis < whole.rank; ++axis) {
+        if (whole.shape[axis] > 1)
+            axes[axis] = {std::abs(whole.strides[axis]) * whole.element_bytes, whole.shape[axis]};
+    }
+    std::ranges::sort(axes, std::greater());
+    const std::int64_t first = range_of(part).begin - range.begin;
+    std::array<std::int64_t, max_rank + 1> rests{first};
+    for (int axis = 0; axis < part.rank; ++axis)
+        rests[axis + 1] = first + (part.shape[axis] > 1 ? std::abs(part.strides[axis]) * part.element_bytes : 0);
+    for (const auto& [stride, extent] : axes) {
+        if (stride == 0) break;
+        std::int64_t lowest = rests[0] / stride, highest = lowest;
+        for (int axis = 0; axis < part.rank; ++axis) {
+            const std::int64_t reach = ((rests[axis + 1] / stride) - (rests[0] / stride)) * (part.shape[axis] - 1);
+            (reach < 0 ? lowest : highest) += reach;
+        }
+        if (lowest < 0 || highest >= extent) return false;
+        for (std::int64_t& rest : rests) rest %= stride;
+    }
+    return std::ranges::count(rests, 0) == std::ssize(rests);
+}
+
 bool share_bytes(const Layout& a, const Layout& b) {
     const ByteRange first = range_of(a);
     const ByteRange second = range_of(b);

@@ -141,6 +141,34 @@ std::vector<Value> Activity::working(Traffic::Group group, Span within) const {
     return found;
 }
 
+/// The reverse sweep has the barriers that order threads, but not the fences.
+bool Activity::may_be_handed_over(Value access) const {
+    const Traffic::Group group = traffic.group(access);
+    if (!has_handshakes_ || !traffic.is_written(group) || is_owned(group)) return false;
+    if (traffic.space(access) != Space::shared) return true;
+    // It is safe between two barriers, if no way from one to the other meets a fence.
+    const auto has_fence = [&](Value begin, Value end) {
+        return std::ranges::count(std::span(kernel.code).subspan(begin, end - begin), Op::fence, &Instruction::op) != 0;
+    };
+    for (const int step : {-1, 1}) {
+        Value anchor = access;
+        for (Value value = access; span.contains(value); value += step) {
+            const Instruction& next = kernel[value];
+            const Value parent = regions.parent(value);
+            if (next.op == Op::fence) return true;
+            if (next.op == Op::barrier &&
+                (parent == no_value || (parent != anchor && regions.contains(parent, anchor))))
+                break;
+            if (step > 0 && next.op == Op::leave) anchor = std::min(anchor, next.operands[0]);
+            const Value loop = step < 0 ? value : parent;
+            const bool may_go_round =
+                loop != no_value && kernel[loop].op == Op::begin_loop && (step < 0 || value + 1 == regions.end(loop));
+            if (may_go_round && has_fence(loop, regions.end(loop))) return true;
+        }
+    }
+    return false;
+}
+
 void Activity::check_atomics(Traffic::Group group, std::span<const Value> accesses) const {
     const auto is_extreme = [&](Value access) {
         return kernel[access].op == Op::atomic_min || kernel[access].op == Op::atomic_max;
@@ -152,7 +180,7 @@ void Activity::check_atomics(Traffic::Group group, std::span<const Value> access
         const Op op = kernel[access].op;
         if (op == Op::atomic_store || (op == Op::atomic_load && has_atomic_writes))
             refuse(access, fmt::format("an {} of a varying real, which other threads may change,", info(op).name));
-        if (has_handshakes_ && op == Op::load && traffic.is_written(group))
+        if (!is_atomic(op) && may_be_handed_over(access))
             refuse(access, "a varying real that threads may hand to each other with fence()");
     }
     if (extreme == accesses.end()) return;

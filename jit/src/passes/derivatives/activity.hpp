@@ -50,6 +50,7 @@ private:
     void note_uses(Value value, const std::function<void(Value)>& use);
     bool find_work(Value value) const;
     void settle_group(Traffic::Group group);
+    bool may_be_handed_over(Value access) const;
     void check_atomics(Traffic::Group group, std::span<const Value> accesses) const;
 
     std::vector<bool> varies_, is_used_, has_work_;

@@ -1,5 +1,9 @@
 #include "jit/src/passes/derivatives/emit.hpp"
 
+#include "jit/src/passes/derivatives/addresses.hpp"
+#include "jit/src/passes/passes.hpp"
+#include "jit/src/verify.hpp"
+
 #include <bit>
 #include <set>
 
@@ -85,6 +89,14 @@ void copy_words(Builder& out, const Words& to, Value to_place, const Words& from
         const Value value = out.access(Op::load, from.type, from.access(), {within(from_place)});
         out.access(Op::store, to.type, to.access(), {within(to_place), value});
     });
+}
+
+void tidy(Kernel& kernel) {
+    verify_if_asked(kernel, "pull_back");
+    LAMBENT_RUN(promote_variables, kernel);
+    LAMBENT_RUN(remove_trivial_phis, kernel);
+    LAMBENT_RUN(simplify, kernel);
+    LAMBENT_RUN(place_addresses, kernel);
 }
 
 } // namespace lambent::jit::derivatives

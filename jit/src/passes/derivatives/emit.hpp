@@ -38,4 +38,7 @@ void fill_with_zeros(Builder& out, const Words& words);
 /// The places are i32s that count copies, or no_value for the first.
 void copy_words(Builder& out, const Words& to, Value to_place, const Words& from, Value from_place);
 
+/// Turns the Variables of new code into values, and drops what nothing needs.
+void tidy(Kernel& kernel);
+
 } // namespace lambent::jit::derivatives

@@ -17,6 +17,9 @@ namespace {
 /// The kernel is copied for each neighbour, so there must not be too many of those, nor too much of it.
 constexpr std::size_t most_neighbours = 128, most_instructions = 400'000;
 
+/// An atomic sum takes about as long as this many operations on reals.
+constexpr int atomic_cost = 60;
+
 using Distance = std::array<std::int64_t, max_rank>;
 
 /// An atomic sum whose element lies a few known distances from its item.
@@ -25,6 +28,7 @@ struct Sum {
     std::array<Shifts, max_rank> shifts{};
     std::vector<std::int64_t> view{};  ///< The layout that it goes through, and which of its axes follow the item.
     std::vector<std::int64_t> plane{}; ///< Its other indices, and its member.
+    std::vector<std::optional<std::int64_t>> place{}; ///< The same as numbers, where those are known.
 
     bool reaches(const Distance& distance, int rank) const {
         for (int axis = 0; axis < rank; ++axis) {
@@ -49,8 +53,37 @@ public:
     }
 
     void run(Pullback& pullback) {
-        if (sums_.empty()) return;
+        if (!sums_.empty()) gather(pullback);
+        Rewriter rest(*pullback.reverse);
+        for (Value value = 0; value < old_.code.size(); ++value) {
+            const Instruction sum = rest.translate(value);
+            if (sole_.contains(value))
+                add_to_element(rest, sum, sum.operands[0], sum.operands[1]);
+            else if (!pullback.gathering || !sums_.contains(value))
+                rest.keep(value);
+        }
+    }
+
+private:
+    static void add_to_element(Builder& out, const Instruction& sum, Value offset, Value term) {
+        const Value before = out.access(Op::load, sum.type, sum.access, {offset});
+        out.access(Op::store, sum.type, sum.access, {offset, out.compute(Op::add, {before, term})});
+    }
+
+    /// It makes no kernel if the neighbours would repeat more work than the atomic sums cost.
+    void gather(Pullback& pullback) {
         Kernel& kernel = pullback.gathering.emplace(old_);
+        fill(kernel, pullback.gathering_size);
+        tidy(kernel);
+        const auto arithmetic = [](const Kernel& whole) {
+            int total = 0;
+            for (const Instruction& instruction : whole.code) total += is_real(instruction.type) ? 1 : 0;
+            return total;
+        };
+        if (arithmetic(kernel) > arithmetic(old_) + (atomic_cost * std::ssize(sums_))) pullback.gathering.reset();
+    }
+
+    void fill(Kernel& kernel, std::array<std::int64_t, max_rank>& size) {
         Rewriter out(kernel);
         for (int axis = 0; axis < rank_; ++axis) {
             std::int64_t lowest = small_limit, highest = 0;
@@ -60,7 +93,7 @@ public:
             }
             // Packets are best when they start where rows do.
             lowest = std::clamp<std::int64_t>(lowest, 0, highest) / warp_size * warp_size;
-            pullback.gathering_size[axis] = highest - lowest + 1;
+            size[axis] = highest - lowest + 1;
             place_[axis] = compute_with(out, Op::add, out.emit(Op::item_index, Type::i64, {}, axis), lowest);
             extents_[axis] = add_parameter(out, {.type = Type::i64, .source = static_cast<std::uint32_t>(axis)});
         }
@@ -71,20 +104,15 @@ public:
         }
         for (const Distance& distance : distances_) ask_neighbour(out, distance);
         for (const auto& [plane, total] : totals_) deliver(out, total.first, total.second.read());
-
-        Rewriter rest(*pullback.reverse);
-        for (Value value = 0; value < old_.code.size(); ++value) {
-            if (!sums_.contains(value)) rest.keep(value);
-        }
     }
 
-private:
     std::optional<Sum> as_sum(Value access) const {
         const Access& where = old_[access].access;
         const std::vector<Value> chain = ancestry_.chain(access);
         if (chain.empty() || !ancestry_.is_uniform(old_[chain.front()].operands[0])) return std::nullopt;
         Sum sum{.view = {where.scale, ancestry_.name(old_[chain.front()].operands[0])},
-                .plane = {where.buffer, where.offset, static_cast<int>(old_[access].type)}};
+                .plane = {where.buffer, where.offset, static_cast<int>(old_[access].type)},
+                .place = {where.offset / size_of(old_[access].type)}};
         Ancestry::Coordinates followed = 0;
         for (const Value link : chain) {
             const bool is_axis = old_[link].op == Op::subscript;
@@ -97,6 +125,7 @@ private:
             sum.view.insert(sum.view.end(), {static_cast<int>(old_[link].op), own});
             if (ancestry_.is_uniform(index)) {
                 sum.plane.push_back(ancestry_.name(index));
+                sum.place.push_back(ancestry_.number(index));
                 continue;
             }
             if (!ancestry_.is_settled_by(index) || !std::has_single_bit(own) || (followed & own) != 0)
@@ -111,23 +140,41 @@ private:
         return std::popcount(followed) == rank_ ? std::optional(sum) : std::nullopt;
     }
 
+    /// Whether each sum has a plane to itself, and each item an element of that: as in streaming, or a shift that
+    /// wraps.
+    bool never_meet(const std::map<Value, Sum>& sums) const {
+        const auto differ = [](const auto& a, const auto& b) { return a && b && *a != *b; };
+        for (const auto& [access, sum] : sums) {
+            if (!std::ranges::all_of(sum.shifts, &Shifts::is_one_to_one)) return false;
+            for (auto other = sums.begin(); other->first != access; ++other) {
+                if (old_[other->first].type != old_[access].type ||
+                    std::ranges::equal(sum.place, other->second.place, std::not_fn(differ)))
+                    return false;
+            }
+        }
+        return true;
+    }
+
     /// All the sums of a buffer, or none.
     void take(std::span<const Value> accesses) {
         std::map<Value, Sum> sums;
-        std::set<Distance> distances = distances_;
         for (const Value access : accesses) {
             const std::optional<Sum> sum = as_sum(access);
             if (!sum || (!sums.empty() && sums.begin()->second.view != sum->view)) return;
+            sums.emplace(access, *sum);
+        }
+        if (never_meet(sums)) return sole_.insert(accesses.begin(), accesses.end());
+        std::set<Distance> distances = distances_;
+        for (const auto& [access, sum] : sums) {
             std::vector<Distance> own(1);
             for (int axis = 0; axis < rank_ && own.size() <= most_neighbours; ++axis) {
                 for (Distance distance : std::exchange(own, {})) {
-                    for (const std::int64_t along : sum->shifts[axis].distances)
+                    for (const std::int64_t along : sum.shifts[axis].distances)
                         own.emplace_back(distance)[axis] = along;
                 }
             }
             distances.insert(own.begin(), own.end());
             if (distances.size() > std::min(most_neighbours, most_instructions / old_.code.size())) return;
-            sums.emplace(access, *sum);
         }
         sums_.merge(sums);
         distances_ = std::move(distances);
@@ -189,11 +236,7 @@ private:
                 exists = is_within(out, exists, instruction.operands[1], instruction.operands[3]);
             offset = out.append(instruction);
         }
-        const Instruction& sum = old_[access];
-        when(out, exists, [&] {
-            const Value before = out.access(Op::load, sum.type, sum.access, {offset});
-            out.access(Op::store, sum.type, sum.access, {offset, out.compute(Op::add, {before, total})});
-        });
+        when(out, exists, [&] { add_to_element(out, old_[access], offset, total); });
     }
 
     const Kernel old_;
@@ -202,6 +245,7 @@ private:
     const Ancestry ancestry_;
     const Regions regions_;
     std::map<Value, Sum> sums_;
+    std::set<Value> sole_; ///< The sums that need be neither atomic nor gathered.
     std::set<Distance> distances_;
     std::array<Value, max_rank> place_{}, extents_{};
     std::map<std::vector<std::int64_t>, std::pair<Value, Variable>> totals_; ///< By plane, with one of its accesses.

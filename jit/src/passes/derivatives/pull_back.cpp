@@ -1,6 +1,7 @@
 // The gradient of a whole launch.
 
 #include "jit/src/lanes.hpp"
+#include "jit/src/passes/derivatives/emit.hpp"
 #include "jit/src/passes/derivatives/gather.hpp"
 #include "jit/src/passes/derivatives/log.hpp"
 #include "jit/src/passes/derivatives/reverse.hpp"
@@ -19,14 +20,6 @@ namespace {
 using namespace derivatives;
 
 Span all_of(const Kernel& kernel) { return {0, static_cast<Value>(kernel.code.size())}; }
-
-void tidy(Kernel& kernel) {
-    verify_if_asked(kernel, "pull_back");
-    LAMBENT_RUN(promote_variables, kernel);
-    LAMBENT_RUN(remove_trivial_phis, kernel);
-    LAMBENT_RUN(simplify, kernel);
-    LAMBENT_RUN(place_addresses, kernel);
-}
 
 /// Leaves the indices of a stencil plain to see, and few reads of what the kernel itself wrote.
 void normalize(Kernel& kernel) {

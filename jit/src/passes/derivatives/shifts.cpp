@@ -104,7 +104,7 @@ std::optional<Shifts> find_shifts(const Kernel& kernel, const Ancestry& ancestry
     Function function(kernel, ancestry);
     if (!function.take(index)) return std::nullopt;
     Shifts shifts{{}, small_limit, -small_limit};
-    std::vector<std::pair<std::int64_t, std::int64_t>> pending{{0, extent - 1}};
+    std::vector<std::pair<std::int64_t, std::int64_t>> pending{{0, extent - 1}}, images;
     for (int budget = 1000; !pending.empty(); --budget) {
         const Function::Point first = function.at(pending.back().first), last = function.at(pending.back().second);
         pending.pop_back();
@@ -115,10 +115,16 @@ std::optional<Shifts> find_shifts(const Kernel& kernel, const Ancestry& ancestry
         shifts.lowest = std::min({shifts.lowest, first.index, last.index});
         shifts.highest = std::max({shifts.highest, first.index, last.index});
         if (shifts.distances.size() > most_distances) return std::nullopt;
-        if (first.ways == last.ways && last.index - first.index == last.coordinate - first.coordinate) continue;
+        if (first.ways == last.ways && last.index - first.index == last.coordinate - first.coordinate) {
+            images.emplace_back(first.index, last.index);
+            continue;
+        }
         const std::int64_t middle = (first.coordinate + last.coordinate) / 2;
         pending.insert(pending.end(), {{first.coordinate, middle}, {middle + 1, last.coordinate}});
     }
+    std::ranges::sort(images);
+    const auto meet = [](const auto& a, const auto& b) { return a.second >= b.first; };
+    shifts.is_one_to_one = std::ranges::adjacent_find(images, meet) == images.end();
     return shifts;
 }
 
