@@ -4,18 +4,21 @@ target_link_libraries(fuzz_kernels PRIVATE lambent_whole fmt::fmt)
 target_include_directories(fuzz_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 # Only the evaluation on plain numbers runs for long enough to be worth optimising.
 target_compile_options(fuzz_kernels PRIVATE -O0)
-set_source_files_properties(kernels/evaluate.cpp kernels/numbers.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(kernels/duals.cpp kernels/evaluate.cpp kernels/numbers.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-function(lambent_fuzz device count)
+function(lambent_fuzz device count gradient_count)
     add_test(NAME fuzz.${device} COMMAND fuzz_kernels --count ${count} --jobs 2 --shrink 20 ${device})
     add_test(NAME fuzz_stray.${device} COMMAND fuzz_kernels --stray --count ${count} --jobs 2 --shrink 20 ${device})
-    set_tests_properties(fuzz.${device} fuzz_stray.${device} PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
+    add_test(NAME fuzz_gradient.${device}
+        COMMAND fuzz_kernels --gradient --count ${gradient_count} --jobs 2 --shrink 20 ${device})
+    set_tests_properties(fuzz.${device} fuzz_stray.${device} fuzz_gradient.${device}
+        PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
 endfunction()
 
-lambent_fuzz(check 400)
-lambent_fuzz(cpu 90)
-lambent_fuzz(cuda 160)
-lambent_fuzz(opencl 8)
+lambent_fuzz(check 400 120)
+lambent_fuzz(cpu 90 16)
+lambent_fuzz(cuda 160 40)
+lambent_fuzz(opencl 8 3)
 lambent_spirv_test(fuzz fuzz_kernels --seed 8 --count 6 --shrink 20 opencl)
 
 add_executable(compile_for_gpus compile_for_gpus.cpp)

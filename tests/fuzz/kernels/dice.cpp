@@ -29,6 +29,18 @@ Number Dice::number(Type type) {
     return from_bits(bits + pick({0, 0, 1, -1}));
 }
 
+Number Dice::mild_double() {
+    const int kind = below(100);
+    if (kind < 3) {
+        // Functions differ in what they make of a NaN that signals.
+        const Number wild = number(Type::f64);
+        return is_nan(wild) ? Number(std::numeric_limits<double>::quiet_NaN()) : wild;
+    }
+    if (kind < 12) return Number(static_cast<double>(between(-1, 3)));
+    const double part = between(1, 1'000'000'006) / 1'000'000'007.0;
+    return Number(kind < 55 ? part : (5 * part) - 2);
+}
+
 std::vector<std::uint8_t> Dice::values(Type type, std::int64_t count, bool any_truth) {
     std::vector<std::uint8_t> bytes(count * size_of(type));
     for (std::size_t start = 0; start < bytes.size(); start += size_of(type)) {

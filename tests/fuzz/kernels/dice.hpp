@@ -27,6 +27,9 @@ public:
     /// Mostly small, and often at an edge of the type or of a narrower one.
     Number number(Type type);
 
+    /// Mostly one at which every function has a derivative. Some are whole, and so give ties, and a few are any number.
+    Number mild_double();
+
     /// The bytes of `count` values. With `any_truth`, a true `bool` need not be 1.
     std::vector<std::uint8_t> values(Type type, std::int64_t count, bool any_truth = false);
 

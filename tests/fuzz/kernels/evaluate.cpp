@@ -1,12 +1,14 @@
 // The program on plain C++ numbers. The threads of a block take each statement together, which is one of the schedules
 // that the language allows and is unlike that of `check`.
 
+#include "duals.hpp"
 #include "program.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <unordered_map>
 
 namespace fuzz {
 namespace {
@@ -17,7 +19,7 @@ constexpr int turn_limit = 64;
 /// Up to here every whole number is exact in every real type, and a few of them combine exactly in a `float`.
 constexpr double largest_small_whole = 256;
 
-/// A number, or the bytes of a record.
+/// A number, or the bytes of a record and the change of its `double`.
 struct Value : Number {
     Value(Number number = {}) : Number(number) {}
 
@@ -54,12 +56,12 @@ std::int64_t component(std::int64_t number, const std::array<std::int64_t, 3>& s
     return number % shape[axis];
 }
 
-Number updated(Intrinsic atomic, Number old, Number value, Number second) {
+Number updated(Intrinsic atomic, Number old, Number value, Number second, Rounding& rounding) {
     switch (atomic) {
     case Intrinsic::locked_add:
-    case Intrinsic::atomic_add: return apply(Operation::add, old, value);
-    case Intrinsic::atomic_min: return apply(Operation::min, old, value);
-    case Intrinsic::atomic_max: return apply(Operation::max, old, value);
+    case Intrinsic::atomic_add: return rounding.loosen(apply_dual(Operation::add, old, value));
+    case Intrinsic::atomic_min: return apply_dual(Operation::min, old, value);
+    case Intrinsic::atomic_max: return apply_dual(Operation::max, old, value);
     case Intrinsic::atomic_and: return apply(Operation::bit_and, old, value);
     case Intrinsic::atomic_or: return apply(Operation::bit_or, old, value);
     case Intrinsic::atomic_xor: return apply(Operation::bit_xor, old, value);
@@ -73,7 +75,7 @@ Number updated(Intrinsic atomic, Number old, Number value, Number second) {
 using Offers = std::vector<std::optional<Number>>;
 
 std::optional<Number> sum_of(const std::optional<Number>& a, const std::optional<Number>& b) {
-    if (a && b) return apply(Operation::add, *a, *b);
+    if (a && b) return apply_dual(Operation::add, *a, *b);
     return a ? a : b;
 }
 
@@ -82,7 +84,7 @@ std::optional<Number> tree_sum(const Offers& offers, int first, int count) {
     return sum_of(tree_sum(offers, first, count / 2), tree_sum(offers, first + (count / 2), count / 2));
 }
 
-Number collect(Intrinsic intrinsic, const Offers& offers, int thread, int amount) {
+Number collect(Intrinsic intrinsic, const Offers& offers, int thread, int amount, Rounding& rounding) {
     const int lane = thread % warp_size;
     const int first = thread - lane;
     const auto from = [&](int source) {
@@ -96,7 +98,11 @@ Number collect(Intrinsic intrinsic, const Offers& offers, int thread, int amount
     };
     const auto sum_before = [&](int end, int group) {
         std::optional<Number> total;
-        for (int k = 0; k < end; k += group) total = sum_of(total, tree_sum(offers, k, group));
+        for (int k = 0; k < end; k += group) {
+            total = sum_of(total, tree_sum(offers, k, group));
+            // A scan adds in another order on a device.
+            if (total && group == 1) total = rounding.loosen(*total);
+        }
         return total.value_or(Number(offers[thread]->type, 0));
     };
     if (intrinsic != Intrinsic::shuffle && (amount < 0 || amount >= warp_size))
@@ -119,8 +125,12 @@ Number collect(Intrinsic intrinsic, const Offers& offers, int thread, int amount
 
 class Evaluator {
 public:
-    explicit Evaluator(const Program& program) : program_(program) {
+    Evaluator(const Program& program, int nudge) : program_(program), rounding_(nudge) {
         for (const Storage& storage : program.storages) memory_.push_back(storage.bytes);
+        for (std::size_t storage = 0; storage < memory_.size(); ++storage) {
+            for (std::size_t k = 0; program.storages[storage].is_input && k < program.storages[storage].count(); ++k)
+                change_of_element(storage, k) = {direction(storage, k), std::abs(direction(storage, k))};
+        }
     }
 
     Evaluation run() {
@@ -128,13 +138,26 @@ public:
             for (call_ = 0; call_ < program_.calls; ++call_) launch();
         }
         const std::vector<bool> used = used_arrays(program_);
+        std::vector<std::vector<Change>> changes(used.size());
         for (std::size_t storage = 0; storage < used.size(); ++storage) {
             if (!used[storage]) memory_[storage].clear();
+            if (!used[storage] || !carries_change(program_.storages[storage].type)) continue;
+            for (std::size_t k = 0; k < program_.storages[storage].count(); ++k)
+                changes[storage].push_back(change_of_element(storage, k));
         }
-        return {std::move(memory_), is_the_only_one_};
+        return {std::move(memory_), is_the_only_one_, std::move(changes), rounding_.is_exact()};
     }
 
 private:
+    bool carries_change(Type type) const { return program_.is_smooth && has_double(type); }
+
+    Change& change_at(const std::uint8_t* bytes, Type type) { return changes_[bytes + offset_of_double(type)]; }
+
+    Change& change_of_element(std::size_t storage, std::size_t element) {
+        const Type type = program_.storages[storage].type;
+        return change_at(&memory_[storage][element * size_of(type)], type);
+    }
+
     void launch() {
         std::vector<Thread> threads(program_.block_threads());
         for (block_ = 0; block_ < program_.items() / program_.block_threads(); ++block_) {
@@ -191,6 +214,29 @@ private:
         return &(is_local ? thread.locals : memory_)[window.storage].at(position * size_of(window.type));
     }
 
+    Value load(const Expression& element, Thread& thread) {
+        const std::uint8_t* bytes = locate(element, thread);
+        Value result = Value::read(element.type, bytes);
+        if (carries_change(element.type)) result.change = change_at(bytes, element.type);
+        return result;
+    }
+
+    void store(const Expression& target, const Value& stored, Thread& thread) {
+        std::uint8_t* bytes = locate(target, thread);
+        stored.write(bytes);
+        if (!carries_change(target.type)) return;
+        const Expression& whole = target.kind == Expression::Kind::member ? target.operands[0] : target;
+        const bool is_variable = whole.kind == Expression::Kind::variable;
+        (is_variable ? thread.variables[whole.number].change : change_at(bytes, target.type)) = stored.change;
+    }
+
+    Value member(const Expression& expression, Thread& thread) {
+        const Value whole = value(expression.operands[0], thread);
+        Value result = read_number(expression.type, &whole.record[offset_of(expression, thread)]);
+        if (expression.number == double_member) result.change = whole.change;
+        return result;
+    }
+
     bool holds(const Expression& condition, Thread& thread) { return value_of<bool>(value(condition, thread)); }
 
     /// Math::fast keeps a program's meaning only while its reals are small whole numbers.
@@ -212,10 +258,11 @@ private:
             const auto term = [&](const Expression& part, bool is_right) {
                 const Number number = convert(value(part, thread), sum.type);
                 note(number);
-                return is_right && sum.operation == Operation::subtract ? apply(Operation::negate, number) : number;
+                return is_right && sum.operation == Operation::subtract ? apply_dual(Operation::negate, number)
+                                                                        : number;
             };
-            return apply(Operation::fma, term(product.operands[0], side == 1), term(product.operands[1], false),
-                         term(sum.operands[1 - side], side == 0));
+            return apply_dual(Operation::fma, term(product.operands[0], side == 1), term(product.operands[1], false),
+                              term(sum.operands[1 - side], side == 0));
         }
         return {};
     }
@@ -232,13 +279,16 @@ private:
             is_the_only_one_ = is_the_only_one_ && is_exact_on_whole_numbers(operation);
             for (const Number operand : operands) note(convert(operand, Type::f64));
         }
-        return apply(operation, a, b, c);
+        const Number result = apply_dual(operation, a, b, c);
+        return is_inexact(info(operation).family) ? rounding_.loosen(result) : result;
     }
 
     Value braces(const Expression& expression, Thread& thread) {
         Value result(Number(Type::record, 0));
         for (std::size_t k = 0; k < expression.operands.size(); ++k) {
-            value(expression.operands[k], thread).write(&result.record[members_of(Type::record)[k].offset]);
+            const Value part = value(expression.operands[k], thread);
+            part.write(&result.record[members_of(Type::record)[k].offset]);
+            if (k == double_member) result.change = part.change;
         }
         return result;
     }
@@ -259,12 +309,16 @@ private:
         case Kind::variable: return thread.variables[expression.number];
         case Kind::coordinate: return coordinate(Coordinate(expression.number), expression.axis, thread);
         case Kind::extent: return Number(program_.windows[expression.number].extent(expression.axis));
-        case Kind::element: return Value::read(expression.type, locate(expression, thread));
+        case Kind::element: return load(expression, thread);
         case Kind::argument: return Value::read(expression.type, program_.argument(call_, expression.type).data());
-        case Kind::member: return read_number(expression.type, &operand(0).record[offset_of(expression, thread)]);
+        case Kind::member: return member(expression, thread);
         case Kind::braces: return braces(expression, thread);
         case Kind::operation: return operate(expression, thread);
-        case Kind::cast: return convert(operand(0), expression.type);
+        case Kind::cast: {
+            const Value source = operand(0);
+            if (source.change.varies() && is_real(expression.type)) throw Invalid("the derivative of a narrow real");
+            return convert(source, expression.type);
+        }
         case Kind::bit_cast: {
             const Value source = operand(0);
             if (is_nan(source)) throw Invalid("the bits of a NaN");
@@ -276,6 +330,13 @@ private:
         case Kind::both: return Number(test(0) && test(1));
         case Kind::either: return Number(test(0) || test(1));
         case Kind::logical_not: return Number(!test(0));
+        case Kind::detach: {
+            Value constant = operand(0);
+            constant.change = {};
+            return constant;
+        }
+        case Kind::linked:
+        case Kind::slope: break;
         }
         throw std::logic_error("no such expression");
     }
@@ -323,21 +384,26 @@ private:
         const auto operand = [&](std::size_t k) -> Value {
             return k < statement.values.size() ? value(statement.values[k], thread) : Value(Number(statement.type, 0));
         };
-        const auto store = [&](const Value& stored) { stored.write(locate(statement.values[0], thread)); };
         switch (statement.kind) {
         case Kind::let:
         case Kind::declare: thread.variables[statement.number] = operand(0); break;
         case Kind::atomic:
             thread.variables[statement.number] = operand(0);
-            store(updated(statement.intrinsic, operand(0), operand(1), operand(2)));
+            if (carries_change(statement.type)) thread.variables[statement.number].change = unknown_change;
+            store(statement.values[0], updated(statement.intrinsic, operand(0), operand(1), operand(2), rounding_),
+                  thread);
             break;
         case Kind::local: {
             const int storage = program_.windows[statement.number].storage;
             thread.locals[storage].assign(memory_[storage].size(), 0);
+            const Type type = program_.storages[storage].type;
+            for (std::size_t k = 0; carries_change(type) && k < program_.storages[storage].count(); ++k)
+                change_at(&thread.locals[storage][k * size_of(type)], type) = {};
             break;
         }
         case Kind::assign:
-            if (statement.values[0].kind != Expression::Kind::variable) return store(operand(1));
+            if (statement.values[0].kind != Expression::Kind::variable)
+                return store(statement.values[0], operand(1), thread);
             thread.variables[statement.values[0].number] = operand(1);
             break;
         case Kind::break_loop: thread.state = State::broke; break;
@@ -363,7 +429,7 @@ private:
         }
         for (Thread* thread : threads) {
             const int amount = statement.values.size() > 1 ? value(statement.values[1], *thread).as<int>() : 0;
-            const Number result = collect(statement.intrinsic, offers, thread->number, amount);
+            const Number result = collect(statement.intrinsic, offers, thread->number, amount, rounding_);
             thread->variables[statement.number] = by_number ? values[result.bits] : Value(result);
         }
     }
@@ -400,6 +466,8 @@ private:
 
     const Program& program_;
     Contents memory_;
+    std::unordered_map<const std::uint8_t*, Change> changes_; ///< Of the `double`s in memory.
+    Rounding rounding_;
     std::int64_t block_ = 0; ///< An item of an extent is a block of one thread.
     int call_ = 0;
     bool is_the_only_one_ = true;
@@ -407,6 +475,6 @@ private:
 
 } // namespace
 
-Evaluation evaluate(const Program& program) { return Evaluator(program).run(); }
+Evaluation evaluate(const Program& program, int nudge) { return Evaluator(program, nudge).run(); }
 
 } // namespace fuzz

@@ -31,6 +31,11 @@ Expression cast(Type type, Expression value) {
     return value.type == type ? value : Expression{Kind::cast, type, {std::move(value)}};
 }
 
+Expression detached(Expression value) {
+    const Type type = value.type;
+    return {Kind::detach, type, {std::move(value)}};
+}
+
 Expression operation(Operation which, std::vector<Expression> operands) {
     const Type type = result_of(which, operands.front().type, operands.back().type);
     return {Kind::operation, type, std::move(operands), which};
@@ -50,8 +55,11 @@ Expression is_below(const Expression& value, std::int64_t bound) {
 }
 
 Expression Scene::constant(Type type) {
-    Expression result{.type = type, .bits = dice.number(type).bits};
-    result.other_bits = dice.chance(15) ? result.bits : dice.number(type).bits;
+    const auto roll = [&] {
+        return (program.is_smooth && type == Type::f64 ? dice.mild_double() : dice.number(type)).bits;
+    };
+    Expression result{.type = type, .bits = roll()};
+    result.other_bits = dice.chance(15) ? result.bits : roll();
     return result;
 }
 
@@ -82,7 +90,8 @@ Expression Scene::record(Spread spread, int depth) {
 
 Expression Scene::number_in(Expression value, Spread spread) {
     if (value.type != Type::record) return value;
-    const int number = dice.below(std::ssize(members_of(Type::record)));
+    const int number =
+        program.is_smooth && dice.chance(60) ? double_member : dice.below(std::ssize(members_of(Type::record)));
     Expression result{
         .kind = Kind::member, .type = members_of(Type::record)[number].type, .operands = {value}, .number = number};
     if ((number == first_count || number == first_component) && dice.chance(60)) {
@@ -105,7 +114,7 @@ Expression Scene::leaf(Type type, Spread spread) {
         if (candidate.spread <= spread && (candidate.name.type == type || attempt > 1))
             return cast(type, number_in(candidate.name, spread));
     }
-    if (kind < 58) return load(type, spread, 0);
+    if (kind < (program.is_smooth && is_real(type) ? 85 : 58)) return load(type, spread, 0);
     if (const Bounded& index = dice.pick(indices); kind < 74 && index.spread <= spread) return cast(type, index.value);
     if (const int window = dice.pick(memories).windows.front(); kind > 96) {
         return cast(type, {.kind = Kind::extent, .type = Type::i64, .number = window});
@@ -231,6 +240,7 @@ Expression Scene::compute(Operation which, Type type, Spread spread, int depth) 
     const Group family = info(which).family;
     if (dice.chance(12) || !accepts(family, type)) type = any_type();
     while (!accepts(family, type)) type = Type(dice.below(type_count));
+    if (program.is_smooth && is_real(type)) type = Type::f64;
 
     Type second = family == Group::rotation || family == Group::scaling ? Type::i32 : type;
     if (mixes(which, type) && dice.chance(chooses(family) ? 40 : 15)) second = partner_of(type);
@@ -301,7 +311,7 @@ Expression Scene::expression(Type type, Spread spread, int depth) {
     if (kind < 18) return load(type, spread, depth);
     if (kind < 21) return cast(type, guarded_load(spread));
     if (kind < 28) return cast(type, expression(any_type(), spread, depth - 1));
-    if (kind < 31) return reinterpret(type, spread, depth);
+    if (kind < 31 && !program.is_smooth) return reinterpret(type, spread, depth);
     if (kind < 39) {
         return {
             kind < 37 ? Kind::select : Kind::lazy_select,

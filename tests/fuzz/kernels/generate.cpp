@@ -31,6 +31,11 @@ public:
         exits_ = dice.chance(35);
         cooperation_ = is_grid() ? dice.pick({12, 12, 60}) : 0;
         for (int count = dice.between(1, 2); count > 0; --count) declare(program.body, true);
+        if (program.is_smooth) {
+            const Expression input = element(memories.front(), Spread::thread, 1);
+            variables.push_back({add(program.body, {.kind = Kind::declare, .values = {input}, .type = input.type}),
+                                 Spread::thread, true});
+        }
         while (remaining_ > 0) statement(program.body, {});
 
         for (const Memory& memory : std::vector(memories)) {
@@ -39,6 +44,7 @@ public:
         }
         for (const Variable& known : variables) show(program.body, known.name);
         if (program.math == Math::fast && dice.chance(75)) tame(program);
+        if (program.is_smooth) smoothen(program, dice);
         return std::move(program);
     }
 
@@ -116,7 +122,7 @@ private:
 
     /// A product that a variable holds is rounded before a sum gets it.
     bool name_product(Block& block) {
-        const Type type = dice.pick({Type::f32, Type::f64});
+        const Type type = real_type();
         const Expression product = operation(Operation::multiply, {value(type), value(type)});
         const Expression named = add(block, {.kind = Kind::let, .values = {product}, .type = type});
         std::vector terms{named, dice.chance(25) ? named : dice.chance(40) ? product : value(type)};
@@ -323,9 +329,19 @@ private:
         const Expression target = element(memory, any_spread(), 2);
         Statement result{
             .kind = Kind::atomic, .values = {target}, .type = target.type, .intrinsic = Intrinsic::atomic_add};
+        if (program.is_smooth) {
+            // The old value has no derivative.
+            result.values.push_back(value(target.type, any_spread()));
+            const Expression old = detached(add(block, std::move(result)));
+            if (dice.chance(30))
+                variables.push_back({add(block, {.kind = Kind::let, .values = {old}, .type = old.type})});
+            return;
+        }
         if (dice.chance(25)) result.intrinsic = Intrinsic::atomic_exchange;
         result.values.push_back(cast(target.type, operation(Operation::bit_or, value(Type::i32, any_spread()), 1)));
         variables.push_back({add(block, std::move(result))});
+        // Sums whose results go unused may be made in any order.
+        show(block, variables.back().name);
     }
 
     void update(Block& block, const Memory& memory) {
@@ -334,7 +350,7 @@ private:
         Expression target = number_in(whole, Spread::thread);
         while (whole.type == Type::record && target.type != Type::i32) target = number_in(whole, Spread::thread);
         Statement result{.kind = Kind::atomic, .values = {target}, .type = target.type, .intrinsic = memory.update};
-        if (is_real(target.type)) result.values.push_back(small_whole(target.type, any_spread()));
+        if (is_real(target.type) && !program.is_smooth) result.values.push_back(small_whole(target.type, any_spread()));
         if (is_owned) result.intrinsic = Intrinsic(dice.between(0, int(Intrinsic::atomic_store)));
         if (result.intrinsic == Intrinsic::atomic_compare_exchange && dice.chance(50)) result.values.push_back(target);
         const int count = result.intrinsic == Intrinsic::atomic_load               ? 1
@@ -376,7 +392,7 @@ private:
             block.push_back(
                 {.kind = Kind::assign, .values = {element(memories.back(), Spread::thread, 2), value(type)}});
         } else if (kind < 8) {
-            show(block, transcendental(dice.pick({Type::f32, Type::f64})), true);
+            show(block, transcendental(real_type()), true);
         } else if (kind < 9) {
             draw_tickets(block);
         } else {
@@ -403,6 +419,7 @@ private:
         } else {
             const bool is_total = intrinsic == Intrinsic::warp_sum || intrinsic == Intrinsic::block_sum;
             result.type = is_total ? dice.pick({Type::i32, Type::f32, Type::u64}) : Type::i32;
+            if (program.is_smooth) result.type = Type::f64;
             result.values = {value(result.type)};
             if (is_total || intrinsic == Intrinsic::block_first) {
                 spread = intrinsic == Intrinsic::warp_sum ? Spread::warp : Spread::block;
@@ -422,10 +439,12 @@ private:
         Memory open = closed;
         open.open_to = context.spread == Spread::warp || dice.chance(25) ? Spread::warp : Spread::block;
         // Reals must start as small whole numbers, which a thread that has exited could not see to.
-        const bool sums_reals = has_real_atomics(open) && !exits_;
-        open.use = (has_atomics(open) || sums_reals) && dice.chance(40) ? Use::counters : Use::input;
+        const bool sums_reals = has_real_atomics(open) && !exits_ && !program.is_smooth;
+        const bool sums_roughly = has_real_atomics(open) && program.is_smooth;
+        open.use = (has_atomics(open) || sums_reals || sums_roughly) && dice.chance(40) ? Use::counters : Use::input;
         const Type type = window_of(open).type;
-        open.update = any_update(type);
+        // An extreme has no derivative in memory that is also written in other ways.
+        open.update = sums_roughly ? Intrinsic::atomic_add : any_update(type);
         for (std::int64_t slot = 0; sums_reals && open.use == Use::counters && slot < slot_count(open); ++slot) {
             block.push_back({.kind = Kind::assign, .values = {slot_of(open, slot), small_whole(type, Spread::thread)}});
         }
@@ -455,8 +474,8 @@ private:
 
 } // namespace
 
-Program generate(std::uint64_t seed) {
-    Program program = Generator(seed).run();
+Program generate(std::uint64_t seed, bool is_smooth) {
+    Program program = Generator(seed, is_smooth).run();
     program.schedule = std::mt19937(seed)() % 1000;
     return program;
 }

@@ -36,6 +36,7 @@ Compares `check` with plain C++, and each device with `check`. Ctrl-C ends the r
   --jobs N      processes (1)
   --shrink N    seconds to spend shrinking a failure (120)
   --stray       programs about indices, which may go out of bounds
+  --gradient    programs in double, whose derivatives are compared with dual numbers
   --keep        keep the kernels in the disk cache
   --print       show the programs, and run nothing
   --help        show this
@@ -49,27 +50,20 @@ constexpr std::size_t shrunk_of_a_kind = 3;
 struct Options {
     std::uint64_t seed = 0, count = 1000, seconds = 1'000'000, jobs = 1, shrink = 120, failures = 40;
     unsigned patience = seconds_for_a_program;
-    bool print = false, keep = false, stray = false;
+    bool print = false, keep = false, stray = false, gradient = false;
     std::vector<std::string> devices;
 
-    Program program(std::uint64_t number) const { return stray ? generate_stray(number) : generate(number); }
+    Program program(std::uint64_t number) const { return stray ? generate_stray(number) : generate(number, gradient); }
 };
 
 Options parse(int count, char** words) {
     Options options;
     const std::array numbers{&options.seed, &options.count,  &options.seconds,
                              &options.jobs, &options.shrink, &options.failures};
-    const option known[] = {{"seed", 1, nullptr, 0},
-                            {"count", 1, nullptr, 1},
-                            {"seconds", 1, nullptr, 2},
-                            {"jobs", 1, nullptr, 3},
-                            {"shrink", 1, nullptr, 4},
-                            {"failures", 1, nullptr, 5},
-                            {"print", 0, nullptr, 'p'},
-                            {"keep", 0, nullptr, 'k'},
-                            {"stray", 0, nullptr, 's'},
-                            {"help", 0, nullptr, 'h'},
-                            {}};
+    const option known[] = {{"seed", 1, nullptr, 0},       {"count", 1, nullptr, 1},  {"seconds", 1, nullptr, 2},
+                            {"jobs", 1, nullptr, 3},       {"shrink", 1, nullptr, 4}, {"failures", 1, nullptr, 5},
+                            {"print", 0, nullptr, 'p'},    {"keep", 0, nullptr, 'k'}, {"stray", 0, nullptr, 's'},
+                            {"gradient", 0, nullptr, 'g'}, {"help", 0, nullptr, 'h'}, {}};
     for (int found = 0; (found = getopt_long(count, words, "", known, nullptr)) != -1;) {
         char* end = optarg;
         if (found < std::ssize(numbers)) *numbers[found] = std::strtoull(optarg, &end, 10);
@@ -79,6 +73,8 @@ Options parse(int count, char** words) {
             options.keep = true;
         } else if (found == 's') {
             options.stray = true;
+        } else if (found == 'g') {
+            options.gradient = true;
         } else if (found == 'h') {
             fmt::print("{}", usage);
             std::exit(0);
@@ -87,6 +83,7 @@ Options parse(int count, char** words) {
             throw std::invalid_argument(usage);
         }
     }
+    if (options.stray && options.gradient) throw std::invalid_argument(usage);
     options.devices.assign(words + optind, words + count);
     std::erase(options.devices, "check");
     return options;
@@ -107,10 +104,11 @@ struct Notes {
     std::array<char, 8192> details;
 
     /// Called in the child. Gives nothing if the program failed.
-    std::optional<Verdict::Extent> try_program(const Program& program, const Options& options) {
+    std::optional<Verdict> try_program(const Program& program, const Options& options) {
         alarm(options.patience);
-        const auto [failure, extent] = judge(program, options.devices);
-        if (!failure) return extent;
+        Verdict verdict = judge(program, options.devices);
+        const std::optional<Failure>& failure = verdict.failure;
+        if (!failure) return verdict;
         failure->kind.copy(kind.data(), kind.size() - 1);
         failure->details.copy(details.data(), details.size() - 1);
         return std::nullopt;
@@ -194,7 +192,7 @@ void show_shrunk(std::uint64_t seed, Failure failure, Options options) {
 }
 
 struct Progress {
-    std::atomic<std::uint64_t> started, passed, reported, only_ran, refused;
+    std::atomic<std::uint64_t> started, passed, reported, only_ran, refused, without_derivative, with_gradient_inside;
 };
 
 /// Gives the seeds that failed. The first few of each kind are shrunk as the search goes on.
@@ -204,13 +202,20 @@ std::vector<std::uint64_t> search(const Options& options, Progress& progress) {
         for (int done = 0; done < programs_for_a_process && Clock::now() < deadline; ++done) {
             const std::uint64_t number = progress.started++;
             notes.seed = options.seed + number;
-            const auto extent =
+            const auto verdict =
                 number < options.count ? notes.try_program(options.program(notes.seed), options) : std::nullopt;
-            if (!extent) return;
+            if (!verdict) return;
+            const Verdict::Extent extent = verdict->extent;
             ++progress.passed;
             if (extent == Verdict::Extent::reported) ++progress.reported;
             if (extent == Verdict::Extent::ran) ++progress.only_ran;
             if (extent == Verdict::Extent::refused) ++progress.refused;
+            if (verdict->has_gradient_inside) ++progress.with_gradient_inside;
+            if (extent == Verdict::Extent::has_no_derivative) {
+                ++progress.without_derivative;
+                fmt::print("seed {} is refused: {}\n", notes.seed, verdict->refusal);
+                std::fflush(stdout);
+            }
         }
     };
     std::map<pid_t, std::shared_ptr<Notes>> children; // One that shrinks has no notes.
@@ -268,6 +273,12 @@ int run(const Options& options) {
     if (options.stray) {
         fmt::print("of those that passed, {} went out of bounds, and {} more had an index that overflows\n",
                    progress->reported.load(), progress->only_ran.load());
+    } else if (options.gradient) {
+        fmt::print(
+            "of those that passed, {} were refused a derivative, {} were refused for a lock or their size, and {} "
+            "had no slope to compare; gradient() applied to {}\n",
+            progress->without_derivative.load(), progress->refused.load(), progress->only_ran.load(),
+            progress->with_gradient_inside.load());
     } else if (!options.devices.empty()) {
         fmt::print(
             "of those that passed, {} under Math::fast only had to run, and {} were refused for a lock or their size\n",

@@ -216,6 +216,15 @@ struct Invalid : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+/// How a `double` changes as the program's inputs move in their directions.
+struct Change {
+    double slope = 0;
+    /// The sum of the slope's absolute terms. It is zero only for a constant, and NaN where no one slope is right.
+    double size = 0;
+
+    bool varies() const { return size != 0; }
+};
+
 struct Number {
     Number() = default;
     Number(Type of_type, std::uint64_t with_bits) : type(of_type), bits(with_bits) {}
@@ -235,6 +244,7 @@ struct Number {
 
     Type type = Type::i32;
     std::uint64_t bits = 0; ///< Zero-extended.
+    Change change{};
 };
 
 Number read_number(Type type, const std::uint8_t* bytes);

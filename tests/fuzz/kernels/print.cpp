@@ -35,8 +35,8 @@ public:
         for (std::size_t number = 0; number < arrays.size(); ++number) {
             if (!arrays[number]) continue;
             const Storage& storage = program_.storages[number];
-            line(fmt::format("Array<{}> a{}({}); // {}", name_of(storage.type), number, count_of(storage),
-                             sample(storage)));
+            line(fmt::format("Array<{}> a{}({}); // {}{}", name_of(storage.type), number, storage.count(),
+                             storage.is_input ? "an input: " : "", sample(storage)));
         }
         declare_windows(false);
         const std::string call = program_.is_kernel ? write_kernel() : "";
@@ -124,15 +124,13 @@ private:
         return type == Type::record ? nested("Record{{{}, {}, {{{}, {}}}, {{{}, {}}}, {{{}, {}}}}}", parts) : parts[0];
     }
 
-    static std::size_t count_of(const Storage& storage) { return storage.bytes.size() / size_of(storage.type); }
-
     static std::string sample(const Storage& storage) {
         std::vector<std::string> numbers;
-        const std::size_t most = storage.space == Space::constant ? count_of(storage) : 4;
-        for (std::size_t k = 0; k < std::min(count_of(storage), most); ++k) {
+        const std::size_t most = storage.space == Space::constant ? storage.count() : 4;
+        for (std::size_t k = 0; k < std::min(storage.count(), most); ++k) {
             numbers.push_back(literal(storage.type, &storage.bytes[k * size_of(storage.type)]));
         }
-        return fmt::format("{}{}", fmt::join(numbers, ", "), count_of(storage) > numbers.size() ? ", ..." : "");
+        return fmt::format("{}{}", fmt::join(numbers, ", "), storage.count() > numbers.size() ? ", ..." : "");
     }
 
     void line(const std::string& text) { text_ += std::string(4 * depth_, ' ') + text + '\n'; }
@@ -167,7 +165,7 @@ private:
         if (storage.space == Space::constant) view = fmt::format("constant(std::array{{{}}})", sample(storage));
         if (storage.space == Space::shared || storage.space == Space::local) {
             view = fmt::format("{}<{}>({})", storage.space == Space::shared ? "shared" : "local", name_of(storage.type),
-                               count_of(storage));
+                               storage.count());
         }
         if (window.type != storage.type || from_bytes) view += fmt::format(".as<{}>()", name_of(window.type));
         if (window.style == Style::of_vecs) view += fmt::format(".as<Vec<{}, 4>>()", name_of(window.type));
@@ -252,6 +250,9 @@ private:
         case Kind::both: return fmt::format("({} && {})", parts[0], parts[1]);
         case Kind::either: return fmt::format("({} || {})", parts[0], parts[1]);
         case Kind::logical_not: return '!' + parts[0];
+        case Kind::detach: return fmt::format("detach({})", parts[0]);
+        case Kind::linked:
+        case Kind::slope: break;
         }
         throw std::logic_error("no such expression");
     }

@@ -22,8 +22,12 @@ enum class Space : std::uint8_t { global, shared, local, constant };
 struct Storage {
     Space space = Space::global;
     Type type = Type::i32;
-    Bytes bytes;              ///< At the start; for shared and local memory only their count matters.
-    bool approximate = false; ///< It takes the results of transcendental functions, and is never read.
+    Bytes bytes;                 ///< At the start; for shared and local memory only their count matters.
+    bool approximate = false;    ///< It takes the results of transcendental functions, and is never read.
+    bool is_input = false;       ///< Its `double`s are differentiated by.
+    std::vector<double> seeds{}; ///< For a tape: the gradient by each `double` that it holds at the end.
+
+    std::size_t count() const { return bytes.size() / size_of(type); }
 };
 
 /// `count` of the `length` positions along an axis.
@@ -78,6 +82,9 @@ struct Expression {
         both,   ///< `&&`
         either, ///< `||`
         logical_not,
+        detach,
+        linked, ///< (value, slope): the value, whose `double` changes by that with the argument of `jvp` or `gradient`.
+        slope,  ///< Of (a `double`), inside `jvp`.
     };
 
     Kind kind = Kind::constant;
@@ -146,6 +153,14 @@ struct Statement {
 
 using Block = std::vector<Statement>;
 
+/// How a program is differentiated as it runs.
+enum class Derivative : std::uint8_t {
+    none,
+    jvp,      ///< The body is the function of a `jvp`.
+    gradient, ///< The last statement assigns the `gradient` of its value, and the others are part of the function.
+    tape,     ///< The launches are recorded on a GradientTape.
+};
+
 struct Program {
     std::string name;
     int rank = 1;                                 ///< Of the extent, or 0 for a Grid.
@@ -153,7 +168,9 @@ struct Program {
     std::array<std::int64_t, 3> threads{1, 1, 1}; ///< In a block.
     Math math = Math::strict;
     bool bounds_check = true;
-    bool strays = false;                         ///< Its indices may be anything.
+    bool strays = false;    ///< Its indices may be anything.
+    bool is_smooth = false; ///< It computes in `double`, to be differentiated.
+    Derivative derivative = Derivative::none;
     std::uint64_t schedule = 0;                  ///< Which of the legal ones its kernel gets, counted round their list.
     bool is_kernel = false;                      ///< It is a Kernel, and not the body of a `launch`.
     int calls = 1;                               ///< How often it is launched in a row.
@@ -173,7 +190,7 @@ struct Program {
 using Contents = std::vector<Bytes>;
 
 /// The same seed gives the same program with every compiler. It has no race, stays in bounds and ends.
-Program generate(std::uint64_t seed);
+Program generate(std::uint64_t seed, bool is_smooth = false);
 
 /// As `generate`, but the program is about indices, and may well go out of bounds.
 Program generate_stray(std::uint64_t seed);
@@ -205,14 +222,18 @@ struct Evaluation {
     Contents contents;
     /// False if Math::fast allows other results, apart from the sign of a zero.
     bool is_the_only_one = true;
+    /// Of a smooth program: for each element of `contents` that has a `double`.
+    std::vector<std::vector<Change>> changes{};
+    bool is_exact = true; ///< No device may round otherwise.
 };
 
-/// Runs the program on plain C++ numbers. Throws Invalid.
-Evaluation evaluate(const Program& program);
+/// Runs the program on plain C++ numbers. Throws Invalid. Rounding has the meaning of `nudge`.
+Evaluation evaluate(const Program& program, int nudge = 0);
 
 struct Outcome {
     Contents contents;
-    std::string reports{}; ///< The KernelErrors of a program that strays.
+    std::string reports{};                        ///< The KernelErrors of a program that strays.
+    std::vector<std::vector<double>> gradients{}; ///< From a tape, for each storage that is a used input.
 };
 
 /// Runs the program on a device, through the public language.

@@ -51,4 +51,14 @@ std::span<const Member> members_of(Type type);
 /// The members `counts[0]` and `at.x`, each of which starts a pair that a traced index can choose from.
 inline constexpr int first_count = 2, first_component = 6;
 
+/// The member `part.weight`.
+inline constexpr int double_member = 5;
+
+/// Whether it is a `double` or has one. Nothing else ever has a derivative.
+constexpr bool has_double(Type type) { return type == Type::f64 || type == Type::record; }
+
+inline std::size_t offset_of_double(Type type) {
+    return members_of(type)[type == Type::f64 ? 0 : double_member].offset;
+}
+
 } // namespace fuzz

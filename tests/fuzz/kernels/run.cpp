@@ -1,6 +1,7 @@
 // The ways to get a program onto a device: `launch` or a Kernel, each directly or in a Graph.
 
 #include "runtime/src/launch/programs.hpp"
+#include "tape.hpp"
 #include "trace.hpp"
 
 namespace fuzz {
@@ -34,6 +35,18 @@ public:
     }
 
     Outcome run() {
+        std::vector<std::vector<double>> gradients;
+        if (program_.derivative == Derivative::tape) {
+            gradients = run_on_tape(program_, arrays_, device_, [this] { enqueue_program(); });
+        } else {
+            enqueue_program();
+        }
+        wait();
+        return {contents_of(arrays_), reports_, std::move(gradients)};
+    }
+
+private:
+    void enqueue_program() {
         const auto [a, b, c] = program_.size;
         const auto [x, y, z] = program_.threads;
         switch (program_.rank) {
@@ -42,16 +55,8 @@ public:
         case 2: run_over<Index, Index>(std::array{a, b}); break;
         default: run_over<Index, Index, Index>(std::array{a, b, c}); break;
         }
-        wait();
-
-        Contents contents(arrays_.size());
-        for (std::size_t storage = 0; storage < arrays_.size(); ++storage) {
-            if (arrays_[storage]) contents[storage] = arrays_[storage]->to_vector();
-        }
-        return {std::move(contents), reports_};
     }
 
-private:
     void wait() {
         try {
             device_.wait();
@@ -89,7 +94,7 @@ private:
         };
         const Kernel kernel(frozen, body, options_, nowhere);
         repeat([&](int call) {
-            if (call > 0 && program_.replays == 0) move_arrays();
+            if (call > 0 && program_.replays == 0 && program_.derivative != Derivative::tape) move_arrays();
             Wholes wholes;
             wholes.arrays.fill(spare_);
             for (std::size_t slot = 0; slot < passed_.storages.size(); ++slot) {

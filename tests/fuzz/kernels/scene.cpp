@@ -37,19 +37,23 @@ Cut random_cut(Dice& dice, std::int64_t count) {
 
 } // namespace
 
-Scene::Scene(std::uint64_t seed) : dice(seed) {
+Scene::Scene(std::uint64_t seed, bool is_smooth) : dice(seed) {
+    program.is_smooth = is_smooth;
     types_ = {dice.pick({Type::i32, Type::i32, Type::i64, Type::u32, Type::f32})};
     for (int more = dice.between(1, 4); more > 0; --more) types_.push_back(Type(dice.below(type_count)));
+    if (is_smooth) types_ = {Type::f64, Type::f64, Type::f64, Type::f64, Type::f64, index_type()};
     operations_ = {Operation::add, Operation::subtract, Operation::multiply};
     for (int more = dice.between(2, 9); more > 0;) {
         const auto candidate =
             Operation(dice.below(dice.chance(40) ? int(Operation::equal) : std::ssize(operation_table)));
-        if (is_inexact(info(candidate).family)) continue;
+        const Group family = info(candidate).family;
+        if (is_smooth ? !accepts(family, Type::f64) && dice.chance(80) : is_inexact(family)) continue;
         operations_.push_back(candidate);
         --more;
     }
     program.name = "seed " + std::to_string(seed);
     program.math = dice.chance(12) ? Math::fast : dice.pick({Math::standard, Math::strict});
+    if (is_smooth && program.math == Math::fast) program.math = Math::standard;
     has_records_ = dice.chance(20);
     program.bounds_check = !dice.chance(20);
     is_regular_ = dice.chance(30);
@@ -132,7 +136,8 @@ void Scene::choose_arrays() {
         if (dice.chance(30)) extents.push_back(dice.between(1, 4));
         if (dice.chance(50)) std::ranges::reverse(extents);
         if (program.rank == 2 && dice.chance(50)) extents = {program.size[0] + 1, program.size[1] + dice.pick({0, 2})};
-        memories.push_back(make_plain(Memory::Use::input, Space::global, number_or_record(), extents));
+        const Type type = program.is_smooth && memories.empty() ? Type::f64 : number_or_record();
+        memories.push_back(make_plain(Memory::Use::input, Space::global, type, extents));
     }
     if (dice.chance(15)) {
         const Type type = any_type();
@@ -143,7 +148,7 @@ void Scene::choose_arrays() {
         memories.push_back(make_owned(Space::global, type, dice.chance(50)));
     }
     if (dice.chance(30)) {
-        const Type type = dice.chance(30) ? dice.pick({Type::f32, Type::f64}) : atomic_type();
+        const Type type = dice.chance(program.is_smooth ? 85 : 30) ? real_type() : atomic_type();
         memories.push_back(make_plain(Memory::Use::counters, Space::global, type, {dice.between(1, 9)}));
         memories.back().update = any_update(type);
         Bytes& bytes = program.storages.back().bytes;
@@ -152,7 +157,7 @@ void Scene::choose_arrays() {
         }
     }
     for (int count = is_grid() ? dice.pick({0, 1, 1, 2}) : 0; count > 0; --count) {
-        const Type type = dice.chance(40) ? atomic_type() : number_or_record();
+        const Type type = dice.chance(program.is_smooth ? 10 : 40) ? atomic_type() : number_or_record();
         const Memory memory = make_owned(Space::shared, type, dice.chance(25));
         for (std::int64_t slot = 0; slot < slot_count(memory); ++slot) {
             program.body.push_back({.kind = Statement::Kind::assign,

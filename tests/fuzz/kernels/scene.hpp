@@ -15,6 +15,7 @@ enum class Spread : std::uint8_t { block, warp, thread };
 Expression fixed(Type type, std::int64_t value);
 Expression variable(int number, Type type);
 Expression cast(Type type, Expression value);
+Expression detached(Expression value);
 Expression operation(Operation which, std::vector<Expression> operands);
 /// With a constant of the left side's type that never changes.
 Expression operation(Operation which, Expression left, std::int64_t right);
@@ -25,6 +26,10 @@ Expression is_below(const Expression& value, std::int64_t bound);
 
 /// Turns a program's reals into small whole numbers, and drops what would make any other of them.
 void tame(Program& program);
+
+/// Makes the `double`s in a program's arrays and arguments mild, chooses its inputs, and detaches what becomes a
+/// narrower real.
+void smoothen(Program& program, Dice& dice);
 
 struct Variable {
     Expression name;
@@ -60,11 +65,12 @@ struct Memory {
 class Scene {
 public:
     /// Chooses the launch and the arrays, and starts the body with the numbers of the item and the thread.
-    explicit Scene(std::uint64_t seed);
+    explicit Scene(std::uint64_t seed, bool is_smooth = false);
 
     bool is_grid() const { return program.rank == 0; }
     Type any_type() { return dice.pick(types_); }
     Type number_or_record() { return has_records_ && dice.chance(40) ? Type::record : any_type(); }
+    Type real_type() { return program.is_smooth ? Type::f64 : dice.pick({Type::f32, Type::f64}); }
     Type atomic_type() { return dice.pick({Type::i32, Type::u32, Type::i64, Type::u64}); }
     /// An atomic operation whose order does not matter.
     Intrinsic any_update(Type type) {

@@ -1,5 +1,7 @@
 #include "trace.hpp"
 
+#include "trace_derivatives.hpp"
+
 namespace fuzz {
 namespace {
 
@@ -51,11 +53,30 @@ public:
         }
     }
 
-    void trace(const Block& block) {
-        for (const Statement& statement : block) trace(statement);
+    void run() {
+        const std::span<const Statement> body = program_.body;
+        if (program_.derivative == Derivative::jvp) {
+            trace_jvp([&](const Traced& argument) {
+                argument_ = argument;
+                trace(body);
+            });
+        } else if (program_.derivative == Derivative::gradient) {
+            const Traced slope = trace_gradient([&](const Traced& argument) {
+                argument_ = argument;
+                trace(body.first(body.size() - 1));
+                return value(body.back().values[1]);
+            });
+            value(body.back().values[0]).as<double>() = slope.as<double>();
+        } else {
+            trace(body);
+        }
     }
 
 private:
+    void trace(std::span<const Statement> block) {
+        for (const Statement& statement : block) trace(statement);
+    }
+
     const Storage& storage_of(const Window& window) const { return program_.storages[window.storage]; }
 
     AnyView open(const Window& window, const std::optional<Array<std::uint8_t>>& array) const {
@@ -219,6 +240,9 @@ private:
         case Kind::both: return hold(typed<bool>(operands[0]) && typed<bool>(operands[1]));
         case Kind::either: return hold(typed<bool>(operands[0]) || typed<bool>(operands[1]));
         case Kind::logical_not: return hold(!typed<bool>(operands[0]));
+        case Kind::detach: return trace_detach(value(operands[0]));
+        case Kind::linked: return trace_link(values(operands), argument_);
+        case Kind::slope: return trace_slope(value(operands[0]));
         }
         throw std::logic_error("no such expression");
     }
@@ -276,11 +300,18 @@ private:
             FUZZ_VOTES(FUZZ_VOTE)
 #undef FUZZ_VOTE
 #undef FUZZ_SHUFFLE
-        case Intrinsic::block_inclusive_scan: return hold(block_inclusive_scan(own.as<int>()));
-        case Intrinsic::block_exclusive_scan: return hold(block_exclusive_scan(own.as<int>()));
-        case Intrinsic::block_first: return hold(block_reduce(own.as<int>(), [](Var<int> a, Var<int>) { return a; }));
+        case Intrinsic::block_inclusive_scan:
+        case Intrinsic::block_exclusive_scan:
+            return with_one_of<int32_t, double>(own.type, [&]<class T>() {
+                const bool is_inclusive = intrinsic == Intrinsic::block_inclusive_scan;
+                return hold(is_inclusive ? block_inclusive_scan(own.as<T>()) : block_exclusive_scan(own.as<T>()));
+            });
+        case Intrinsic::block_first:
+            return with_one_of<int32_t, double>(own.type, [&]<class T>() {
+                return hold(block_reduce(own.as<T>(), [](Var<T> a, Var<T>) { return a; }));
+            });
         default:
-            return with_one_of<int32_t, float, uint64_t>(own.type, [&]<class T>() {
+            return with_one_of<int32_t, float, double, uint64_t>(own.type, [&]<class T>() {
                 return hold(intrinsic == Intrinsic::warp_sum ? warp_sum(own.as<T>()) : block_sum(own.as<T>()));
             });
         }
@@ -365,13 +396,14 @@ private:
     const Program& program_;
     std::vector<Traced> items_, numbers_;
     std::vector<Traced> variables_;
+    Traced argument_; ///< Of `jvp` or `gradient`.
     std::vector<AnyView> views_, bytes_;
 };
 
 } // namespace
 
 void trace(const Program& program, const Arrays& arrays, Parameters parameters) {
-    Tracer(program, arrays, std::move(parameters)).trace(program.body);
+    Tracer(program, arrays, std::move(parameters)).run();
 }
 
 } // namespace fuzz

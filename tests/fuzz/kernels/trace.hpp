@@ -17,6 +17,12 @@ LAMBENT_STRUCT(Record, flag, level, counts, part, at);
 /// For each storage that is global and used.
 using Arrays = std::vector<std::optional<lambent::Array<std::uint8_t>>>;
 
+inline Contents contents_of(const Arrays& arrays) {
+    Contents contents;
+    for (const auto& array : arrays) contents.push_back(array ? array->to_vector() : Bytes{});
+    return contents;
+}
+
 /// A View of some type and rank.
 using AnyView = std::shared_ptr<void>;
 
