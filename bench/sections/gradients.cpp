@@ -1,6 +1,7 @@
 // What a gradient costs: a tape round a kernel and its reverse sweep, against the plain launch.
 
 #include "bench/kernels/problem.hpp"
+#include "runtime/src/launch/programs.hpp"
 
 #include <lambent/gradient.hpp>
 
@@ -65,7 +66,7 @@ void time_kernel(Session& session, const std::string& name, T step, int first = 
 
         differentiate();
         Version taped = session.ours(differentiate, "with gradient");
-        session.settle(taped);
+        if (detail::tuning() != detail::Tuning::off) session.settle(taped);
         for (std::size_t k = 0; k < inputs.size(); ++k) check_direction(inputs[k], gradients[k], step, measure);
         session.compare({name, problem.what.size}, {plain, taped});
     } catch (const std::exception& error) {
