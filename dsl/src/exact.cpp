@@ -116,7 +116,9 @@ Var<T> Exact<T>::ldexp(const Var<T>& x, const Var<int>& exponent) {
     const Var<int> total =
         clamp(own + clamp(exponent, -4 * bias, 4 * bias), -bias - (2 * Real<T>::fraction_bits), bias + 2);
     const Var<int> half = total / 2;
-    return Real<T>::rounded(fraction * Real<T>::power(half) * Real<T>::power(total - half));
+    const Var<int> scale = clamp(exponent, 2 - (2 * bias), 2 * bias);
+    return standing_in(Real<T>::rounded(fraction * Real<T>::power(half) * Real<T>::power(total - half)),
+                       x * Real<T>::power(scale / 2) * Real<T>::power(scale - (scale / 2)));
 }
 
 template <class T>

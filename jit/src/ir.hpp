@@ -50,6 +50,8 @@ inline constexpr std::uint64_t rarely = 1;
 
 /// The immediate of a `subscript` that Lambent's own code has made. Only the `check` device checks those.
 inline constexpr std::uint64_t own_subscript = 1;
+/// Another bit of it: passes have rewritten the index, so arithmetic that the user let wrap may now form it directly.
+inline constexpr std::uint64_t derived_subscript = 2;
 
 /// What "small" means for an extent or an index: well inside 32 bits, with room for guards and constant offsets.
 inline constexpr std::int64_t small_limit = (std::int64_t{1} << 31) - (std::int64_t{1} << 24);

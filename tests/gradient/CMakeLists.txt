@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(test_gradient ${sources})
-target_link_libraries(test_gradient PRIVATE test_main lambent)
+target_link_libraries(test_gradient PRIVATE test_main lambent_whole)
 
 # OpenCL on a CPU takes most of a second to compile each kernel, so it gets only the cases marked as brief.
 add_test(NAME gradient.opencl COMMAND test_gradient --test-suite=brief)

@@ -45,7 +45,7 @@ std::int64_t atomics_in_gradient(int rows, int columns, F body) {
 } // namespace
 
 TEST_CASE("the gradient of a stencil has no atomic operations, whatever its border" * doctest::test_suite("brief")) {
-    constexpr int n = 100;
+    static constexpr int n = 100;
     const Array<double, 2> u({n, n}), next({n, n});
     using Border = std::function<Index(const Index&)>;
     const Border clamps = [](const Index& i) -> Index { return clamp(i, 0, n - 1); };

@@ -206,3 +206,9 @@ TEST_CASE("logb has no slope, even at an infinity or a NaN") {
     launch(2, [&](Index i) { x[i] = jvp([](const Real& v) { return logb(1 / sqrt(v)); }, x[i], 1.0).slope; });
     CHECK(x.to_vector() == vector<double>{0, 0});
 }
+
+TEST_CASE("ldexp scales the slope of a denormal as of any number") {
+    const Array<double> x = array_of({1e-320, 0, 3});
+    launch(3, [&](Index i) { x[i] = jvp([](const Real& v) { return ldexp(v, 5); }, x[i], 1.0).slope; });
+    CHECK(x.to_vector() == vector<double>{32, 32, 32});
+}

@@ -181,3 +181,29 @@ TEST_CASE("all items may read the same elements in a loop, in whole warps and in
         return out;
     });
 }
+
+TEST_CASE("an index may come of arithmetic that wraps") {
+    const Array<double> x = noise(4);
+    const Array<int> factors = array_of<int>({1, 1 << 30, 0, -(1 << 30)});
+    check_differences({x}, [&] {
+        const Array<double> out(4);
+        launch(4, [&](Index i) { out[i] = sin(x[((factors[i] * 4) ^ 0) / 2]) * x[(factors[i] * (1 << 30) * 4) ^ 0]; });
+        return out;
+    });
+}
+
+TEST_CASE("the old value of an atomic sum may scale a gradient, beside a later read of the sum") {
+    const Array<double> x = noise(16);
+    check_differences({x}, [&] {
+        const Array<double> out(16);
+        launch(Grid{{1}, {16}}, [&] {
+            const Var<int> own = thread_idx().x;
+            const auto cells = shared<double>(16);
+            cells[own] = 2;
+            const Real old = atomic_add(cells[own], 1.0);
+            sync_threads();
+            out[own] = sin(old * x[own]) * cells[1];
+        });
+        return out;
+    });
+}

@@ -70,8 +70,7 @@ private:
         Value result = no_value;
         if (op == Op::subscript) {
             const Value base = direct(instruction.operands[0], direct_depth);
-            result = offset(base, direct(instruction.operands[1], direct_depth),
-                            rewriter_.mapped(instruction.operands[2]), true);
+            result = offset(base, plain_index(instruction), rewriter_.mapped(instruction.operands[2]), true);
         } else {
             Instruction copy = instruction;
             for (Value& operand : copy.inputs()) operand = direct(operand, computes ? depth - 1 : depth);
@@ -79,6 +78,11 @@ private:
             result = rewriter_.append(copy);
         }
         return direct_[value] = result;
+    }
+
+    Value plain_index(const Instruction& link) {
+        const bool may_wrap = link.op == Op::subscript && (link.immediate & derived_subscript) != 0;
+        return may_wrap ? rewriter_.mapped(link.operands[1]) : direct(link.operands[1], direct_depth);
     }
 
     void access(Value value) {
@@ -98,7 +102,7 @@ private:
     bool is_checked(Value index) const {
         for (Value at = nearest_[index]; at != no_value && checked_ != Checked::none;
              at = nearest_[old()[at].operands[0]]) {
-            if (checked_ == Checked::all || old()[at].immediate != own_subscript) return true;
+            if (checked_ == Checked::all || (old()[at].immediate & own_subscript) == 0) return true;
         }
         return false;
     }
@@ -113,7 +117,7 @@ private:
         for (const Value link : chain | std::views::reverse) {
             const auto [base, given, stride, extent] = old()[link].operands;
             // With this first, `check` names an overflow and not the wild index that comes of it.
-            const Value plain = direct(given, direct_depth);
+            const Value plain = plain_index(old()[link]);
             if (old()[link].op != Op::subscript) {
                 result = rewriter_.compute(old()[link].op, {result, plain});
                 rewriter_.kernel().code[result].no_overflow = true;

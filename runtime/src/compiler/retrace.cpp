@@ -193,7 +193,7 @@ private:
                     .type = type,
                     .mark = instruction.no_overflow ? Mark::no_overflow : Mark::none,
                     .operands = operands,
-                    .immediate = instruction.immediate});
+                    .immediate = instruction.immediate | (op == Op::subscript ? jit::derived_subscript : 0)});
     }
 
     const jit::Kernel& kernel_;

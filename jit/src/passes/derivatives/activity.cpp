@@ -145,11 +145,19 @@ std::vector<Value> Activity::working(Traffic::Group group, Span within) const {
 bool Activity::may_be_handed_over(Value access) const {
     const Traffic::Group group = traffic.group(access);
     if (!has_handshakes_ || !traffic.is_written(group) || is_owned(group)) return false;
-    if (traffic.space(access) != Space::shared) return true;
-    // It is safe between two barriers, if no way from one to the other meets a fence.
     const auto has_fence = [&](Value begin, Value end) {
         return std::ranges::count(std::span(kernel.code).subspan(begin, end - begin), Op::fence, &Instruction::op) != 0;
     };
+    // One thread's access must come before a fence, and the other's after one.
+    const auto precedes_fence = [&](Value other) { return has_fence(traffic.reach(other).begin, span.end); };
+    const auto follows_fence = [&](Value other) { return has_fence(span.begin, traffic.reach(other).end); };
+    const auto may_pair = [&](Value other) {
+        return (is_write(kernel[access].op) || is_write(kernel[other].op)) &&
+               ((precedes_fence(access) && follows_fence(other)) || (precedes_fence(other) && follows_fence(access)));
+    };
+    if (std::ranges::none_of(traffic.accesses(group), may_pair)) return false;
+    if (traffic.space(access) != Space::shared) return true;
+    // It is safe between two barriers, if no way from one to the other meets a fence.
     for (const int step : {-1, 1}) {
         Value anchor = access;
         for (Value value = access; span.contains(value); value += step) {

@@ -12,6 +12,12 @@ bool is_read(const Instruction& instruction) {
     return info(instruction.op).typing == Typing::memory && instruction.type != Type::none;
 }
 
+/// The operands that give a value. Code inside a kernel may be differentiated again, so it keeps its rules.
+std::span<const Value> needed_by(const Activity& activity, const Instruction& instruction) {
+    const bool drops_rule = (instruction.op == Op::stand_in || instruction.op == Op::with_slope) && activity.is_whole();
+    return drops_rule ? instruction.inputs().first(1) : instruction.inputs();
+}
+
 class Closure {
 public:
     Closure(const Activity& activity, Span span, bool is_first)
@@ -84,9 +90,7 @@ private:
         const Instruction& instruction = kernel_[value];
         const Op op = instruction.op;
         want(activity_.regions.parent(value));
-        // Code inside a kernel may be differentiated again, so it keeps its rules.
-        const bool drops_rule = (op == Op::stand_in || op == Op::with_slope) && activity_.is_whole();
-        for (const Value operand : drops_rule ? instruction.inputs().first(1) : instruction.inputs()) want(operand);
+        for (const Value operand : needed_by(activity_, instruction)) want(operand);
         if (is_read(instruction)) want_writes(value, origin_of(activity_, value));
         if (begins_region(op)) {
             want(activity_.regions.middle(value));
@@ -137,7 +141,9 @@ std::vector<Value> reads_of(const Activity& activity, const Wanted& wanted, Span
     for (Value value = span.begin; value < span.end; ++value) {
         const Instruction& user = activity.kernel[value];
         if (!wanted[value] && !activity.has_work(value)) continue;
-        for (const Value operand : user.inputs()) is_used[operand] = true;
+        // The slope of a `with_slope` counts too.
+        const bool takes_all = user.op == Op::with_slope && activity.has_work(value);
+        for (const Value operand : takes_all ? user.inputs() : needed_by(activity, user)) is_used[operand] = true;
     }
     std::vector<Value> reads;
     for (Value value = span.begin; value < span.end; ++value) {
