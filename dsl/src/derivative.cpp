@@ -87,11 +87,10 @@ void require_linear(const Reals& seeds, Location location) {
             StepId target = id;
             if (step.kind == Kind::assign && takes(1)) {
                 target = holder(step.operands[0]);
-            } else if (step.kind != Kind::copy && step.kind != Kind::compute && step.kind != Kind::intrinsic) {
+            } else if ((step.kind != Kind::copy && step.kind != Kind::compute && step.kind != Kind::intrinsic) ||
+                       !(takes(0) || takes(1) || takes(2))) {
                 continue;
-            } else if (const std::array taken{takes(0), takes(1), takes(2)}; std::ranges::count(taken, true) == 0) {
-                continue;
-            } else if (!is_linear(step, taken)) {
+            } else if (!is_linear(step, {takes(0), takes(1), takes(2)})) {
                 recorder.locate(location);
                 recorder.fail("the rule of with_gradient() must be linear in its seed, so it may only add, scale and "
                               "choose what comes from that");

@@ -72,7 +72,7 @@ TEST_CASE("each operation that a capture of format 1 may hold is still known by 
         "store atomic_load atomic_store atomic_add atomic_min atomic_max atomic_and atomic_or atomic_xor "
         "atomic_exchange atomic_compare_exchange forget fence barrier warp_barrier ballot shuffle shuffle_xor "
         "shuffle_up shuffle_down begin_if begin_else begin_loop begin_block end leave exit feed phi subscript "
-        "all_live report_value report ");
+        "all_live report_value report vary slope slope_by stand_in with_slope weigh ");
     for (std::string name; names >> name;) {
         CAPTURE(name);
         CHECK(std::ranges::count(jit::op_table, name, &jit::OpInfo::name) == 1);

@@ -156,3 +156,16 @@ TEST_CASE("a varying real that threads store under a lock is refused, since the 
     CHECK_HAS(message, "fence()");
     CHECK_HAS(message, "detach");
 }
+
+TEST_CASE("a derivative that doubles shared memory past the device's limit says so") {
+    const std::int64_t count = Device::preferred().info().max_shared_bytes / 8 * 3 / 4;
+    const Array<double> x = array_of({3, 4});
+    const auto swapped = [&](const Real& v) -> Real {
+        const auto cells = shared<double>(count);
+        cells[thread_idx().x] = v * v;
+        sync_threads();
+        return cells[1 - thread_idx().x];
+    };
+    const auto body = [&] { x[thread_idx().x] = jvp(swapped, x[thread_idx().x], 1.0).slope; };
+    CHECK_HAS(message_of<LaunchError>([&] { launch(Grid{{1}, {2}}, body); }), "shared memory for each block");
+}

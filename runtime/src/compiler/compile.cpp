@@ -55,6 +55,7 @@ Lowered lowered(dsl::Built traced, DeviceState& device, const dsl::LaunchFacts& 
     built.safety =
         jit::lower(built.kernel, built.source,
                    {checked, is_referee ? std::nullopt : std::optional(facts.failures), !device.driver->info().is_gpu});
+    check_memory(built.kernel, device, who); // Derivatives add to it.
     for (const int length : facts.short_axes) {
         if (length != 0 && !jit::may_wait(built.kernel)) LAMBENT_RUN(jit::fold_last_axis, built.kernel, length);
     }

@@ -85,7 +85,7 @@ Kernel every_operation(bool from_library) {
                                      (op >= Op::atomic_and && op <= Op::atomic_compare_exchange);
             const bool in_library = typing == Typing::inexact || op == Op::fmod || op == Op::remainder;
             if (typing == Typing::special || (is_real(type) ? on_integers : on_reals)) continue;
-            if (in_library != from_library) continue;
+            if (in_library != from_library || (op >= Op::vary && op <= Op::weigh)) continue;
 
             Instruction instruction{.op = op, .type = typing == Typing::compare ? Type::boolean : type};
             for (Value& operand : instruction.inputs()) operand = load(type);

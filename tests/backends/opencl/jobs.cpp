@@ -58,6 +58,7 @@ std::vector<std::uint64_t> awkward_values(Type type) {
 }
 
 bool applies(Op op, Type type) {
+    if (op >= Op::vary && op <= Op::weigh) return false; // Lowering leaves none of these.
     switch (info(op).typing) {
     case Typing::number:
     case Typing::compare: return true;
