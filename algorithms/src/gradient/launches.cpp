@@ -38,12 +38,14 @@ struct Launch {
     void run(const DerivedTrace& derived, const Domain& over, std::span<const Use> uses,
              const std::function<StandIn(Part, std::size_t)>& place_of, const Log& log) const {
         std::vector<Strided> arrays;
+        arrays.reserve(derived.arrays.size());
         for (const auto& [part, original, writes] : derived.arrays) {
             arrays.push_back(part == Part::log     ? log.entries
                              : part == Part::depth ? log.needed
                                                    : place_of(part, original).view(uses[original].layout));
         }
         std::vector<std::uint64_t> bits;
+        bits.reserve(derived.numbers.size());
         for (const std::uint32_t source : derived.numbers) {
             bits.push_back(source == jit::no_value    ? derived.tape.numbers[bits.size()].bits
                            : source == jit::log_first ? log.first
@@ -58,8 +60,8 @@ struct Launch {
     std::optional<Log> try_log(int64_t first, int64_t count, int64_t depth, std::span<const Use> uses,
                                const std::function<StandIn(std::size_t)>& place_of) const {
         const int64_t entries = log_bytes(count, depth) / derivation->log_word, one = 1;
-        const Log log{first, count, depth, allocate_array(Device(*device), &entries, 1, derivation->log_word, call),
-                      allocate_array(Device(*device), &one, 1, sizeof(int), call)};
+        Log log{first, count, depth, allocate_array(Device(*device), &entries, 1, derivation->log_word, call),
+                allocate_array(Device(*device), &one, 1, sizeof(int), call)};
         fill_array(log.needed, nullptr, call);
         run(*derivation->logging, domain, uses, [&](Part, std::size_t array) { return place_of(array); }, log);
         const int needed = derivation->known_log_depth ? 0 : Array<int>(log.needed).read({0, call.location});
@@ -128,6 +130,7 @@ struct Launch {
 std::vector<jit::Givens::Array> givens_for(const Ledger& ledger, std::span<const Strided> arrays,
                                            std::span<const std::size_t> groups, Attention attention) {
     std::vector<jit::Givens::Array> givens;
+    givens.reserve(arrays.size());
     for (std::size_t k = 0; k < arrays.size(); ++k) {
         givens.push_back({attention == Attention::passive ? jit::Fields{} : ledger.varied(arrays[k]),
                           static_cast<std::uint32_t>(groups[k]),
