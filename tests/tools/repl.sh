@@ -154,7 +154,7 @@ END
     has "$out" "A branch on the device"
     has "$out" "void save(const std::filesystem::path& path, const E& source)"
     has "$out" "int runs = 0;"
-    is "$err" 'lambent: there is no help for "slise"; try size, slice'
+    is "$err" 'lambent: there is no help for "slise"; try size, slice, slope'
     is "$(grep -c "^run " <<<"$out")" 1
     is "$(grep -c "the median of" <<<"$out")" 2
     is "$(grep -c "^true" <<<"$out")" 3
