@@ -20,6 +20,7 @@ void finish_unsettled_work() noexcept;
 /// Called once `exit` has begun. Tells whether a signal handler called it, having stopped our own code or a thread
 /// that may be a driver's. If it stopped a driver, whose own exit handler would wait for ever for the locks that this
 /// thread holds, that handler is given a second or two, and then `exit` goes on with the rest.
+/// If it stopped `malloc`, and `exit` then waits for that, the process flushes its streams and ends.
 bool survive_interruption();
 
 } // namespace lambent::detail
