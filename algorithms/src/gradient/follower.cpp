@@ -110,7 +110,7 @@ void Follower::exchange(const Strided& array, HostUse use, HostCall call, std::f
             fail(call, "lets the host, or another library, change values that depend on a GradientTape's inputs, which "
                        "has no derivative. If no gradient should pass this way, use detach() on the array first");
         }
-        if (!host_read_) host_read_ = call;
+        if (!host_read_) host_read_ = {"a read", call.location};
     }
     if (use == HostUse::edits) ledger.meet(array.allocation);
     work();
