@@ -45,6 +45,7 @@ lambent_example(spectral_flow 16)
 lambent_example(molecules 7)
 lambent_example(waveform_inversion 12)
 lambent_example(fit_image 12)
+lambent_example(attention 130)
 
 if(TARGET lambent::mpi)
     target_link_libraries(heat PRIVATE lambent::mpi)

@@ -148,6 +148,16 @@ void Formula::arrange(const Extents& shape, const std::vector<int>& axes) {
     shape_ = shape;
 }
 
+std::optional<Typed> Formula::as_array() const {
+    if (!is_plain() || inputs_.empty() || !inputs_.front().array || rank() > max_rank) return std::nullopt;
+    Typed array = *inputs_.front().array;
+    Layout& layout = array.array.layout;
+    layout = {layout.offset, static_cast<int>(rank()), layout.element_bytes};
+    std::ranges::copy(shape_, layout.shape.begin());
+    std::ranges::copy(inputs_.front().strides, layout.strides.begin());
+    return array;
+}
+
 void Formula::broadcast_to(const Extents& shape) {
     std::vector<int> axes(shape.size());
     std::iota(axes.begin(), axes.end(), static_cast<int>(rank()) - static_cast<int>(shape.size()));

@@ -31,6 +31,8 @@ public:
 
     /// Whether it only reads one input, and computes nothing.
     bool is_plain() const { return steps_.size() == 1; }
+    /// That input, laid over the formula's shape, if it is an array.
+    std::optional<Typed> as_array() const;
     /// Whether it has many more steps than inputs, so that computing it takes longer than reading them.
     bool is_long() const { return steps_.size() > inputs_.size() + 4; }
     /// Whether a kernel should hold only one copy of its code, since several would take seconds to compile.

@@ -1,5 +1,6 @@
-// A product first packs each operand into panels: a few of its rows or columns, laid out with the inner axis slowest
-// and padded to whole tiles. The kernels that multiply then have no edges, strides or conversions to care about.
+// Unless it is thin or runs on tensor cores, a product first packs each operand into panels: a few of its rows or
+// columns, laid out with the inner axis slowest and padded to whole tiles. The kernels that multiply then have no
+// edges, strides or conversions to care about.
 
 #include "algorithms/src/gradient/rules.hpp"
 #include "algorithms/src/parts.hpp"
@@ -157,10 +158,12 @@ Strided matmul_trees(const Destination& out, const Tree& a, const Tree& b, const
         if (right_shape.size() > 1 || shape.empty()) shape.push_back(columns);
         const Typed result = result_array(out, shape, left.device() ? left.device() : right.device(), call);
         if (product(shape) == 0) return result.array;
+        const Extents whole = followed_by(*batch, {rows, columns});
+        if (multiply_on_tensor_cores({left, right, as_matrices(result, whole), whole}, total, call))
+            return result.array;
         left.convert(total);
         right.convert(total);
         for (Formula* operand : {&left, &right}) store_if_bulky(*operand, device_of(result.array), call);
-        const Extents whole = followed_by(*batch, {rows, columns});
         if (!multiply_if_thin({left, right, as_matrices(result, whole), whole}, call)) {
             algorithms::multiply(result, std::move(left), std::move(right), whole, call);
         }

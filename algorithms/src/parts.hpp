@@ -87,6 +87,9 @@ struct ThinProduct {
 /// Does nothing, and gives false, unless the product has few rows or columns and its operands lie well for that.
 bool multiply_if_thin(const ThinProduct& given, HostCall call);
 
+/// Does nothing, and gives false, unless the device has tensor cores for the operands' own types and for `total`.
+bool multiply_on_tensor_cores(const ThinProduct& given, const ElementType& total, HostCall call);
+
 /// A matrix product whose operands have been packed as (matrices, panels, inner axis, width).
 struct Panels {
     Typed left, right;

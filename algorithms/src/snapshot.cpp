@@ -102,6 +102,7 @@ private:
         case Kind::intrinsic:
         case Kind::assign:
         case Kind::atomic:
+        case Kind::tile_access:
         case Kind::item:
         case Kind::pick:
         case Kind::misalignment:

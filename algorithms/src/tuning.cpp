@@ -1,6 +1,9 @@
 #include "algorithms/src/tuning.hpp"
 
 #include "backends/src/cpu/vectors.hpp"
+#include "runtime/src/memory/allocation.hpp"
+
+#include <lambent/var.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -93,6 +96,7 @@ Tuning tuning_for(Device device) {
     tuning.chained_scan &= info.has_forward_progress && info.has_64_bit_atomics;
     tuning.wide_atomics &= info.has_64_bit_atomics;
     tuning.doubles &= info.has_double;
+    tuning.tensor_cores |= forced == nullptr && driver_of(*detail::Inside::of(device)).has_tensor_cores();
     return tuning;
 }
 

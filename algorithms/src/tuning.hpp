@@ -53,6 +53,7 @@ struct Tuning {
     Tile short_sort{.rounds = 0}; ///< The most that one block sorts by itself.
     ProductTile product{};
     ProductTile small_product{}; ///< For products that would leave the device idle with the larger tile.
+    bool tensor_cores = false;   ///< Products of the types that they take go through tiles.
     FourierTile fourier{};
     /// A scan or sort of fewer tiles than this takes quarter tiles, which fill the device and are quicker to trace.
     int few_tiles = 0;

@@ -111,6 +111,9 @@ public:
     /// Whether `a * b + c` on floats should become one `fma`. It should not where that is done in software.
     virtual bool fuses_floats() const { return true; }
 
+    /// Whether the products of tiles run on units that are made for them.
+    virtual bool has_tensor_cores() const { return false; }
+
     /// Whether one item should take all of a short last axis, which would leave most of a vector idle.
     virtual bool folds_short_axes() const { return false; }
     /// Whether its kernels have schedules worth trying, whose programs are ready to run once they are loaded.

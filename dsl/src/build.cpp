@@ -36,7 +36,7 @@ public:
         : tape_(tape), promoted_(promoted), facts_(facts), check_bounds_(options.check_bounds),
           fuses_floats_(options.fuses_floats),
           keeps_rules_(options.keeps_rules || std::ranges::count(tape.steps, Op::vary, &Step::op) != 0),
-          variables_(tape, builder_) {
+          has_tiles_(std::ranges::count(tape.steps, Kind::tile_access, &Step::kind) != 0), variables_(tape, builder_) {
         built_.source = {.name = options.name, .sites = {}, .messages = {}, .copies_bytes = tape.copies_bytes};
         jit::Kernel& kernel = built_.kernel;
         kernel.name = options.name;
@@ -121,8 +121,10 @@ private:
             if (!is_last && from_last <= facts.short_strides.size() && facts.short_strides[from_last - 1] != 0) {
                 return builder_.integer(Type::i64, facts.short_strides[from_last - 1]);
             }
-            if (!is_last && facts.aligned_rows)
+            if (!is_last && facts.aligned_rows) {
                 bounded.multiple_of = full_alignment / std::gcd(full_alignment, array.operands[1]);
+                if (has_tiles_) bounded.lowest = 0; // Only a GPU's bulk copies need to know.
+            }
             binding.from = From::stride;
             return parameter(bounded, binding);
         }
@@ -145,6 +147,7 @@ private:
         case Kind::block_size: result = builder_.integer(Type::i32, facts_.block[step.immediate]); break;
         case Kind::assign: assign(step); break;
         case Kind::atomic: result = atomic(step); break;
+        case Kind::tile_access: result = tile_access(step); break;
         case Kind::scratch: scratch(id, step); break;
         case Kind::choice: choice(id, step); break;
         case Kind::report: report(id, step); break;
@@ -176,7 +179,25 @@ private:
         if (step.op == Op::thread_index && facts_.block[step.immediate] == 1) return builder_.integer(Type::i32, 0);
         const int count = jit::info(step.op).operand_count;
         const auto operand = [&](int k) { return k < count ? read(step.operands[k]).value : no_value; };
-        return builder_.emit(step.op, step.type.type, {operand(0), operand(1)}, step.immediate);
+        return builder_.emit(step.op, step.type.type, {operand(0), operand(1), operand(2)}, step.immediate);
+    }
+
+    Value tile_access(const Step& step) {
+        const bool stores = step.op == Op::tile_store;
+        const Type type = stored(step.type.type);
+        const Value value = stores ? builder_.cast(type, variables_[step.operands[3]]) : no_value;
+        Value loaded = builder_.constant(type, 0);
+        for (const Target& target : targets_of(step.operands[0], stores)) {
+            const auto perform = [&] {
+                const Value made = access(step.op, stores ? Type::none : type, target, variables_[step.operands[1]],
+                                          variables_[step.operands[2]]);
+                built_.kernel.code[made].operands[3] = value;
+                built_.kernel.code[made].immediate = step.immediate;
+                return stores ? loaded : made;
+            };
+            loaded = target.condition == no_value ? perform() : builder_.branch(target.condition, loaded, perform);
+        }
+        return builder_.cast(step.type.type, loaded);
     }
 
     Value both(Value a, Value b) { return a == no_value ? b : builder_.compute(Op::bit_and, {a, b}); }
@@ -434,6 +455,7 @@ private:
     bool check_bounds_;
     bool fuses_floats_;
     bool keeps_rules_;
+    bool has_tiles_;
     Built built_;
     jit::Builder builder_{built_.kernel};
     Variables variables_;

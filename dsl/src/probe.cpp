@@ -32,6 +32,7 @@ std::size_t operand_count(const Step& step) {
     case Kind::compute:
     case Kind::intrinsic:
     case Kind::atomic:
+    case Kind::tile_access:
     case Kind::control: return jit::info(step.op).operand_count;
     case Kind::copy:
     case Kind::item:

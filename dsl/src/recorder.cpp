@@ -206,6 +206,11 @@ void Recorder::require_writable(StepId target) const {
     const StepId owner = in_memory ? step.operands[0] : target;
     if (owner < write_floor ||
         (in_memory && (tape.steps[owner].kind != Kind::scratch || space_of(tape.steps[owner]) != jit::Space::local))) {
+        if (is_within_elements()) {
+            fail(fmt::format("the function that transform applies to each element of a tile writes to {}. It may only "
+                             "give a value; use store_tile, or a reduction",
+                             in_memory ? "memory" : "an older variable"));
+        }
         fail(fmt::format("the right side of && or || writes to {}. Use $if, or make that side a lambda: "
                          "`a && [&] {{ return ...; }}`",
                          in_memory ? "memory" : "an older variable"));
@@ -218,6 +223,10 @@ void Recorder::require_grid(std::string_view what) const {
                          "[&] {{ ... }}), and this one is over an extent",
                          what));
     }
+}
+
+bool Recorder::is_within_elements() const {
+    return std::ranges::count(frames, Frame::Role::elements, &Frame::role) != 0;
 }
 
 void Recorder::require(StepId condition, std::string_view text, std::initializer_list<StepId> values, Mark mark) {

@@ -40,13 +40,13 @@ class StaticNumbers;
 
 /// A block that is being recorded.
 struct Frame {
-    enum class Role : std::uint8_t { plain, loop, loop_body, call, guard };
+    enum class Role : std::uint8_t { plain, loop, loop_body, call, guard, elements };
 
     Role role = Role::plain;
     StepId begin = 0;
     std::uint32_t outer_block = 0;
     std::size_t saved = 0;            ///< What its role restores or compares at the end.
-    StepId outer_floor = 0;           ///< A guard: Recorder::write_floor outside it.
+    StepId outer_floor = 0;           ///< A guard, or a tile's elements: Recorder::write_floor outside it.
     std::span<const Operand> results; ///< A call: the variables that take its value.
 };
 
@@ -135,6 +135,8 @@ public:
     /// Throws TraceError if the place may not be written here.
     void require_writable(StepId target) const;
     void require_grid(std::string_view what) const;
+    /// Whether the function that `transform` applies to the elements of tiles is being recorded.
+    bool is_within_elements() const;
 
     /// Where the condition is false, reports the text and ends the item. With values, the text is their format.
     void require(StepId condition, std::string_view text, std::initializer_list<StepId> values = {},
@@ -153,7 +155,7 @@ public:
     std::uint32_t site = 0;
     int library_depth = 0;
     int user_depth = 0;         ///< How many of the user's own branches and loops are open.
-    StepId write_floor = 0;     ///< On the right of `&&` or `||`, only what was declared from here on may be written.
+    StepId write_floor = 0;     ///< In a guard, or for a tile's elements, only variables from here on may be written.
     std::size_t effects = 0;    ///< Counts the steps that may not run unconditionally.
     std::size_t departures = 0; ///< Counts the ways out of loops.
     std::vector<const void*> statements; ///< Each `$break` and `$continue` that the open loops have seen.

@@ -45,7 +45,8 @@ std::vector<bool> written_arrays(const Tape& tape) {
     std::vector<bool> written(tape.steps.size());
     for (auto id = static_cast<StepId>(tape.steps.size()); id-- > 0;) {
         const Step& step = tape.steps[id];
-        if (step.kind == Kind::assign || (step.kind == Kind::atomic && step.op != Op::atomic_load)) {
+        if (step.kind == Kind::assign || (step.kind == Kind::atomic && step.op != Op::atomic_load) ||
+            step.op == Op::tile_store) {
             written[step.operands[0]] = true;
         }
         if (!written[id]) continue;

@@ -54,6 +54,7 @@ enum class Kind : std::uint8_t {
     choice,       ///< (selector, source, source, misalignment); the selector is the chosen buffer's step
     address,      ///< (source, offset); then the offset's unit and the alignment; immediate: further bytes
     report,       ///< operands: where its text starts, its length, how many items it has, and a Message::Kind
+    tile_access,  ///< `op` on (address, rows, columns, value); the last only for a store
     control,      ///< `op` is one of the IR's control operations, but never a feed or a phi
 };
 

@@ -58,10 +58,8 @@ Executable::Executable(const Kernel& kernel, std::string compiled)
     source.name = kernel.name;
     for (const Buffer& buffer : kernel.buffers) buffers.push_back({buffer.space == Space::global, buffer.source});
     for (const Instruction& instruction : kernel.code) {
-        const Op op = instruction.op;
-        if (info(op).typing != Typing::memory) continue;
-        buffers[instruction.access.buffer].reads |= op != Op::store && op != Op::atomic_store;
-        buffers[instruction.access.buffer].writes |= info(op).effect == Effect::writes;
+        if (reads_memory(instruction.op)) buffers[instruction.access.buffer].reads = true;
+        if (writes_memory(instruction.op)) buffers[instruction.access.buffer].writes = true;
     }
 }
 

@@ -43,6 +43,7 @@ struct Argument {
         zero,      ///< A zero that the driver's compiler cannot see.
         table,     ///< The contents of constant buffer `index`, which does not fit in constant memory.
         words,     ///< A buffer with a u64 for each of Executable::words.
+        literal,   ///< The number `index` itself.
     };
 
     Kind kind = Kind::memory;

@@ -18,11 +18,12 @@ bool uses(const Kernel& kernel, Op op) {
     return std::ranges::any_of(kernel.code, [op](const Instruction& instruction) { return instruction.op == op; });
 }
 
+bool has_tiles(const Kernel& kernel) { return std::ranges::any_of(kernel.code, is_tile_operation, &Instruction::op); }
+
 std::vector<bool> written_buffers(const Kernel& kernel) {
     std::vector<bool> written(kernel.buffers.size());
     for (const Instruction& instruction : kernel.code) {
-        const OpInfo& op = info(instruction.op);
-        if (op.typing == Typing::memory && op.effect == Effect::writes) written[instruction.access.buffer] = true;
+        if (writes_memory(instruction.op)) written[instruction.access.buffer] = true;
     }
     return written;
 }

@@ -208,10 +208,25 @@ bool uses(const Kernel& kernel, Op op);
 
 /// The type that a memory operation reads or writes.
 inline Type accessed_type(const Kernel& kernel, const Instruction& access) {
-    return access.type != Type::none ? access.type : kernel[access.operands[1]].type;
+    return access.type != Type::none ? access.type : kernel[access.inputs().back()].type;
 }
 
 constexpr bool is_atomic(Op op) { return info(op).typing == Typing::memory && op != Op::load && op != Op::store; }
+
+constexpr bool is_tile_operation(Op op) { return op >= Op::tile_index && op <= Op::tile_product; }
+constexpr bool is_tile_access(Op op) { return op == Op::tile_load || op == Op::tile_store; }
+
+/// Whether it reads or writes the buffer of its `access`.
+constexpr bool is_access(Op op) { return info(op).typing == Typing::memory || is_tile_access(op); }
+constexpr bool writes_memory(Op op) {
+    return op == Op::tile_store || (is_access(op) && info(op).effect == Effect::writes);
+}
+constexpr bool reads_memory(Op op) {
+    return is_access(op) && op != Op::store && op != Op::atomic_store && op != Op::tile_store;
+}
+
+/// Whether the kernel has tile operations, which only the passes of tiles.hpp understand.
+bool has_tiles(const Kernel& kernel);
 
 constexpr bool is_check(Op op) { return op == Op::checked_index || op == Op::checked_place; }
 

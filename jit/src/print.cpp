@@ -92,7 +92,7 @@ void add_instruction(std::string& text, const Instruction& instruction, Value va
     } else if (immediate_name(op) != "immediate" || instruction.immediate != 0) {
         fmt::format_to(out, " {}={}", immediate_name(op), instruction.immediate);
     }
-    if (info(op).typing == Typing::memory || op == Op::forget) {
+    if (is_access(op) || op == Op::forget) {
         fmt::format_to(out, " buffer={}", instruction.access.buffer);
         add_field(text, "scale", instruction.access.scale);
         add_field(text, "offset", instruction.access.offset);

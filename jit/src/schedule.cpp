@@ -7,8 +7,10 @@ namespace {
 
 std::map<std::string, int*> members_of(Schedule& s) {
     auto& [x, y, z] = s.block;
-    return {{"block_x", &x},     {"block_y", &y},   {"block_z", &z},       {"width", &s.width},     {"axis", &s.axis},
-            {"apart", &s.apart}, {"tile", &s.tile}, {"unroll", &s.unroll}, {"gathers", &s.gathers}, {"lean", &s.lean}};
+    return {{"block_x", &x},         {"block_y", &y},          {"block_z", &z},       {"width", &s.width},
+            {"axis", &s.axis},       {"apart", &s.apart},      {"tile", &s.tile},     {"unroll", &s.unroll},
+            {"gathers", &s.gathers}, {"lean", &s.lean},        {"stages", &s.stages}, {"warps_across", &s.warps_across},
+            {"band", &s.band},       {"resident", &s.resident}};
 }
 
 } // namespace

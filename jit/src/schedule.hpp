@@ -20,6 +20,10 @@ struct Schedule {
     /// 1 if CUDA's assembler is to save registers, so that more threads fit; 2 if it is held to a step below what it
     /// would take.
     int lean = 0;
+    int stages = 0;       ///< With tiles on a GPU, the rounds of a loop whose operands lie in shared memory at once.
+    int warps_across = 1; ///< The warps that lie side by side along a tile's rows.
+    int band = 1;     ///< Blocks start in bands of this many along y, so that those that run together share operands.
+    int resident = 1; ///< The blocks that a multiprocessor is to hold at once.
 
     friend bool operator==(const Schedule&, const Schedule&) = default;
 };

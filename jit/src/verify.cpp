@@ -2,6 +2,7 @@
 
 #include "jit/src/regions.hpp"
 #include "jit/src/text.hpp"
+#include "jit/src/tile_forms.hpp"
 #include "support/src/settings.hpp"
 
 #include <lambent/error.hpp>
@@ -190,8 +191,32 @@ private:
         case Op::subscript: return type == Type::i64 && operands_are(type);
         case Op::slope_by: return is_real(type) && is_real(operand(0)) && operand(1) == type;
         case Op::all_live: return type == Type::boolean;
-        default: return type == Type::none;
+        case Op::machine_result: return type != Type::none;
+        default: return is_tile_operation(instruction.op) ? well_typed_tile(instruction) : type == Type::none;
         }
+    }
+
+    bool well_typed_tile(const Instruction& instruction) const {
+        const Type type = instruction.type;
+        const TileForm form = TileForm::of(instruction);
+        require(kernel_.is_grid(), "a tile needs a Grid");
+        require(std::ranges::min(form.extents) >= 1 && form.depth >= 1 && form.fold <= Fold::greatest,
+                "a tile's form is out of range");
+        switch (instruction.op) {
+        case Op::tile_index: return type == Type::i32;
+        case Op::tile_axis: return type == Type::i64 && operands_are(type);
+        case Op::tile_transpose: return operands_are(type);
+        case Op::tile_reduce: return is_number(type) && operands_are(type);
+        case Op::tile_product:
+            return operand(0) == type && type == product_type(operand(1)) && operand(2) == operand(1);
+        default: break;
+        }
+        const bool stores = instruction.op == Op::tile_store;
+        const Space space = buffer_of(instruction).space;
+        require(space != Space::local && (space != Space::constant || !stores), "no tile goes to such a buffer");
+        return operand(0) == Type::i64 && kernel_[instruction.operands[1]].op == Op::tile_axis &&
+               kernel_[instruction.operands[2]].op == Op::tile_axis && stores == (type == Type::none) &&
+               accessed_type(kernel_, instruction) != Type::boolean;
     }
 
     /// Each edge into a merge point, which is a `begin_loop` or an `end`, feeds each of that point's phis once.

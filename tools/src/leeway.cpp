@@ -57,8 +57,9 @@ private:
         }
         if (is_real(instruction.type)) {
             const bool computes = typing == Typing::number || typing == Typing::real;
-            if (typing == Typing::inexact || (computes && kernel_.math == Math::fast)) raise(result, rounding(value));
-            if (op == Op::min || op == Op::max) raise(result, {Level::sign_of_zero, value});
+            if (typing == Typing::inexact || op == Op::tile_product || (computes && kernel_.math == Math::fast))
+                raise(result, rounding(value));
+            if (op == Op::min || op == Op::max || op == Op::tile_reduce) raise(result, {Level::sign_of_zero, value});
         }
         if (op == Op::begin_if && result.level == Level::anything && outermost_ < undecided_from_) {
             undecided_from_ = outermost_;
@@ -67,14 +68,14 @@ private:
         }
         if (op == Op::feed) raise(slots_[instruction.immediate], value > undecided_from_ ? control_ : result);
         if (op == Op::phi) raise(result, slots_[instruction.immediate]);
-        if (typing == Typing::memory) access(value);
+        if (is_access(op)) access(value);
     }
 
     void access(Value value) {
         const Instruction& instruction = kernel_[value];
         const Op op = instruction.op;
         const std::uint32_t number = instruction.access.buffer;
-        if (info(op).effect == Effect::writes) {
+        if (writes_memory(op)) {
             if (value > undecided_from_) raise(buffers_[number], control_);
             for (const Value operand : instruction.inputs()) raise(buffers_[number], values_[operand]);
             if (op == Op::atomic_add && is_real(instruction.type))
@@ -105,6 +106,7 @@ std::vector<Leeway> find_leeway(const Kernel& kernel) { return Spread(kernel).ru
 std::string describe_cause(const Kernel& kernel, const Leeway& leeway) {
     const Op op = kernel[leeway.cause].op;
     if (is_atomic(op)) return "the order of " + std::string(info(op).name);
+    if (op == Op::tile_product) return "the order in which mma adds";
     const bool is_own = info(op).typing == Typing::inexact || leeway.level == Level::sign_of_zero;
     return is_own ? std::string(info(op).name) : "Math::fast";
 }

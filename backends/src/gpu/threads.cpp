@@ -30,6 +30,7 @@ Triple Threads::block(const std::array<int, 3>& aim, const Triple& most_along, s
 std::uint64_t Threads::bits_of(const jit::Argument& number, const Launch& launch) const {
     switch (number.kind) {
     case jit::Argument::Kind::parameter: return launch.parameters[number.index];
+    case jit::Argument::Kind::literal: return number.index;
     case jit::Argument::Kind::packets: return packets;
     case jit::Argument::Kind::extent: return counts[number.index];
     default: return 0;

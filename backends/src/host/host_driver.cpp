@@ -82,7 +82,7 @@ DeviceInfo HostDriver::host_info() {
     info.max_block_threads = 1024;
     info.max_block = {1024, 1024, 1024};
     info.max_blocks = {most_blocks, most_blocks, most_blocks};
-    info.max_shared_bytes = std::int64_t{1} << 20;
+    info.max_shared_bytes = most_host_shared_bytes;
     info.max_local_bytes = std::int64_t{512} << 10;
     return info;
 }

@@ -4,6 +4,8 @@
 
 namespace lambent::backends {
 
+inline constexpr std::int64_t most_host_shared_bytes = std::int64_t{1} << 20;
+
 /// A program that runs on the host's own processors.
 class HostProgram : public Program {
 public:

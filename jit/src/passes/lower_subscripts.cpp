@@ -28,7 +28,7 @@ public:
                 const Instruction subscript = rewriter_.translate(value);
                 rewriter_.map(value,
                               offset(subscript.operands[0], subscript.operands[1], subscript.operands[2], false));
-            } else if (info(op).typing == Typing::memory) {
+            } else if (is_access(op)) {
                 access(value);
             } else {
                 rewriter_.keep(value);
@@ -111,7 +111,7 @@ private:
     Value checked(Value index, const Instruction& access) {
         std::vector<Value> chain;
         for (; nearest_[index] != no_value; index = old()[index].operands[0]) chain.push_back(index);
-        const bool reads = info(access.op).effect == Effect::reads;
+        const bool reads = !writes_memory(access.op);
         Message message{.kind = reads ? Message::Kind::read_bounds : Message::Kind::write_bounds, .site = access.site};
         Value result = direct(index, direct_depth);
         for (const Value link : chain | std::views::reverse) {

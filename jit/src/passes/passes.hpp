@@ -11,6 +11,8 @@ Safety lower(Kernel& kernel, Source& source, const Checking& checking);
 
 /// Makes lowered code faster without changing a bit of its results. `check` runs kernels without it.
 void optimize(Kernel& kernel);
+/// The same, but its parameters and buffers keep their numbers.
+void optimize_code(Kernel& kernel);
 
 /// Folds constants, applies identities, merges equal instructions, decides branches, and dissolves the regions that
 /// nothing leaves or repeats. Where one arm of an `if` escapes, the result is `if (c) { escape }` and then the other.

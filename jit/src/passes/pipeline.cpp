@@ -1,5 +1,6 @@
 #include "jit/src/passes/derivatives/derivatives.hpp"
 #include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/tiles/tiles.hpp"
 #include "jit/src/verify.hpp"
 
 #include <algorithm>
@@ -16,6 +17,7 @@ Safety settle_checks(Kernel& kernel, Failures failed, bool speculates) {
     if (uses(kernel, Op::begin_loop)) LAMBENT_RUN(apply_ranges, kernel);
     LAMBENT_RUN(simplify, kernel);
     Safety safety = prove_indices(kernel, failed);
+    if (has_tiles(kernel)) return safety; // Threads must not part round a tile operation.
     constexpr int deepest_nest = 3;
     for (int depth = 0; depth < deepest_nest && check_around_loops(kernel, speculates); ++depth)
         verify_if_asked(kernel, "check_around_loops");
@@ -38,6 +40,7 @@ Safety lower(Kernel& kernel, Source& source, const Checking& checking) {
         if (checking.failed) safety = settle_checks(kernel, *checking.failed, checking.speculates);
         lower_checks(kernel);
     }
+    if (has_tiles(kernel)) LAMBENT_RUN(settle_tiles, kernel, source);
     lower_liveness(kernel);
     lower_reports(kernel, source);
     remove_dead_code(kernel);
@@ -46,11 +49,12 @@ Safety lower(Kernel& kernel, Source& source, const Checking& checking) {
     return safety;
 }
 
-void optimize(Kernel& kernel) {
+void optimize_code(Kernel& kernel) {
     LAMBENT_RUN(remove_trivial_phis, kernel);
     LAMBENT_RUN(simplify, kernel);
     LAMBENT_RUN(flatten_branches, kernel);
     LAMBENT_RUN(simplify, kernel);
+    if (has_tiles(kernel)) return; // The rest runs once a back end has expanded them.
 
     constexpr int deepest_nest = 3;
     for (int depth = 0; depth < deepest_nest && unroll_loops(kernel); ++depth) {
@@ -74,7 +78,10 @@ void optimize(Kernel& kernel) {
     LAMBENT_RUN(remove_trivial_phis, kernel);
     LAMBENT_RUN(simplify, kernel);
     LAMBENT_RUN(hoist_invariants, kernel);
+}
 
+void optimize(Kernel& kernel) {
+    optimize_code(kernel);
     remove_unused_arguments(kernel);
     verify(kernel, "optimize");
 }

@@ -16,7 +16,7 @@ std::vector<std::uint32_t> compact(std::vector<Item>& items, const std::vector<b
     return positions;
 }
 
-bool names_buffer(Op op) { return info(op).typing == Typing::memory || op == Op::forget; }
+bool names_buffer(Op op) { return is_access(op) || op == Op::forget; }
 
 } // namespace
 

@@ -6,6 +6,7 @@
 #include "cache/src/disk_cache.hpp"
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/tiles/tiles.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
 #include "jit/src/waits.hpp"
@@ -74,7 +75,8 @@ Lowered build(const Ingredients& ingredients) {
         ingredients.device, ingredients.facts, checked, ingredients.description);
 }
 
-jit::Executable executable_of(const backends::Compiler& compiler, const Lowered& built, std::uint64_t schedule) {
+jit::Executable executable_of(DeviceState& device, const Lowered& built, std::uint64_t schedule) {
+    const backends::Compiler& compiler = backends::compiler_of(driver_of(device));
     try {
         const auto legal = schedule == 0 ? std::vector{compiler.guess(built.kernel)} : compiler.schedules(built.kernel);
         jit::Executable executable = compiler.compile(built.kernel, legal[schedule % legal.size()]);
@@ -90,6 +92,8 @@ jit::Executable executable_of(const backends::Compiler& compiler, const Lowered&
         return executable;
     } catch (const jit::EndlessWait& wait) {
         throw wait.with_line(built.source);
+    } catch (const jit::TilesTooLarge& excess) {
+        throw excess.with_line(built.source, name_of(device));
     }
 }
 
@@ -130,7 +134,7 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
     const Lowered built = build(ingredients);
 
     const auto start = std::chrono::steady_clock::now();
-    jit::Executable executable = executable_of(compiler, built, ingredients.schedule);
+    jit::Executable executable = executable_of(ingredients.device, built, ingredients.schedule);
     // Code that is loaded as it is may come out otherwise, and its times would not compare with other schedules'.
     if (stores || driver.can_tune()) executable = driver.assemble(std::move(executable));
     auto program = driver.load(executable);
@@ -163,8 +167,7 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
 
 jit::Executable compile_checked(dsl::Built built, DeviceState& device, const dsl::LaunchFacts& facts,
                                 const std::string& who) {
-    return executable_of(backends::compiler_of(driver_of(device)),
-                         lowered(std::move(built), device, facts, jit::Checked::all, who), 0);
+    return executable_of(device, lowered(std::move(built), device, facts, jit::Checked::all, who), 0);
 }
 
 LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& trace_key) {

@@ -1,5 +1,6 @@
 #include "runtime/src/compiler/retrace.hpp"
 
+#include "jit/src/passes/tiles/tiles.hpp"
 #include "runtime/src/launch/family.hpp"
 #include "runtime/src/queue/profile.hpp"
 
@@ -55,12 +56,14 @@ Derivation derive(const KeptTrace& trace, const Specifics& specifics) {
     dsl::Tape tape = trace.tape;
     for (std::size_t k = 0; k < tape.numbers.size(); ++k) tape.numbers[k].bits = specifics.launch.numbers[k];
     const dsl::Built built = build(tape, trace, specifics);
+    if (!std::ranges::all_of(specifics.arrays, &jit::Fields::empty, &jit::Givens::Array::varied))
+        jit::refuse_tile_derivative(built.kernel, built.source, 0, built.kernel.code.size());
     const jit::Pullback pullback = jit::pull_back(built.kernel, built.source, givens_for(built, specifics));
 
     Derivation derivation{built.bindings, std::vector<bool>(tape.array_count), dsl::written_arrays(tape),
                           pullback.varied, pullback.is_repeatable};
     for (const jit::Instruction& access : built.kernel.code) {
-        if (jit::info(access.op).typing != jit::Typing::memory || access.op == Op::store) continue;
+        if (!jit::is_access(access.op) || access.op == Op::store) continue;
         const jit::Buffer& buffer = built.kernel.buffers[access.access.buffer];
         if (buffer.space == jit::Space::global) derivation.reads[buffer.source - 1] = true;
     }

@@ -134,7 +134,8 @@ const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t item
             (stride < 0 ? lowest : highest) += stride * (layout.shape[axis] - 1);
             is_empty |= layout.shape[axis] == 0;
             facts.small &= layout.shape[axis] <= jit::small_limit;
-            facts.aligned_rows &= axis == last || stride * layout.element_bytes % dsl::full_alignment == 0;
+            facts.aligned_rows &=
+                axis == last || (stride >= 0 && stride * layout.element_bytes % dsl::full_alignment == 0);
         }
         facts.small &= (highest - lowest + 1) * (has_fine_units ? layout.element_bytes : 1) <= jit::small_limit;
         if (is_large && last > 0 && facts.unit_stride) facts.short_strides = short_strides_of(layout);

@@ -1,8 +1,12 @@
 #include "backends/src/compiler.hpp"
 
 #include "backends/src/backend.hpp"
+#include "backends/src/host/host_driver.hpp"
 #include "jit/src/passes/expand.hpp"
+#include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/tiles/tiles.hpp"
 #include "jit/src/text.hpp"
+#include "jit/src/verify.hpp"
 
 #include <lambent/error.hpp>
 
@@ -23,6 +27,10 @@ protected:
     Executable translate(const jit::Kernel& kernel, const Schedule& /*schedule*/,
                          std::optional<Listing> listing) const override {
         jit::Kernel single = kernel;
+        if (has_tiles(kernel)) {
+            LAMBENT_RUN(jit::spread_tiles, single, most_host_shared_bytes);
+            jit::remove_dead_code(single);
+        }
         jit::expand_results(single);
         return {kernel, listing ? "" : jit::print(single)};
     }

@@ -1,6 +1,7 @@
 #include "backends/src/cpu/compiler/schedules.hpp"
 
 #include "backends/src/cpu/compiler/plan.hpp"
+#include "backends/src/cpu/compiler/tiles.hpp"
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/passes/unroll.hpp"
@@ -99,6 +100,7 @@ bool has_warps(const Kernel& kernel) { return std::ranges::any_of(kernel.code, i
 
 Schedule guess_schedule(const Kernel& kernel, const Target& target) {
     if (needs_one_lane(kernel)) return {};
+    if (has_tiles(kernel)) return {.width = tile_width(kernel, target), .gathers = target.has_fast_gather() ? 1 : 0};
     const std::map<Value, Loop> loops = survey(kernel, target);
     if (any_loop(loops, is_ragged) && !has_warps(kernel)) return {};
     Schedule guess{.width = choose_width(kernel, target), .gathers = target.has_fast_gather() ? 1 : 0};
@@ -111,7 +113,7 @@ Schedule guess_schedule(const Kernel& kernel, const Target& target) {
 }
 
 std::vector<Schedule> other_schedules(const Kernel& kernel, const Target& target, const Schedule& guess) {
-    if (needs_one_lane(kernel)) return {};
+    if (needs_one_lane(kernel) || has_tiles(kernel)) return {};
     const std::map<Value, Loop> loops = survey(kernel, target);
     const int unroll = any_loop(loops, walks_rows) ? row_rounds : 1;
     std::vector<Schedule> others{{.width = 1}, {.width = guess.width, .gathers = guess.gathers}};
@@ -128,6 +130,13 @@ std::vector<Schedule> other_schedules(const Kernel& kernel, const Target& target
 }
 
 Kernel apply_schedule(Kernel kernel, const Target& target, const Schedule& schedule) {
+    if (has_tiles(kernel)) {
+        LAMBENT_RUN(loop_over_tiles, kernel, target, schedule.width);
+        optimize_code(kernel);
+        LAMBENT_RUN(split_narrow_offsets, kernel);
+        LAMBENT_RUN(simplify, kernel);
+        LAMBENT_RUN(hoist_invariants, kernel);
+    }
     if (schedule.width == 1) LAMBENT_RUN(separate_lanes, kernel);
     if (schedule.width == 1 || schedule.unroll == 1) return kernel;
     LAMBENT_RUN(count_upward, kernel);

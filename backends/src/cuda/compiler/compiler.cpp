@@ -1,9 +1,12 @@
 #include "backends/src/compiler.hpp"
 #include "backends/src/cuda/compiler/nvptx.hpp"
+#include "backends/src/cuda/compiler/tiles/ptx_cores.hpp"
+#include "backends/src/cuda/compiler/tiles/tiles.hpp"
 #include "backends/src/cuda/cuda.hpp"
 #include "backends/src/gpu/ptx_repairs.hpp"
 #include "jit/src/llvm/codegen.hpp"
 #include "jit/src/passes/expand.hpp"
+#include "jit/src/passes/passes.hpp"
 #include "jit/src/verify.hpp"
 #include "jit/src/waits.hpp"
 
@@ -150,6 +153,7 @@ public:
 
     // A block that waits at a barrier needs others beside it.
     Schedule guess(const jit::Kernel& kernel) const override {
+        if (has_tiles(kernel)) return tile_schedules(kernel, capability_, true).front();
         Schedule schedule = gpu::guess_schedule(kernel);
         schedule.lean = jit::uses(kernel, jit::Op::barrier) ? 1 : 0;
         return schedule;
@@ -157,6 +161,7 @@ public:
 
 protected:
     std::vector<Schedule> alternatives(const jit::Kernel& kernel, const Schedule& guess) const override {
+        if (has_tiles(kernel)) return tile_schedules(kernel, capability_, false);
         std::vector<Schedule> others = gpu::other_schedules(kernel, guess);
         others.emplace_back(guess).lean ^= 1;
         others.emplace_back(guess).lean = 2;
@@ -173,6 +178,12 @@ protected:
         }
         gpu::Scheduled scheduled = gpu::apply_schedule(kernel, schedule);
         auto& [code, geometry, numbers, groups_loads] = scheduled;
+        Machinery machinery;
+        if (has_tiles(kernel)) {
+            expand_tiles(code, capability_, schedule, *make_ptx_cores(capability_, machinery));
+            jit::optimize_code(code);
+            machinery.resident = schedule.resident;
+        }
         if (kernel.math != Math::fast) LAMBENT_RUN(jit::hide_inexact_operands, code);
         name_new_parameters(code, Kind::zero, numbers);
         if (!kernel.is_grid()) LAMBENT_RUN(jit::expand_extent, code);
@@ -180,24 +191,30 @@ protected:
         for (std::uint32_t axis = 0; std::cmp_less(axis, code.rank); ++axis)
             numbers.push_back({Kind::first, axis, jit::Type::i64});
 
-        Executable executable(kernel, emit(scheduled, listing));
+        Executable executable(kernel, emit(scheduled, machinery, listing));
         executable.geometry = geometry;
+        executable.arguments = machinery.maps;
+        if (!machinery.maps.empty())
+            executable.figures["tensor_maps"] = std::ssize(machinery.maps) / std::int64_t{tensor_map_words};
         for (std::uint32_t index = 0; index < kernel.buffers.size(); ++index) {
             if (executable.buffers[index].is_global) executable.arguments.push_back({Kind::memory, index});
         }
         executable.arguments.insert(executable.arguments.end(), numbers.begin(), numbers.end());
         executable.figures["saves_registers"] = schedule.lean == 1 && groups_loads ? 0 : schedule.lean;
-        executable.figures["shared_bytes"] = jit::bytes_in(kernel, jit::Space::shared);
+        executable.figures["shared_bytes"] = jit::bytes_in(has_tiles(kernel) ? code : kernel, jit::Space::shared);
         return executable;
     }
 
 private:
-    std::string emit(const gpu::Scheduled& scheduled, std::optional<Listing> listing) const {
+    std::string emit(const gpu::Scheduled& scheduled, const Machinery& machinery,
+                     std::optional<Listing> listing) const {
         const Architecture architecture = newest_architecture(capability_);
-        const auto machine = jit::make_target_machine(triple, fmt::format("sm_{}", architecture.capability),
-                                                      fmt::format("+ptx{}", architecture.ptx));
+        const auto machine = machinery.needs_sm_90a
+                                 ? jit::make_target_machine(triple, "sm_90a", "+ptx80")
+                                 : jit::make_target_machine(triple, fmt::format("sm_{}", architecture.capability),
+                                                            fmt::format("+ptx{}", architecture.ptx));
         llvm::LLVMContext context;
-        const auto module = emit_module(context, *machine, architecture.capability, scheduled);
+        const auto module = emit_module(context, *machine, architecture.capability, scheduled, machinery);
         jit::run_passes(*module, *machine, kernel_passes);
         if (has_invariant_access(scheduled.kernel)) jit::run_passes(*module, *machine, invariant_access_passes);
         if (jit::bytes_in(scheduled.kernel, jit::Space::local) != 0)

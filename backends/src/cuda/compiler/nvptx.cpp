@@ -84,15 +84,16 @@ bool converts_wide_integers(const jit::Kernel& kernel) {
 
 class Nvptx final : public jit::ThreadTarget {
 public:
-    Nvptx(llvm::Module& module, int capability, const jit::Kernel& kernel)
+    Nvptx(llvm::Module& module, int capability, const jit::Kernel& kernel, const Machinery& machinery)
         : module_(module), builder_(module.getContext()), capability_(capability), kernel_(kernel),
-          broadcast_(find_broadcast_buffers(kernel)), common_sums_(find_common_sums(kernel)),
+          machinery_(machinery), broadcast_(find_broadcast_buffers(kernel)), common_sums_(find_common_sums(kernel)),
           has_exits_(jit::uses(kernel, Op::exit)), converts_integers_(converts_wide_integers(kernel)),
           waits_for_lanes_(jit::find_wait_for_neighbour(kernel) != jit::no_value),
           dynamic_shared_(jit::bytes_in(kernel, Space::shared) > most_static_shared_bytes) {}
 
     void run(const gpu::Scheduled& scheduled) {
-        std::vector<llvm::Type*> words;
+        const std::size_t maps = next_global_ = machinery_.maps.size() / tensor_map_words;
+        std::vector<llvm::Type*> words(maps, builder_.getPtrTy());
         for (const jit::Buffer& buffer : kernel_.buffers) {
             if (buffer.space == Space::global) words.push_back(builder_.getPtrTy(global_space));
         }
@@ -103,6 +104,11 @@ public:
 
         function_ = llvm::Function::Create(llvm::FunctionType::get(builder_.getVoidTy(), words, false),
                                            llvm::GlobalValue::ExternalLinkage, jit::symbol_name(kernel_), module_);
+        for (unsigned map = 0; map < maps; ++map) {
+            llvm::Type* contents = llvm::ArrayType::get(builder_.getInt64Ty(), tensor_map_words);
+            function_->addParamAttr(map, llvm::Attribute::getWithByValType(module_.getContext(), contents));
+            function_->addParamAttr(map, llvm::Attribute::getWithAlignment(module_.getContext(), llvm::Align(64)));
+        }
         function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
         function_->setDoesNotThrow();
         function_->setConvergent();
@@ -114,21 +120,13 @@ public:
             declare_threads("maxntid", std::array{x * y * z});
         }
         // Without this the assembler saves registers by waiting for each load before it starts the next.
-        if (scheduled.groups_loads) declare_threads("minctasm", std::array{1});
+        if (scheduled.groups_loads || machinery_.resident > 0)
+            declare_threads("minctasm", std::array{std::max(machinery_.resident, 1)});
         builder_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "", function_));
         jit::emit_thread(builder_, kernel_, *this);
     }
 
-    llvm::Value* buffer(std::uint32_t index) override {
-        const jit::Buffer& buffer = kernel_.buffers[index];
-        switch (buffer.space) {
-        case Space::global: return word(next_global_++, builder_.getPtrTy(global_space));
-        case Space::local: return jit::define_buffer(builder_, buffer, generic_space);
-        case Space::constant:
-            return jit::define_buffer(builder_, buffer, broadcast_[index] ? constant_space : global_space);
-        default: return dynamic_shared_ ? carve_shared(buffer) : jit::define_buffer(builder_, buffer, shared_space);
-        }
-    }
+    llvm::Value* buffer(std::uint32_t index) override { return buffers_.emplace_back(define(index)); }
 
     llvm::SyncScope::ID atomic_scope(Space space) override {
         return module_.getContext().getOrInsertSyncScopeID(space == Space::shared ? "block" : "device");
@@ -158,6 +156,12 @@ public:
         case Op::thread_index: return read(thread_index[axis], 0, kernel_.block[axis] - 1);
         case Op::block_index: return read(block_index[axis], 0, most_blocks[axis] - 1);
         case Op::grid_size: return read(grid_size[axis], 1, most_blocks[axis]);
+        case Op::machine_operand: return machine_operands_.emplace_back(operands[0]);
+        case Op::machine:
+            machine_results_ = emit_machine(builder_, machinery_.machines.at(instruction.immediate),
+                                            std::exchange(machine_operands_, {}), buffers_);
+            return nullptr;
+        case Op::machine_result: return machine_results_.at(instruction.immediate);
         case Op::fence: return fence();
         case Op::barrier:
             // The aligned form requires a whole warp to arrive together, which one on its way to an exit does not.
@@ -190,6 +194,17 @@ public:
     }
 
 private:
+    llvm::Value* define(std::uint32_t index) {
+        const jit::Buffer& buffer = kernel_.buffers[index];
+        switch (buffer.space) {
+        case Space::global: return word(next_global_++, builder_.getPtrTy(global_space));
+        case Space::local: return jit::define_buffer(builder_, buffer, generic_space);
+        case Space::constant:
+            return jit::define_buffer(builder_, buffer, broadcast_[index] ? constant_space : global_space);
+        default: return dynamic_shared_ ? carve_shared(buffer) : jit::define_buffer(builder_, buffer, shared_space);
+        }
+    }
+
     llvm::CallInst* call(intrinsic::ID id, llvm::ArrayRef<llvm::Value*> arguments) {
         return builder_.CreateIntrinsic(id, {}, arguments);
     }
@@ -264,8 +279,10 @@ private:
             all_shared_ = new llvm::GlobalVariable(module_, llvm::ArrayType::get(builder_.getInt8Ty(), 0), false,
                                                    llvm::GlobalValue::ExternalLinkage, nullptr, "tiles", nullptr,
                                                    llvm::GlobalValue::NotThreadLocal, shared_space);
-            all_shared_->setAlignment(llvm::Align(16));
         }
+        const llvm::Align alignment(std::max(buffer.alignment, 16U));
+        all_shared_->setAlignment(std::max(all_shared_->getAlign().valueOrOne(), alignment));
+        shared_bytes_ = llvm::alignTo(shared_bytes_, alignment);
         const std::uint64_t offset = std::exchange(shared_bytes_, shared_bytes_ + llvm::alignTo(buffer.bytes, 16));
         return builder_.CreatePtrAdd(all_shared_, builder_.getInt64(offset));
     }
@@ -366,6 +383,8 @@ private:
     llvm::IRBuilder<> builder_;
     int capability_;
     const jit::Kernel& kernel_;
+    const Machinery& machinery_;
+    std::vector<llvm::Value*> buffers_, machine_operands_, machine_results_;
     std::vector<bool> broadcast_;
     std::set<const Instruction*> common_sums_;
     bool has_exits_;
@@ -383,10 +402,10 @@ private:
 } // namespace
 
 std::unique_ptr<llvm::Module> emit_module(llvm::LLVMContext& context, const llvm::TargetMachine& machine,
-                                          int capability, const gpu::Scheduled& scheduled) {
+                                          int capability, const gpu::Scheduled& scheduled, const Machinery& machinery) {
     auto module = std::make_unique<llvm::Module>("lambent", context);
     jit::set_target(*module, machine);
-    Nvptx(*module, capability, scheduled.kernel).run(scheduled);
+    Nvptx(*module, capability, scheduled.kernel, machinery).run(scheduled);
     return module;
 }
 

@@ -1,21 +1,29 @@
 #pragma once
 
+#include "backends/src/cuda/compiler/machinery.hpp"
 #include "backends/src/gpu/compiler/gpu.hpp"
 
 #include <memory>
 #include <string>
 
 namespace llvm {
+class IRBuilderBase;
 class LLVMContext;
 class Module;
 class TargetMachine;
+class Value;
 } // namespace llvm
 
 namespace lambent::backends::cuda {
 
 /// A module whose one entry runs the plan's kernel. Math functions are left as calls of libdevice's.
 std::unique_ptr<llvm::Module> emit_module(llvm::LLVMContext& context, const llvm::TargetMachine& machine,
-                                          int capability, const gpu::Scheduled& scheduled);
+                                          int capability, const gpu::Scheduled& scheduled, const Machinery& machinery);
+
+/// Emits one of a kernel's machines, and gives its results. `buffers` holds the address of each of the kernel's.
+std::vector<llvm::Value*> emit_machine(llvm::IRBuilderBase& builder, const Machine& machine,
+                                       const std::vector<llvm::Value*>& operands,
+                                       std::span<llvm::Value* const> buffers);
 
 /// Hides the array of each load whose address comes from another load of that array, as in `a[a[i]]`.
 ///

@@ -24,6 +24,8 @@ std::string load_api(Api& api) {
         function = reinterpret_cast<Function>(dlsym(library, symbol));
         if (function == nullptr) missing = symbol;
     };
+    find(api.encode_tensor_map, "cuTensorMapEncodeTiled");
+    missing = nullptr;
 #define LAMBENT_CUDA_FIND(name, symbol, ...) find(api.name, #symbol);
     LAMBENT_CUDA_FUNCTIONS(LAMBENT_CUDA_FIND)
 #undef LAMBENT_CUDA_FIND

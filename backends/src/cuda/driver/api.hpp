@@ -142,6 +142,9 @@ struct Api {
 #define LAMBENT_CUDA_MEMBER(name, symbol, ...) Result (*name)(__VA_ARGS__) = nullptr;
     LAMBENT_CUDA_FUNCTIONS(LAMBENT_CUDA_MEMBER)
 #undef LAMBENT_CUDA_MEMBER
+    /// Null before CUDA 12.0. Only kernels for sm_90a need it.
+    Result (*encode_tensor_map)(void*, int, unsigned, Address, const std::uint64_t*, const std::uint64_t*,
+                                const unsigned*, const unsigned*, int, int, int, int) = nullptr;
 
     /// "out of memory (CUDA_ERROR_OUT_OF_MEMORY)"
     std::string describe(Result result) const;

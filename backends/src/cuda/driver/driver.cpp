@@ -7,8 +7,23 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 namespace lambent::backends::cuda {
 namespace {
+
+/// LAMBENT_CUDA_TARGET keeps kernels to the instructions of an older GPU.
+int held_capability() {
+    constexpr const char* name = "LAMBENT_CUDA_TARGET";
+    const std::string word = support::word_setting(name);
+    if (word.empty()) return std::numeric_limits<int>::max();
+    const std::size_t first_digit = word.starts_with("sm_") ? 3 : word.starts_with("sm") ? 2 : 0;
+    int capability = 0;
+    const char* const end = word.data() + word.size();
+    if (std::from_chars(word.data() + first_digit, end, capability).ptr != end || capability < least_capability)
+        support::reject_setting(name, "sm_50 or later, as in sm_80");
+    return capability;
+}
 
 class CudaDriver final : public ContextDriver {
 public:
@@ -36,14 +51,15 @@ public:
         // A launch reserves local memory for every thread that the device can hold, whether or not it has that many.
         info_.max_local_bytes = std::min<std::int64_t>(511 << 10, info_.memory_bytes / resident_threads);
         const int capability = (10 * attribute(capability_major)) + attribute(capability_minor);
-        target_ = fmt::format("sm_{}", capability);
+        capability_ = std::min(capability, held_capability());
         runs_kernels_ = capability >= least_capability && attribute(compute_mode) != prohibited_compute_mode;
     }
 
     Context& context() override { return context_; }
     const DeviceInfo& info() const override { return info_; }
     std::string_view backend() const override { return "cuda"; }
-    std::string target() const override { return target_; }
+    std::string target() const override { return fmt::format("sm_{}", capability_); }
+    bool has_tensor_cores() const override { return capability_ >= 80; }
     bool runs_kernels() const override { return runs_kernels_; }
     std::int64_t items_to_fill() const override { return items_to_fill_; }
 
@@ -142,7 +158,7 @@ private:
     DeviceInfo info_;
     bool runs_kernels_ = false;
     std::int64_t items_to_fill_ = 0;
-    std::string target_;
+    int capability_ = 0;
 };
 
 } // namespace

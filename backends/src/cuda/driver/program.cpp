@@ -1,5 +1,7 @@
 #include "backends/src/cuda/driver/program.hpp"
 
+#include "backends/src/cuda/driver/tensor_map.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <utility>
@@ -118,6 +120,8 @@ CudaProgram::CudaProgram(Context& context, const Executable& executable)
     context.call("load a kernel", &Api::load_module, module_.out(), executable.code.c_str());
     context.call("find a kernel in its module", &Api::find_function, &function_, module_.get(),
                  executable.symbol.c_str());
+    if (const auto maps = executable.figures.find("tensor_maps"); maps != executable.figures.end())
+        map_words_ = std::min<std::size_t>(maps->second, arguments_.size() / tensor_map_words) * tensor_map_words;
     if (const std::int64_t bytes = executable.figure("shared_bytes"); bytes > most_static_shared_bytes) {
         dynamic_shared_bytes_ = static_cast<unsigned>(bytes);
         context.call("give a kernel its shared memory", &Api::set_function_attribute, function_,
@@ -145,6 +149,8 @@ void CudaProgram::launch(const Launch& launch, StreamHandle stream, std::uint64_
             if (argument.kind == Kind::memory) return address_of(launch.buffers[argument.index]);
             return argument.kind == Kind::first ? first[argument.index] : threads.bits_of(argument, launch);
         });
+        for (std::size_t word = 0; word < map_words_; word += tensor_map_words)
+            encode_tensor_map(*context_, std::span<std::uint64_t, tensor_map_words>(words + word, tensor_map_words));
         for (int axis = 0; axis < 3; ++axis) blocks[axis] = std::min(most_blocks[axis], all[axis] - first[axis]);
         start(blocks, block, stream, words, table);
         for (int axis = 0; (first[axis] += blocks[axis]) == all[axis] && axis < 2; ++axis) first[axis] = 0;

@@ -57,6 +57,7 @@ private:
     jit::Geometry geometry_;
     std::vector<jit::Argument> arguments_;
     unsigned dynamic_shared_bytes_ = 0;
+    std::size_t map_words_ = 0;
 };
 
 } // namespace lambent::backends::cuda

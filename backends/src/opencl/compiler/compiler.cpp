@@ -2,13 +2,19 @@
 
 #include "backends/src/opencl/opencl.hpp"
 #include "jit/src/evaluate.hpp"
+#include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/tiles/tiles.hpp"
 #include "jit/src/remarks.hpp"
+#include "jit/src/verify.hpp"
 
 namespace lambent::backends::opencl {
 
+/// Tiles leave this much to the expansions that follow, and to the driver.
+constexpr std::int64_t reserved_shared_bytes = 1024;
+
 // A driver for CPUs vectorises and unrolls for itself.
 Schedule OpenclCompiler::guess(const jit::Kernel& kernel) const {
-    return target_.cpu ? Schedule{} : gpu::guess_schedule(kernel);
+    return target_.cpu || has_tiles(kernel) ? Schedule{} : gpu::guess_schedule(kernel);
 }
 
 jit::Execution OpenclCompiler::execution(const jit::Kernel& kernel, const Schedule& schedule) const {
@@ -19,6 +25,7 @@ jit::Execution OpenclCompiler::execution(const jit::Kernel& kernel, const Schedu
 }
 
 std::vector<Schedule> OpenclCompiler::alternatives(const jit::Kernel& kernel, const Schedule& guess) const {
+    if (has_tiles(kernel)) return {};
     std::vector<Schedule> others = gpu::other_schedules(kernel, target_.cpu ? gpu::guess_schedule(kernel) : guess);
     for (Schedule& other : others) other.block = target_.cpu ? guess.block : other.block;
     return others;
@@ -27,7 +34,12 @@ std::vector<Schedule> OpenclCompiler::alternatives(const jit::Kernel& kernel, co
 Executable OpenclCompiler::translate(const jit::Kernel& kernel, const Schedule& schedule,
                                      std::optional<Listing> listing) const {
     const jit::StandardFloatMode mode;
-    const Prepared prepared = prepare(kernel, schedule, target_);
+    jit::Kernel threads = kernel;
+    if (has_tiles(kernel)) {
+        LAMBENT_RUN(jit::spread_tiles, threads, target_.shared_bytes - reserved_shared_bytes);
+        jit::optimize_code(threads);
+    }
+    const Prepared prepared = prepare(threads, schedule, target_);
     if (listing == Listing::llvm) return {kernel, target_.spirv ? spirv(prepared, target_, SpirvForm::llvm) : ""};
     const SpirvForm form = listing ? SpirvForm::text : SpirvForm::binary;
     Executable executable(kernel, target_.spirv ? spirv(prepared, target_, form) : c_source(prepared, target_));

@@ -129,7 +129,21 @@
     X(slope_by,                2, special,  writes)   /* (y, an input): the derivative of y by it */                   \
     X(stand_in,                2, real,     none)     /* the first operand, with the derivatives of the second */      \
     X(with_slope,              3, real,     none)     /* (y, x, slope): y, which also changes by slope with x */       \
-    X(weigh,                   3, real,     none)     /* a * b + c, or c if a is zero, whatever b is */
+    X(weigh,                   3, real,     none)     /* a * b + c, or c if a is zero, whatever b is */                \
+                                                                                                                       \
+    /* Tiles, as in jit/src/passes/tiles/tiles.hpp. Each back end expands them. */                                     \
+    X(tile_index,              0, special,  gathers)  /* i32: an element's place along one axis */                     \
+    X(tile_axis,               3, special,  gathers)  /* (origin, the view's extent, its stride), all i64 */           \
+    X(tile_load,               3, special,  gathers)  /* (index, rows, columns), of which two are a tile_axis */       \
+    X(tile_store,              4, special,  syncs)    /* (index, rows, columns, value) */                              \
+    X(tile_transpose,          1, special,  gathers)  /* the element at the mirrored place */                          \
+    X(tile_reduce,             1, special,  gathers)  /* the sum or extreme of each line */                            \
+    X(tile_product,            3, special,  gathers)  /* (c, a, b): c + a b */                                         \
+                                                                                                                       \
+    /* Only a back end makes these, for an instruction that its target alone has. */                                   \
+    X(machine_operand,         1, special,  writes)   /* a value for the next machine */                               \
+    X(machine,                 0, special,  syncs)    /* immediate: which, in the back end's own list */               \
+    X(machine_result,          0, special,  writes)   /* immediate: which result of the last machine */
 // clang-format on
 
 namespace lambent::detail {

@@ -4,6 +4,7 @@
 #include "jit/src/passes/derivatives/forward.hpp"
 #include "jit/src/passes/derivatives/reverse.hpp"
 #include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/tiles/tiles.hpp"
 #include "jit/src/verify.hpp"
 
 #include <algorithm>
@@ -74,6 +75,7 @@ void expand_derivatives(Kernel& kernel, const Source& source) {
         remove_dead_code(kernel);
         const std::optional<Span> span = first_to_close(kernel);
         if (!span) break;
+        refuse_tile_derivative(kernel, source, span->begin, span->end);
         const Kernel old = kernel;
         const Activity activity(old, source, *span, nullptr);
         if (old[span->end - 1].op == Op::slope)
