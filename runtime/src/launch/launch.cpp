@@ -6,6 +6,7 @@
 #include "runtime/src/launch/family.hpp"
 #include "runtime/src/launch/kernel_state.hpp"
 #include "runtime/src/launch/script.hpp"
+#include "runtime/src/launch/shape_memory.hpp"
 #include "runtime/src/queue/journal.hpp"
 
 #include <lambent/error.hpp>
@@ -25,6 +26,7 @@ namespace {
 struct Workspace {
     Recorder recorder;
     dsl::Tape kept_tape; ///< A copy of one that is launched again with other numbers.
+    ShapeMemory shape_memory;
     FactFinder fact_finder;
     FamilyFinder family_finder;
     GuardMemory guard_memory;
@@ -159,7 +161,8 @@ void run_recorded(QueueState* queue, const Domain& domain, const LaunchOptions& 
     const dsl::Tape& tape = work.recorder.tape;
     for (const dsl::HostNumber& number : std::span(tape.numbers).subspan(work.numbers.size()))
         work.numbers.push_back(number.bits);
-    run(queue, domain, tape, shape_of(tape, options), options, work.recorder.captures(), body, work);
+    const dsl::Hash shape = work.shape_memory.recall(tape, options, reinterpret_cast<const void*>(body.run));
+    run(queue, domain, tape, shape, options, work.recorder.captures(), body, work);
 }
 
 } // namespace
