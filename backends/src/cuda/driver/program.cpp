@@ -58,6 +58,14 @@ std::string without_block_size(std::string ptx, std::string directives = {}) {
     return ptx;
 }
 
+Executable with_figures(Context& context, Executable executable) {
+    const CudaProgram program(context, executable);
+    executable.figures["registers"] = program.attribute(FunctionAttribute::registers);
+    executable.figures["local_bytes"] = program.attribute(FunctionAttribute::local_bytes);
+    executable.figures["most_threads"] = program.attribute(FunctionAttribute::max_block_threads);
+    return executable;
+}
+
 Executable link(Context& context, Executable executable) {
     constexpr std::size_t log_size = 8192;
     std::string log(log_size, '\0');
@@ -81,11 +89,7 @@ Executable link(Context& context, Executable executable) {
 
     executable.code.assign(static_cast<const char*>(cubin), size);
     note_spills(log, executable);
-    const CudaProgram program(context, executable);
-    executable.figures["registers"] = program.attribute(FunctionAttribute::registers);
-    executable.figures["local_bytes"] = program.attribute(FunctionAttribute::local_bytes);
-    executable.figures["most_threads"] = program.attribute(FunctionAttribute::max_block_threads);
-    return executable;
+    return with_figures(context, std::move(executable));
 }
 
 /// Links it again with the next fewer registers at which a multiprocessor holds clearly more threads.
@@ -103,6 +107,9 @@ Executable link_a_step_leaner(Context& context, Executable executable) {
 // The linker is the driver's only way to a cubin. Told the size of a block, it takes all the registers that one block
 // can have. Untold, it saves them, but may still take more than a large block has.
 Executable assemble(Context& context, Executable executable) {
+    // In code that is to be linked, a division is a call, and any call makes each wgmma wait for the one before. So
+    // such code stays PTX, whose cubin the driver keeps in its own cache.
+    if (executable.code.find("\twgmma.") != std::string::npos) return with_figures(context, std::move(executable));
     if (executable.figure("saves_registers") == 0) return link(context, std::move(executable));
     if (executable.figure("saves_registers") == 2) return link_a_step_leaner(context, std::move(executable));
     Executable lean = executable;
@@ -168,8 +175,13 @@ void CudaProgram::start(const gpu::Triple& blocks, const gpu::Triple& block, Str
     }
     std::array<void*, 5> arguments{as_option(LaunchKey::arguments), words, as_option(LaunchKey::arguments_size), &bytes,
                                    as_option(LaunchKey::end)};
+    // The assembler puts a gap of its own choice before a tensor map, so those arguments cannot go in one piece.
+    std::vector<void*> each;
+    for (std::size_t word = 0; map_words_ > 0 && word < word_count(); word += word < map_words_ ? tensor_map_words : 1)
+        each.push_back(words + word);
     context_->call("launch a kernel", &Api::launch, function_, blocks[0], blocks[1], blocks[2], block[0], block[1],
-                   block[2], dynamic_shared_bytes_, stream, nullptr, arguments.data());
+                   block[2], dynamic_shared_bytes_, stream, each.empty() ? nullptr : each.data(),
+                   each.empty() ? arguments.data() : nullptr);
 }
 
 } // namespace lambent::backends::cuda
