@@ -222,6 +222,11 @@ private:
     std::set<Value> compared_;
 };
 
+std::string describe_excess(std::int64_t needed, std::int64_t limit, const char* resource) {
+    return fmt::format("need {} bytes of {} for each block, and the limit is {}; use smaller tiles", needed, resource,
+                       limit);
+}
+
 } // namespace
 
 void settle_tiles(Kernel& kernel, Source& source) { Settler(kernel, source).run(); }
@@ -235,13 +240,13 @@ void refuse_tile_derivative(const Kernel& kernel, const Source& source, Value be
     }
 }
 
-TilesTooLarge::TilesTooLarge(std::uint32_t site, std::int64_t needed, std::int64_t limit, const std::string& resource)
-    : LaunchError(fmt::format("they need {} bytes of {} for each block, and the limit is {}; use smaller tiles", needed,
-                              resource, limit)),
-      site_(site) {}
+TilesTooLarge::TilesTooLarge(std::uint32_t site, std::int64_t needed, std::int64_t limit, const char* resource)
+    : LaunchError("a kernel's tiles " + describe_excess(needed, limit, resource)), site_(site), needed_(needed),
+      limit_(limit), resource_(resource) {}
 
 LaunchError TilesTooLarge::with_line(const Source& source, const std::string& device) const {
-    return LaunchError(fmt::format("the tiles {} are too large for {}: {}", describe(source, site_), device, what()));
+    return LaunchError(fmt::format("the tiles {} are too large for {}: they {}", describe(source, site_), device,
+                                   describe_excess(needed_, limit_, resource_)));
 }
 
 } // namespace lambent::jit

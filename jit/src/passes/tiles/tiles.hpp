@@ -31,12 +31,14 @@ void spread_tiles(Kernel& kernel, std::int64_t shared_bytes);
 class TilesTooLarge : public LaunchError {
 public:
     /// `resource` follows "bytes of".
-    TilesTooLarge(std::uint32_t site, std::int64_t needed, std::int64_t limit, const std::string& resource);
+    TilesTooLarge(std::uint32_t site, std::int64_t needed, std::int64_t limit, const char* resource);
 
     LaunchError with_line(const Source& source, const std::string& device) const;
 
 private:
     std::uint32_t site_;
+    std::int64_t needed_, limit_;
+    const char* resource_;
 };
 
 } // namespace lambent::jit
