@@ -42,6 +42,11 @@ public:
             extent = is_tidy ? pick({16, 32, 32, 48, 64, 64, 128}) : pick({1, 2, 5, 8, 16, 24, 33, 64});
         if (extents_[0] + extents_[1] + extents_[2] > 200) extents_[2] = 32;
         for (int& extent : extents_) extent = std::min(extent, std::max(32, threads_));
+        is_plain_ = chance(25);
+        if (is_plain_) {
+            threads_ = pick({128, 128, 256});
+            extents_ = {pick({64, 64, 128}), pick({48, 64, 96}), 64};
+        }
         blocks_ = {pick({1, 1, 2}), pick({1, 1, 2})};
         math = chance(10) ? Math::strict : Math::standard;
         for (int count = pick({2, 3, 4}); count > 0; --count) {
@@ -83,7 +88,7 @@ private:
     /// Calls `work` with a zero of a type that products take.
     template <class Work>
     auto with_any_type(Work work) {
-        switch (below(7)) {
+        switch (is_plain_ && chance(60) ? 3 + below(2) : below(7)) {
         case 0: return work(std::int8_t{});
         case 1: return work(0.0f);
         case 2: return work(0.0);
@@ -95,7 +100,7 @@ private:
     /// Two matrices of about that shape, which lie in their memory in one of several ways.
     template <class T>
     Array<T, 3> array(Extents shape, bool is_output) {
-        const int way = chance(65) ? 0 : below(6);
+        const int way = chance(is_plain_ ? 92 : 65) ? 0 : below(6);
         const int rows = chance(2) ? 0 : std::max(shape[0] - pick({0, 0, 1, 7}), 1);
         const int columns = std::max(shape[1] - pick({0, 0, 0, 3, 16}), 1);
         const int lines = way == 1 ? columns : rows, width = way == 1 ? rows : columns;
@@ -206,7 +211,7 @@ private:
 
     template <class T>
     std::function<Tile<T>(Scope&)> factor(Extents shape, int depth) {
-        if (chance(70)) return load<T>(shape);
+        if (chance(is_plain_ ? 85 : 70)) return load<T>(shape);
         return [a = expression(shape, depth)](Scope& scope) { return cast<T>(small(a(scope))); };
     }
 
@@ -281,7 +286,7 @@ private:
     }
 
     Statement statement(int depth) {
-        const int way = below(depth < 2 ? 12 : 5);
+        const int way = below(depth >= 2 ? 5 : is_plain_ ? 18 : 12);
         const std::size_t target = below(shapes_.size());
         const Extents shape = shapes_[target];
         if (way == 0) return store(expression(shape, 1), shape);
@@ -318,6 +323,7 @@ private:
     std::mt19937_64 engine_;
     Device device_;
     int threads_ = 0, loops_ = 0;
+    bool is_plain_ = false; ///< It keeps close to what the fastest instructions need.
     bool has_shared_ = false;
     std::array<int, 3> extents_{};
     Extents blocks_{};
