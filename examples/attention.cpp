@@ -51,7 +51,7 @@ int main(int argc, char** argv) {
     const float error = reduce_max(abs(matmul(weights, seen(v)) / sum(weights) - out.row(-1).row(middle)));
     example::check(error < 4e-3f, "a row equals softmax(q k) v");
 
-    const int runs = heads > 1 ? 200 : 1;
+    const int runs = heads > 1 ? 500 : 1;
     const double time = example::milliseconds([&] {
                             for (int run = 0; run < runs; ++run) attend(out, q, k, v);
                             out.device().wait();

@@ -10,8 +10,9 @@ using ShortAxes = std::array<std::uint8_t, 2>;
 
 /// What a kernel may assume of one array. There are few, so that a kernel has only a handful of variants.
 struct ArrayFacts {
-    bool aligned = false;      ///< Its first element is aligned to full_alignment.
-    bool aligned_rows = false; ///< Each stride but the last is a multiple of full_alignment bytes, and not negative.
+    bool aligned = false; ///< Its first element is aligned to full_alignment.
+    /// It has elements, and each stride but the last is a multiple of full_alignment bytes, and not negative.
+    bool aligned_rows = false;
     bool unit_stride = false;  ///< The last stride is 1.
     bool small = false;        ///< As in jit::Buffer; and no extent or stride passes small_limit.
     bool aliased = false;      ///< As in jit::Buffer.

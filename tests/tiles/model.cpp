@@ -123,7 +123,7 @@ public:
 
     void load_box(const TensorMap& map, const Coordinates& at, Term to, Term signal) override {
         const Type type = bits_of_size(map.element_bytes);
-        for_each_in_box(map, at, to, [&](Term byte, Term is_inside, Term global) {
+        for_each_in_box(map, at, to, 1, [&](Term byte, Term is_inside, Term global) {
             const auto load = [&] { return Values{access(Op::load, type, map.buffer, global)}; };
             write(byte, out_->or_zeros(is_inside, load).front());
         });
@@ -133,7 +133,7 @@ public:
     void store_box(const TensorMap& map, const Coordinates& at, Term from) override {
         const Type type = bits_of_size(map.element_bytes);
         require((at[0] | at[1]).with(Op::shift_right, 31).is(0));
-        for_each_in_box(map, at, from, [&](Term byte, Term is_inside, Term global) {
+        for_each_in_box(map, at, from, 16 / map.element_bytes, [&](Term byte, Term is_inside, Term global) {
             out_->when(is_inside, [&] { access(Op::store, type, map.buffer, global, read(type, byte)); });
         });
     }
@@ -188,11 +188,12 @@ private:
         return out_->select((inner % 2).is(0), pair[0], pair[1]);
     }
 
-    void for_each_in_box(const TensorMap& map, const Coordinates& at, Term first,
+    /// It heeds the end of a line only between pieces of so many elements.
+    void for_each_in_box(const TensorMap& map, const Coordinates& at, Term first, int piece,
                          const std::function<void(Term, Term, Term)>& visit) {
         used.insert("box");
         const int width = map.span / map.element_bytes;
-        require((first % (8 * map.span)).is(0) & ((at[0] * map.element_bytes) & 15).is(0));
+        require((first % (8 * map.span)).is(0) & ((at[0] * map.element_bytes) & 15).is(0) & (at[2] < 0).negated());
         out_->repeat(out_->number(0), width * map.box_lines, 1, [&](Term k) {
             const Term along = (at[0] + (k % width)).as(Type::i64), line = (at[1] + (k / width)).as(Type::i64);
             const auto is_below = [&](Term index, const jit::Instruction& extent) {
@@ -200,7 +201,7 @@ private:
             };
             const Term offset = ((line * term(out_->append(map.stride))) + along) * map.element_bytes;
             visit(swizzled(first + (k * map.element_bytes), map.span),
-                  is_below(along, map.width) & is_below(line, map.lines), offset + (at[2].as(Type::i64) * 16));
+                  is_below(along & -piece, map.width) & is_below(line, map.lines), offset + (at[2].as(Type::i64) * 16));
         });
     }
 

@@ -60,6 +60,16 @@ TEST_CASE("the kernel of the manual, with its epilogue") {
     CHECK(doubles(out) == expected);
 }
 
+TEST_CASE("a result whose rows end within 16 bytes leaves what follows them alone") {
+    const Array<Half, 2> whole({64, 64});
+    launch(Grid{1, 128}, [&] {
+        auto c = tile<float>(64, 64);
+        mma(c, tile<Half>(64, 16, 1), tile<Half>(16, 64, 1));
+        store_tile(whole.slice({}, {0, 29}), {0, 0}, c);
+    });
+    CHECK(sum(whole) == 64 * 29 * 16);
+}
+
 TEST_CASE("floats keep all their bits, unless the launch has Math::fast") {
     const Array<float, 2> out({16, 16});
     for (const Math math : {Math::standard, Math::fast}) {

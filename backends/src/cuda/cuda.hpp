@@ -23,8 +23,6 @@ inline constexpr std::size_t tensor_map_words = 16;
 namespace map_word {
 enum : std::uint8_t { address, element_bytes, width, lines, stride, span, box_lines };
 }
-/// A map's third axis goes in steps of 16 bytes, and has its array's first element here.
-inline constexpr int map_middle = 1 << 30;
 
 inline constexpr std::array<std::int64_t, 3> most_blocks{(std::int64_t{1} << 31) - 1, 65535, 65535};
 

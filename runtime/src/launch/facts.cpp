@@ -137,6 +137,7 @@ const dsl::LaunchFacts& FactFinder::find(const Domain& domain, std::int64_t item
             facts.aligned_rows &=
                 axis == last || (stride >= 0 && stride * layout.element_bytes % dsl::full_alignment == 0);
         }
+        facts.aligned_rows &= !is_empty;
         facts.small &= (highest - lowest + 1) * (has_fine_units ? layout.element_bytes : 1) <= jit::small_limit;
         if (is_large && last > 0 && facts.unit_stride) facts.short_strides = short_strides_of(layout);
         facts_.arrays[index] = facts;

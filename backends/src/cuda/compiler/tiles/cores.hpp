@@ -91,7 +91,8 @@ public:
 
     /// Starts to copy a box, with zeros for what lies outside the view.
     virtual void load_box(const TensorMap& map, const Coordinates& at, Term to, Term signal) = 0;
-    /// Starts to copy a box back, up to the view's edges. No coordinate is negative.
+    /// Starts to copy a box back, up to the view's edges, but always in whole pieces of 16 bytes. No coordinate is
+    /// negative.
     virtual void store_box(const TensorMap& map, const Coordinates& at, Term from) = 0;
     /// Ends a batch of this thread's boxes. Waits until shared memory has been read for them, or until they have
     /// arrived.

@@ -84,8 +84,8 @@ CoreExpansion::Supply CoreExpansion::plan_supply(Value product, int side, Factor
         supply.is_direct = axis && depth % depth_of(factors) == 0 && shapes.extents(factor.tile) == factor.extents;
         if (supply.is_direct)
             staged.major = *axis;
-        else if (factors != Factors::int8 && original[axis_of(factor.tile, 1)[2]].op != Op::constant)
-            staged.major = 0; // Most likely it is a transposed array.
+        else if (factors != Factors::int8)
+            staged.major = likely_major(factor.tile);
     }
     return supply;
 }

@@ -86,7 +86,10 @@ private:
     void multiply_by_groups(const Product& plan, const jit::TileForm& form, Values& sums, bool overlaps);
 
     std::optional<int> direct_axis(Value access) const;
+    int likely_major(Value access) const;
     bool is_bulk(Value access, int major) const;
+    bool may_store_boxes(Value store, int major) const;
+    void copy_out(Value store, const Staged& staged, int run);
     void copy_directly(const Supply& supply, const Evaluation& evaluate);
     void for_each_box(Value access, const Staged& staged, const Evaluation& evaluate,
                       const std::function<void(const TensorMap&, const Coordinates&, Term)>& copy);

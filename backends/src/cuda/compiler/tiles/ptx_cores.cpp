@@ -218,7 +218,7 @@ private:
     }
 
     void run_with_map(const TensorMap& map, const Coordinates& at, std::string_view rest, Values operands) {
-        operands.insert(operands.begin(), {at[0], at[1], at[2] + map_middle});
+        operands.insert(operands.begin(), at.begin(), at.end());
         run_on_hopper(fmt::format("{{ .reg .u64 map; mov.u64 map, {}_param_{}; cvta.param.u64 map, map;\n\t"
                                   "cp.async.bulk.tensor.3d.{}; }}",
                                   jit::symbol_name(out_->kernel()), number_of(map), rest),

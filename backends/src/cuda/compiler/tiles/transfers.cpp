@@ -34,16 +34,23 @@ std::optional<int> CoreExpansion::direct_axis(Value access) const {
     return std::nullopt;
 }
 
-/// Whether the host can describe its view to the copy engine.
+/// A last stride that is not known to be 1 most likely belongs to a transposed array.
+int CoreExpansion::likely_major(Value access) const {
+    return original[axis_of(access, 1)[2]].op == Op::constant ? 1 : 0;
+}
+
+/// Whether the host can describe a direct access's view to the copy engine. A stride that is an aligned parameter is
+/// that of an array with dsl::ArrayFacts::aligned_rows, which is not empty and has no element before its first.
 bool CoreExpansion::is_bulk(Value access, int major) const {
     const auto is_known = [&](Value value) {
         const Op op = original[value].op;
         return (op == Op::parameter || op == Op::constant) && ranges_[value].within(0, small_limit);
     };
+    const Value stride = axis_of(access, 1 - major)[2];
     const auto maps = static_cast<std::size_t>(std::ranges::count_if(original.code, is_tile_access, &Instruction::op));
     const std::size_t words = original.parameters.size() + original.buffers.size() + (2 * maps * tensor_map_words);
     return capability_ == hopper && words < most_direct_words && is_known(axis_of(access, 0)[1]) &&
-           is_known(axis_of(access, 1)[1]) && is_known(axis_of(access, 1 - major)[2]);
+           is_known(axis_of(access, 1)[1]) && is_known(stride) && original[stride].op == Op::parameter;
 }
 
 void CoreExpansion::copy_directly(const Supply& supply, const Evaluation& evaluate) {
@@ -124,24 +131,52 @@ void CoreExpansion::supply_now(std::span<Supply* const> supplies) {
     barrier();
 }
 
-// A thread's own elements are scattered over many rows. The copy engine writes whole ones.
-void CoreExpansion::store(Value store) {
-    const Instruction& instruction = original[store];
-    const Value tile = instruction.operands[3];
-    const std::optional<int> major = direct_axis(store);
-    Staged staged{original[tile].type, TileForm::of(instruction).extents, major.value_or(1), 128, true};
-    while (staged.span >= 32 && staged.extents[staged.major] * size_of(staged.type) % staged.span != 0)
-        staged.span /= 2;
+/// Each thread stores runs of so many neighbours.
+void CoreExpansion::copy_out(Value store, const Staged& staged, int run) {
+    const int size = size_of(staged.type), runs = staged.extents[staged.major] / run;
+    if (run == 1) {
+        return for_each_position(
+            staged.extents, staged.major, [&](const Position& at) { return read(staged, staged.byte(at)); },
+            [&](const Position& at, Value value) { store_element(store, at, value); });
+    }
+    repeat(thread, runs * staged.lines(), original.block_threads(), [&](Term index) {
+        Position at;
+        at[1 - staged.major] = index / runs;
+        const Term first = at[staged.major] = index % runs * run, byte = staged.byte(at);
+        Values values(run);
+        for (int k = 0; k < run; ++k) values[k] = read(staged, byte + (k * size), k == 0 ? run * size : size);
+        for (int k = 0; k < run; ++k) {
+            at[staged.major] = first + k;
+            store_element(store, at, values[k]);
+        }
+    });
+}
 
+bool CoreExpansion::may_store_boxes(Value store, int major) const {
+    const Instruction& instruction = original[store];
     const auto is_other = [&](const Instruction& other) {
         return is_access(other.op) && other.access.buffer == instruction.access.buffer && &other != &instruction;
     };
-    const bool is_alone =
-        !original.buffers[instruction.access.buffer].aliased && std::ranges::none_of(original.code, is_other);
+    // Nothing orders a box with another thread's access, so all rounds of a loop must store in the same way.
+    const bool is_steady = shapes.loop_around(store) == no_value ||
+                           (ranges_[axis_of(store, 0)[0]].is_natural() && ranges_[axis_of(store, 1)[0]].is_natural());
+    return is_bulk(store, major) && is_steady && !original.buffers[instruction.access.buffer].aliased &&
+           std::ranges::none_of(original.code, is_other) && !uses(original, Op::fence);
+}
+
+// A thread's own elements are scattered over many rows. By way of shared memory, whole rows are written.
+void CoreExpansion::store(Value store) {
+    const Value tile = original[store].operands[3];
+    const std::optional<int> direct = direct_axis(store);
+    const int size = size_of(original[tile].type);
+    Staged staged{original[tile].type, TileForm::of(original[store]).extents, direct.value_or(likely_major(store)), 128,
+                  true};
+    while (staged.span >= 32 && staged.extents[staged.major] * size % staged.span != 0) staged.span /= 2;
+    const bool has_boxes = direct && may_store_boxes(store, *direct);
+    const bool fills_sectors = direct && size >= 4;
     const bool fits = staged.span >= 32 && staged.lines() % 8 == 0 && staged.bytes() + 2048 <= room_left();
-    if (!major || !is_bulk(store, *major) || !is_alone || !fits || !shapes.is_tile(tile) || is_lazy(tile) ||
-        uses(original, Op::fence) || !ranges_[axis_of(store, 0)[0]].is_natural() ||
-        !ranges_[axis_of(store, 1)[0]].is_natural())
+    if (!fits || (fills_sectors && !has_boxes) || !shapes.is_tile(tile) || is_lazy(tile) ||
+        capability_ < first_with_cores || original.buffers[original[store].access.buffer].space != Space::global)
         return Spread::store(store);
 
     prepare(tile);
@@ -149,16 +184,23 @@ void CoreExpansion::store(Value store) {
     staged = place(staged);
     barrier();
     stage(tile, staged.extents, staged);
-    cores_.publish();
+    if (has_boxes) cores_.publish();
     barrier();
-    when(thread.is(0), [&] {
-        // A later round may store to the same place.
-        if (shapes.loop_around(store) != no_value) cores_.await_stores(true);
-        for_each_box(
-            store, staged, [&](Value value) { return term(mapped(value)); },
-            [&](const TensorMap& map, const Coordinates& at, Term from) { cores_.store_box(map, at, from); });
-        cores_.await_stores(false);
-    });
+    if (!has_boxes) return by_edges({store}, [&] { copy_out(store, staged, direct ? piece_bytes / size : 1); });
+
+    const Evaluation now = [&](Value value) { return term(mapped(value)); };
+    const auto store_boxes = [&] {
+        when(thread.is(0), [&] {
+            if (shapes.loop_around(store) != no_value) cores_.await_stores(true);
+            for_each_box(store, staged, now, [&](const TensorMap& map, const Coordinates& at, Term from) {
+                cores_.store_box(map, at, from);
+            });
+            cores_.await_stores(false);
+        });
+    };
+    const Term starts_before = (now(axis_of(store, 0)[0]) | now(axis_of(store, 1)[0])) < 0;
+    const Term ends_evenly = (now(axis_of(store, staged.major)[1]) % (piece_bytes / size)).is(0);
+    when(ends_evenly & starts_before.negated(), store_boxes, [&] { copy_out(store, staged, 1); });
 }
 
 } // namespace lambent::backends::cuda
