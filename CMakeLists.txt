@@ -23,6 +23,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/OpenCL.cmake)
 include(cmake/Library.cmake)
 include(cmake/MPI.cmake)
+include(cmake/Kernels.cmake)
 include(cmake/Install.cmake)
 
 if(LAMBENT_DEVELOPER)

@@ -32,6 +32,7 @@ endmacro()
 
 lambent_require_header(LAMBENT_DLPACK_HEADERS dlpack/dlpack.h DLPack libdlpack-dev)
 lambent_require_header(LAMBENT_XXHASH_HEADERS xxhash.h xxHash libxxhash-dev)
+lambent_require_header(LAMBENT_ZSTD_HEADERS zstd.h zstd libzstd-dev)
 lambent_require_header(LAMBENT_JSON_HEADERS nlohmann/json.hpp "JSON for Modern C++" nlohmann-json3-dev)
 lambent_require_header(LAMBENT_STB_HEADERS stb/stb_image.h stb libstb-dev)
 

@@ -13,6 +13,11 @@ function(lambent_example name size)
     add_executable(${name} ${name}.cpp)
     target_link_libraries(${name} PRIVATE lambent_example)
     add_dependencies(examples ${name})
+    # The same objects with the runtime library, for tests/shipping/examples.sh.
+    add_executable(shipped_${name} $<TARGET_OBJECTS:${name}> $<TARGET_OBJECTS:lambent_example>)
+    target_link_libraries(shipped_${name} PRIVATE lambent::runtime)
+    set_target_properties(shipped_${name} PROPERTIES OUTPUT_NAME ${name}
+                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/shipped)
     foreach(device cpu check cuda opencl)
         add_test(NAME example.${name}.${device} COMMAND ${name} --device ${device} --size ${size})
         set_tests_properties(example.${name}.${device} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT LAMBENT_CACHE_SIZE=0)
@@ -48,6 +53,7 @@ lambent_example(fit_image 12)
 
 if(TARGET lambent::mpi)
     target_link_libraries(heat PRIVATE lambent::mpi)
+    target_link_libraries(shipped_heat PRIVATE MPI::MPI_CXX)
     target_compile_definitions(heat PRIVATE WITH_MPI)
     set_tests_properties(example.heat.cpu example.heat.check example.heat.cuda example.heat.opencl
                          PROPERTIES ENVIRONMENT_MODIFICATION ${lambent_mpi_leaks})

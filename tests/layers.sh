@@ -16,7 +16,8 @@ one_way() {
 }
 
 one_way support jit cache dsl backends runtime algorithms tools
-one_way runtime/src/{base,memory,queue,device,array,launch,capture,compiler,interop}
+one_way runtime/src/{base,memory,queue,device,array,launch,capture,shipping,compiler,compiler_absent,interop}
+refuse runtime/src/compiler_absent 'runtime/src/compiler/'
 refuse backends 'dsl/|cache/'
 for driver in backends/src/*/driver backends/src/host; do
     refuse "$driver" 'llvm|jit/src/(llvm|passes)/|backends/src/.*compiler'

@@ -3,6 +3,7 @@ lambent_require_header(LAMBENT_EDIT_HEADERS editline/readline.h libedit libedit-
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 add_executable(lambent_command ${sources})
+add_executable(lambent::command ALIAS lambent_command)
 target_include_directories(lambent_command PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(lambent_command SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LAMBENT_EDIT_HEADERS})
 target_link_libraries(lambent_command PRIVATE lambent CLI11::CLI11 fmt::fmt LLVMSupport edit ${CMAKE_DL_LIBS})
@@ -18,7 +19,8 @@ set(bin ${CMAKE_INSTALL_FULL_BINDIR})
 file(RELATIVE_PATH libraries ${bin} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH headers ${bin} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(RELATIVE_PATH data ${bin} ${CMAKE_INSTALL_FULL_DATADIR}/lambent)
-set_target_properties(lambent_command PROPERTIES OUTPUT_NAME lambent INSTALL_RPATH $ORIGIN/${libraries})
+set_target_properties(lambent_command PROPERTIES OUTPUT_NAME lambent EXPORT_NAME command
+                      INSTALL_RPATH $ORIGIN/${libraries})
 set_source_files_properties(src/installation.cpp PROPERTIES COMPILE_DEFINITIONS
                             "LAMBENT_HEADERS_FROM_COMMAND=\"${headers}\";LAMBENT_DATA_FROM_COMMAND=\"${data}\"")
 
@@ -26,7 +28,8 @@ set_source_files_properties(src/installation.cpp PROPERTIES COMPILE_DEFINITIONS
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.?pp)
 list(FILTER examples EXCLUDE REGEX "/(example|cublas)[.]cpp$")
 
-install(TARGETS lambent_command lambent_example)
+install(TARGETS lambent_command EXPORT lambent)
+install(TARGETS lambent_example)
 install(FILES share/prelude.hpp share/repl.hpp DESTINATION ${CMAKE_INSTALL_DATADIR}/lambent)
 install(FILES ${examples} DESTINATION ${CMAKE_INSTALL_DATADIR}/lambent/examples)
 

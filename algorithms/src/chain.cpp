@@ -1,5 +1,7 @@
 #include "algorithms/src/chain.hpp"
 
+#include "algorithms/src/tuning.hpp"
+
 #include <lambent/atomic.hpp>
 
 namespace lambent::algorithms {
@@ -45,9 +47,12 @@ Value from_words(const ElementType& type, const std::vector<Word>& words) {
 Chain::Chain(Device device, ElementType type, int64_t tiles, int lanes, HostCall call)
     : type_(std::move(type)), lanes_(lanes), level_bits_(std::countr_zero(static_cast<unsigned>(lanes))) {
     for (const Leaf& leaf : type_.leaves) pieces_ += bytes_of(leaf.type) == 8 ? 2 : 1;
+    constexpr int most_tile_bits = 20;
+    const std::size_t least_levels =
+        tuning_for(device).is_for_any_size ? divide_up(most_tile_bits, level_bits_) : usual_levels;
     // The counter is busy, so it keeps a cache line to itself.
     int64_t size = 16;
-    for (int64_t last = tiles - 1; last > 0 || level_starts_.size() < usual_levels; last >>= level_bits_) {
+    for (int64_t last = tiles - 1; last > 0 || level_starts_.size() < least_levels; last >>= level_bits_) {
         level_starts_.push_back(size);
         size += divide_up(last + 1, lanes) * lanes * pieces_;
     }

@@ -95,7 +95,7 @@ void count_bins(const Typed& out, Formula source, HostCall call) {
     if (source.size() == 0) return;
     source.merge_axes(0, source.rank());
     const Tuning tuning = tuning_for(device);
-    if (bins > std::min(most_shared_bins, device.info().max_shared_bytes / 4)) {
+    if (bins > std::min(most_shared_bins, tuning.shared_bytes / 4)) {
         return launch_items(source.shape(), call, [&](const Indices& indices) {
             const Reader reader(source);
             const Index bin = as<int64_t>(reader.compute(reader.load(indices))[0]);
@@ -177,7 +177,7 @@ Strided histogram_tree(const Destination& out, const Tree& tree, std::int64_t bi
                     operand(edges ? table_bin(value[0], bins, span, *edges) : interval_bin(value[0], bins, span))};
             });
             write_result(result, !source.reads(result.array), call,
-                         [&](const Typed& target) { count_bins(target, std::move(source), call); });
+                         [&](const Typed& target) { run_planned(device, [&] { count_bins(target, source, call); }); });
             return result.array;
         });
 }

@@ -1,5 +1,7 @@
 #include "algorithms/src/host.hpp"
 
+#include "runtime/src/launch/rehearsal.hpp"
+#include "runtime/src/memory/layout.hpp"
 #include "support/src/axes.hpp"
 
 #include <lambent/error.hpp>
@@ -81,7 +83,11 @@ std::optional<Device> common_device(std::optional<Device> a, std::optional<Devic
 }
 
 Typed allocate(Device device, const ElementType& type, const Extents& shape, HostCall call) {
-    return {allocate_array(device, shape.data(), static_cast<int>(shape.size()), type.size, call), type};
+    if (!is_rehearsing())
+        return {allocate_array(device, shape.data(), static_cast<int>(shape.size()), type.size, call), type};
+    // Nothing will touch its elements.
+    const int64_t one = 1;
+    return {{allocate_array(device, &one, 1, type.size, call).allocation, row_major(shape, type.size, call)}, type};
 }
 
 Typed result_array(const Destination& out, const Extents& shape, std::optional<Device> device, HostCall call) {

@@ -4,6 +4,7 @@
 #include "algorithms/src/parts.hpp"
 #include "algorithms/src/snapshot.hpp"
 #include "algorithms/src/tree.hpp"
+#include "runtime/src/launch/rehearsal.hpp"
 
 #include <lambent/launch_reduce.hpp>
 
@@ -20,12 +21,13 @@ struct Cut {
     std::size_t split = 0; ///< The axes before this one count lines.
     int lanes = 1, warps = 1;
     int64_t span = 1; ///< The items of a stretch.
+    bool is_for_any_size = false;
 
     int64_t lines() const { return product(shape, 0, split); }
     int64_t length() const { return product(shape, split); }
     int64_t stretches() const { return divide_up(length(), span); }
     /// Whether a block's warps take neighbouring lines, which often read the same memory.
-    bool is_stacked() const { return warps > 1 && lines() >= warps; }
+    bool is_stacked() const { return warps > 1 && (is_for_any_size ? split > 0 : lines() >= warps); }
     int64_t blocks() const {
         return is_stacked() ? divide_up(lines(), warps) * stretches() : divide_up(lines() * stretches(), warps);
     }
@@ -33,7 +35,9 @@ struct Cut {
 
 Cut cut_for(const Extents& shape, Device device) {
     const Tuning tuning = tuning_for(device);
-    Cut cut{shape, shape.back() >= shortest_line ? shape.size() - 1 : 0, tuning.reduce.lanes(), tuning.reduce.warps()};
+    const bool has_lines = tuning.is_for_any_size || shape.back() >= shortest_line;
+    Cut cut{shape, has_lines ? shape.size() - 1 : 0, tuning.reduce.lanes(), tuning.reduce.warps()};
+    cut.is_for_any_size = tuning.is_for_any_size;
     // No thread combines more than 32 values one after another, and a small extent is spread over the device.
     const int64_t busy_threads = int64_t{device.info().compute_units} * 1024;
     cut.span = cut.lanes * (tuning.many_warps ? std::clamp<int64_t>(product(shape) / busy_threads, 1, 16) : 32);
@@ -112,13 +116,15 @@ Strided reduce_items(const Destination& out, const Domain& extent, const Functio
     const Typed result = result_array(out, {1}, device, call);
     const Reduction reduction =
         op != nullptr ? Reduction{user_operator(*op, total), false, initial->constant} : summation(total);
-    const Cut cut = cut_for(shape, device_of(result.array));
-    const Typed totals = allocate(device_of(result.array), total, {cut.lines() * cut.stretches()}, call);
-    if (product(shape) > 0) {
+    Typed totals;
+    run_planned(device_of(result.array), [&] {
+        const Cut cut = cut_for(shape, device_of(result.array));
+        const Typed own = allocate(device_of(result.array), total, {cut.lines() * cut.stretches()}, call);
+        if (!is_rehearsing()) totals = own;
+        if (product(shape) == 0) return;
         const auto run = product(shape) < (1 << 30) ? run_stretch<int> : run_stretch<int64_t>;
-        launch_blocks(
-            cut.blocks(), cut.lanes * cut.warps, call, [&] { run(cut, snapshot, reduction, totals); }, options);
-    }
+        launch_blocks(cut.blocks(), cut.lanes * cut.warps, call, [&] { run(cut, snapshot, reduction, own); }, options);
+    });
     if (op == nullptr) return sum_tree({result.type, &result.array}, array_tree(totals), total, {}, call);
     reduce_formula(result, Formula(totals), 0, reduction, call);
     return result.array;

@@ -106,13 +106,13 @@ void multiply(const Typed& out, Formula a, Formula b, const Extents& shape, Host
     const auto blocks = [&](const ProductTile& tile) {
         return product(batch) * divide_up(rows, tile.rows) * divide_up(columns, tile.columns);
     };
-    const bool is_large = blocks(tuning.product) >= device.info().compute_units && rows >= tuning.product.rows &&
-                          columns >= tuning.product.columns;
+    const bool is_large = tuning.is_for_any_size || (blocks(tuning.product) >= device.info().compute_units &&
+                                                     rows >= tuning.product.rows && columns >= tuning.product.columns);
     const ProductTile tile = scaled(is_large ? tuning.product : tuning.small_product, a.type().size, tuning.many_warps);
     const int height = tuning.many_warps ? tile.rows : tile.thread_rows;
     const int width = tuning.many_warps ? tile.columns : tile.thread_columns * tile.lanes;
     const int64_t padded = divide_up(rows, height) * height * divide_up(columns, width) * width;
-    if (inner == 0 || rows == 1 || columns == 1 || 4 * rows * columns < padded) {
+    if (inner == 0 || rows == 1 || columns == 1 || (4 * rows * columns < padded && !tuning.is_for_any_size)) {
         return multiply_by_summing(out, std::move(a), std::move(b), shape, call);
     }
 
@@ -161,9 +161,10 @@ Strided matmul_trees(const Destination& out, const Tree& a, const Tree& b, const
         right.convert(total);
         for (Formula* operand : {&left, &right}) store_if_bulky(*operand, device_of(result.array), call);
         const Extents whole = followed_by(*batch, {rows, columns});
-        if (!multiply_if_thin({left, right, as_matrices(result, whole), whole}, call)) {
-            algorithms::multiply(result, std::move(left), std::move(right), whole, call);
-        }
+        run_planned(device_of(result.array), [&] {
+            if (!multiply_if_thin({left, right, as_matrices(result, whole), whole}, call))
+                algorithms::multiply(result, left, right, whole, call);
+        });
         return result.array;
     });
 }

@@ -34,6 +34,7 @@ struct Scan {
     Value initial{}; ///< A host value to come first, if any. An exclusive scan needs one.
     bool exclusive = false;
     Value identity{}; ///< Constants that `op` changes nothing by. Only an operator that commutes may have them.
+    int depth = 0;    ///< How many scans above it wait for its result, as the totals of their tiles.
 };
 
 /// Sums in `type`.

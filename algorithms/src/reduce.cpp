@@ -37,27 +37,29 @@ struct Pass {
 
 Pass plan_pass(const Formula& source, std::size_t split, bool commutes, bool is_first, Device device) {
     const Extents& shape = source.shape();
+    const Tuning tuning = tuning_for(device);
+    const bool heeds_size = !tuning.is_for_any_size;
     // Axes that did not merge cost a division for each element, unless the outer ones count as rows for now.
-    Pass pass{.split = shape.back() >= long_row ? source.rank() - 1 : split};
+    Pass pass{.split = heeds_size && shape.back() >= long_row ? source.rank() - 1 : split};
     const int64_t length = product(shape, pass.split);
     pass.rows_interleave = pass.split > 0 && !source.is_fastest(source.rank() - 1);
     pass.by_blocks =
         pass.split == 0 || (length >= long_row && (!pass.rows_interleave || shape[pass.split - 1] < few_rows));
-    const Tuning tuning = tuning_for(device);
+    if (!heeds_size) pass.by_blocks = !pass.rows_interleave;
     Tile& tile = pass.tile;
     tile = pass.by_blocks ? tuning.reduce : pass.rows_interleave ? tuning.reduce_across : item_tile;
     const bool is_plain = tuning.reduce_plain && commutes && pass.split == 0 && source.is_plain();
     if (is_plain) tile = *tuning.reduce_plain;
     if (pass.by_blocks && !commutes && !tuning.many_warps) tile = {.run = 8, .rounds = tile.rounds};
     if (source.is_bulky()) tile = {.threads = tile.threads, .rounds = std::max(tile.rounds, longest_chain)};
-    if (pass.by_blocks && !source.is_bulky() && pass.rows_interleave && pass.split == 1 && source.rank() == 2 &&
-        shape[0] * source.type().leaves.size() < 2 * few_rows) {
+    if (heeds_size && pass.by_blocks && !source.is_bulky() && pass.rows_interleave && pass.split == 1 &&
+        source.rank() == 2 && shape[0] * source.type().leaves.size() < 2 * few_rows) {
         pass.rows_together = static_cast<int>(shape[0]);
     }
     tile = scaled(tile, pass.rows_together * source.type().size / 2);
     // A stream takes a while to get going. A short row cannot hold several, but the rows that follow it go on with its
     // own.
-    if (tuning.many_streams && pass.by_blocks && commutes && !pass.rows_interleave &&
+    if (heeds_size && tuning.many_streams && pass.by_blocks && commutes && !pass.rows_interleave &&
         length <= tile.round_size() * tile.rounds && product(shape, 0, pass.split) >= many_rows && !source.is_long()) {
         pass.rows_together = std::exchange(tile.groups, 1);
     }
@@ -70,7 +72,7 @@ Pass plan_pass(const Formula& source, std::size_t split, bool commutes, bool is_
         pass.sharing = Sharing::in_order;
     }
     if (pass.by_blocks && tuning.many_streams && !is_plain && tile.groups > 1) pass.sharing = Sharing::in_streams;
-    while (pass.split > 0 && tile.threads > 32 && tile.round_size() >= 2 * length) tile.threads /= 2;
+    while (pass.split > 0 && tile.threads > 32 && (!heeds_size || tile.round_size() >= 2 * length)) tile.threads /= 2;
 
     // A short source is spread over more blocks, unless one can finish it.
     const int64_t rounds = divide_up(length, tile.round_size());
@@ -198,29 +200,35 @@ void run_items(const Formula& source, const Pass& pass, const Operator& op, Host
 void run_passes(const Typed& out, Formula source, std::size_t split, const Reduction& reduction, HostCall call) {
     const Device device = device_of(out.array);
     const int64_t results = element_count(out.array.layout);
-    for (bool is_first = true;; is_first = false) {
+    // For any size, the first pass is never the last, and those between are all one kernel.
+    const bool is_for_any_size = tuning_for(device).is_for_any_size;
+    const int least_passes = rehearses_any_size() ? 3 : is_for_any_size ? 2 : 1;
+    for (int number = 1;; ++number) {
         source.merge_axes(split, source.rank());
         split = source.merge_axes(0, split);
-        const Pass pass = plan_pass(source, split, reduction.commutes, is_first, device);
+        const Pass pass = plan_pass(source, split, reduction.commutes, number == 1, device);
         const auto run = pass.by_blocks ? run_blocks : run_items;
         const int64_t rows = product(source.shape(), 0, pass.split);
-        if (rows == results && pass.parts == 1) {
+        if (rows == results && pass.parts == 1 && number >= least_passes) {
             return run(source, pass, reduction.op, call, [&](const Index& row, const Index&, const Value& total) {
                 set(Memory(out)(row), reduction.result(total));
             });
         }
         // Items write neighbouring rows, and so do the items that read them next.
         const bool rows_adjacent = !pass.by_blocks && rows == results;
-        Typed partials = allocate(device, source.type(),
-                                  rows_adjacent ? Extents{pass.parts, rows} : Extents{rows, pass.parts}, call);
+        // An axis of one element would have no stride, and so make another kernel.
+        const int64_t room = is_for_any_size && split > 0 ? std::max<int64_t>(pass.parts, 2) : pass.parts;
+        Typed partials =
+            allocate(device, source.type(), rows_adjacent ? Extents{room, rows} : Extents{rows, room}, call);
         if (rows_adjacent) partials.array = transpose_array(partials.array);
         run(source, pass, reduction.op, call,
             [&](const Index& row, const Index& part, const Value& total) { set(Memory(partials)(row, part), total); });
 
         const Extents next = split == 0 ? Extents{rows * pass.parts} : Extents{results, rows / results * pass.parts};
-        if (!rows_adjacent)
+        if (!rows_adjacent && room == pass.parts)
             partials.array = reshape_array(partials.array, next.data(), int(next.size()), call.location);
         source = Formula(partials);
+        if (room != pass.parts) source.arrange(next, {0, 1});
         split = next.size() - 1;
     }
 }
@@ -245,7 +253,7 @@ void reduce_formula(const Typed& out, Formula source, std::size_t split, const R
     }
     if (reduction.adds && varies(source)) return sum_on_tape(out, source, split, reduction, call);
     write_result(out, flattened(out) && !source.reads(out.array), call, [&](const Typed& target) {
-        run_passes(*flattened(target), std::move(source), split, reduction, call);
+        run_planned(device_of(out.array), [&] { run_passes(*flattened(target), source, split, reduction, call); });
     });
 }
 

@@ -3,6 +3,7 @@
 #include "algorithms/src/gradient/following.hpp"
 #include "algorithms/src/tree.hpp"
 #include "algorithms/src/tuning.hpp"
+#include "runtime/src/launch/rehearsal.hpp"
 #include "runtime/src/memory/allocation.hpp"
 
 #include <algorithm>
@@ -83,7 +84,7 @@ void Routine::add(const Tree& tree) {
 }
 
 void Routine::run(Body work, Strided& result) {
-    if (!may_repeat_ || is_tuning_forced() || Script::current() != nullptr || is_on_tape())
+    if (!may_repeat_ || is_tuning_forced() || Script::current() != nullptr || is_on_tape() || is_rehearsing())
         return work.run(work.closure);
     const dsl::Hash key = dsl::wide_hash({reinterpret_cast<const char*>(words_.data()), count_ * sizeof(words_[0])});
     const std::size_t place = key[0] % shelf.size();

@@ -261,9 +261,11 @@ void run_twice(const Formula& source, const Scan& scan, const Tile& tile, int64_
         }
         return earlier;
     };
-    if (tiles > 1) {
+    // Every scan of totals has the same kernels, so a rehearsal need go no deeper than the first of them.
+    if (tiles > 1 || (rehearses_any_size() && scan.depth < 2)) {
         run(keep_total, nullptr);
-        scan_formula(totals, Formula(totals), {.type = scan.type, .op = scan.op, .identity = scan.identity}, call);
+        scan_formula(totals, Formula(totals),
+                     {.type = scan.type, .op = scan.op, .identity = scan.identity, .depth = scan.depth + 1}, call);
     }
     run(read_total, sink);
 }
@@ -296,15 +298,17 @@ void run_scan(Formula source, const Scan& scan, std::size_t stored_bytes, Device
     store_if_bulky(source, device, call);
     source.merge_axes(0, source.rank());
     if (is_followed()) return scan_on_tape(source, scan, device, call, sink);
-    const Tuning tuning = tuning_for(device);
-    Tile tile = scaled(tuning.scan, std::max(stored_bytes, scan.type.size));
-    const bool carries = source.type().leaves.size() > scan.type.leaves.size();
-    if (carries) tile.groups = std::max(1, tile.groups / 2);
-    tile = fitted(tile, source.size(), tuning);
-    while (tile.rounds > 1 && tile.round_size() * tile.rounds * source.type().size > std::size_t{128} << 10)
-        tile.rounds /= 2;
-    const int64_t tiles = divide_up(source.size(), tile.round_size() * tile.rounds);
-    (tuning.chained_scan ? run_chained : run_twice)(source, scan, tile, tiles, device, call, sink);
+    run_planned(device, [&] {
+        const Tuning tuning = tuning_for(device);
+        Tile tile = scaled(tuning.scan, std::max(stored_bytes, scan.type.size));
+        const bool carries = source.type().leaves.size() > scan.type.leaves.size();
+        if (carries) tile.groups = std::max(1, tile.groups / 2);
+        tile = fitted(tile, source.size(), tuning);
+        while (tile.rounds > 1 && tile.round_size() * tile.rounds * source.type().size > std::size_t{128} << 10)
+            tile.rounds /= 2;
+        const int64_t tiles = divide_up(source.size(), tile.round_size() * tile.rounds);
+        (tuning.chained_scan ? run_chained : run_twice)(source, scan, tile, tiles, device, call, sink);
+    });
 }
 
 Scan running_sum(const ElementType& type, bool exclusive) {

@@ -69,6 +69,23 @@ void scan_in_segments(const Input& target, const Formula& source, const Scan& sc
              });
 }
 
+void scan_lines(const Typed& out, Formula source, std::size_t axis, const Scan& scan, HostCall call) {
+    const int64_t length = source.shape()[axis], lines = source.size() / length;
+    const Device device = device_of(out.array);
+    const Tuning tuning = tuning_for(device);
+    // A GPU needs many lines to be busy, and neighbouring items must not read far apart.
+    const bool by_items = tuning.is_for_any_size ? !source.is_fastest(axis)
+                          : tuning.many_warps    ? length <= 32 || (lines >= 4096 && !source.is_fastest(axis))
+                                                 : lines >= device.info().compute_units;
+    const bool safe = by_items ? !source.reads_elsewhere(Input(out, source.rank())) : !source.reads(out.array);
+    source.move_last(axis);
+    write_result(out, safe, call, [&](const Typed& result) {
+        Input target(with_axis_last(result, axis), source.rank());
+        source.merge_axes(0, source.rank() - 1, &target);
+        (by_items ? scan_by_items : scan_in_segments)(target, source, scan, call);
+    });
+}
+
 Var<bool> differ(const Value& a, const Value& b) {
     Var<bool> any;
     for (std::size_t k = 0; k < a.size(); ++k) any |= comes_before(a[k], b[k]) | comes_before(b[k], a[k]);
@@ -119,20 +136,9 @@ void write_runs(const RunArrays& out, const Typed& keys, Formula values, const E
 
 void scan_along(const Typed& out, Formula source, std::size_t axis, const Scan& scan, HostCall call) {
     if (source.size() == 0) return;
-    const int64_t length = source.shape()[axis], lines = source.size() / length;
-    if (lines == 1) return scan_formula(*flattened(out), std::move(source), scan, call);
+    if (source.size() == source.shape()[axis]) return scan_formula(*flattened(out), std::move(source), scan, call);
     source.convert(scan.type);
-    const Device device = device_of(out.array);
-    // A GPU needs many lines to be busy, and neighbouring items must not read far apart.
-    const bool by_items = tuning_for(device).many_warps ? length <= 32 || (lines >= 4096 && !source.is_fastest(axis))
-                                                        : lines >= device.info().compute_units;
-    const bool safe = by_items ? !source.reads_elsewhere(Input(out, source.rank())) : !source.reads(out.array);
-    source.move_last(axis);
-    write_result(out, safe, call, [&](const Typed& result) {
-        Input target(with_axis_last(result, axis), source.rank());
-        source.merge_axes(0, source.rank() - 1, &target);
-        (by_items ? scan_by_items : scan_in_segments)(target, source, scan, call);
-    });
+    run_planned(device_of(out.array), [&] { scan_lines(out, source, axis, scan, call); });
 }
 
 } // namespace lambent::algorithms

@@ -246,9 +246,9 @@ Tile counting_tile(const Tile& tile) {
 
 /// Larger items get fewer to a thread, for the registers. But not in proportion, because the runs that a tile writes
 /// for each digit must stay long.
-Tile moving_tile(Tile tile, int64_t item_bytes, const DeviceInfo& device) {
+Tile moving_tile(Tile tile, int64_t item_bytes, const Tuning& tuning) {
     constexpr int64_t other_bytes = 8 << 10;
-    const int64_t room = device.max_shared_bytes - other_bytes - (int64_t{8} * digits * tile.warps());
+    const int64_t room = tuning.shared_bytes - other_bytes - (int64_t{8} * digits * tile.warps());
     const int64_t groups = std::min(
         {int64_t{tile.groups}, int64_t{12} * tile.groups / (item_bytes + 8), room / (item_bytes * tile.threads)});
     tile.groups = static_cast<int>(groups < 4 ? std::max<int64_t>(groups, 1) : groups / 4 * 4);
@@ -267,10 +267,9 @@ std::optional<Tile> single_tile(const Items& items, const Tuning& tuning) {
     const int64_t size = items.keys.array.layout.shape[0];
     if (size > tuning.short_sort.round_size() * tuning.short_sort.rounds) return std::nullopt;
     if (!tuning.many_warps) return tuning.short_sort;
-    const DeviceInfo& device = device_of(items.keys.array).info();
-    if (device.max_block_threads < tuning.short_sort.threads) return std::nullopt;
-    Tile tile = moving_tile(tuning.short_sort, items.type().size, device);
-    if (size > tile.round_size() || device.max_shared_bytes < int64_t{16} * digits * tile.warps()) return std::nullopt;
+    if (tuning.block_threads < tuning.short_sort.threads) return std::nullopt;
+    Tile tile = moving_tile(tuning.short_sort, items.type().size, tuning);
+    if (size > tile.round_size() || tuning.shared_bytes < int64_t{16} * digits * tile.warps()) return std::nullopt;
     while (tile.groups % 2 == 0 && 2 * size <= tile.round_size()) tile.groups /= 2;
     return tile;
 }
@@ -292,7 +291,15 @@ void sort_in_one_block(const Items& items, Scalar key, const Tile& tile, HostCal
     });
 }
 
-void sort_items(const Items& items, Scalar key, HostCall call) {
+/// The counts are few beside the keys, so with a tuning for any size they get the small tiles.
+void scan_counts(const Typed& counts, Tuning tuning, HostCall call) {
+    std::optional<TuningScope> scope;
+    tuning.few_tiles = tuning.many_warps ? INT32_MAX : 0;
+    if (tuning.is_for_any_size) scope.emplace(tuning);
+    scan_formula(counts, Formula(counts), running_sum(counts.type, true), call);
+}
+
+void sort_by_tuning(const Items& items, Scalar key, HostCall call) {
     const Device device = device_of(items.keys.array);
     const int64_t size = items.keys.array.layout.shape[0];
     const Tuning tuning = tuning_for(device);
@@ -300,7 +307,7 @@ void sort_items(const Items& items, Scalar key, HostCall call) {
         return sort_in_one_block(items, key, *single, call);
     Tile tile = tuning.sort;
     if (tuning.many_warps) {
-        tile = moving_tile(fitted(tile, size, tuning), items.type().size, device.info());
+        tile = moving_tile(fitted(tile, size, tuning), items.type().size, tuning);
     } else {
         tile.rounds = rounds_for(tile, size, device);
     }
@@ -319,7 +326,7 @@ void sort_items(const Items& items, Scalar key, HostCall call) {
                         [&](const Var<int>& bin, const Var<int>& count) {
                             set(Memory(starts)(bin, block_idx().x), {operand(count)});
                         });
-        scan_formula(*flattened(starts), Formula(*flattened(starts)), running_sum(position, true), call);
+        scan_counts(*flattened(starts), tuning, call);
         const Move move{*from, *to, &starts, digit, tile};
         launch_blocks(tiles, tile.threads, call, [&] { tuning.many_warps ? move_together(move) : move_in_turn(move); });
         std::swap(from, to);
@@ -327,6 +334,10 @@ void sort_items(const Items& items, Scalar key, HostCall call) {
     if (from == &items) return;
     copy_array(nullptr, items.keys.array, spare.keys.array, call);
     if (items.values) copy_array(nullptr, items.values->array, spare.values->array, call);
+}
+
+void sort_items(const Items& items, Scalar key, HostCall call) {
+    run_planned(device_of(items.keys.array), [&] { sort_by_tuning(items, key, call); });
 }
 
 void sort_through_positions(const Typed& keys, const Typed& values, Scalar key, HostCall call) {

@@ -34,26 +34,30 @@ Formula divided(const Typed& order, Op op, int64_t length) {
     return result;
 }
 
+void order_lines(const Typed& order, const Typed& keys, int64_t length, HostCall call) {
+    const Device device = device_of(order.array);
+    const Tuning tuning = tuning_for(device);
+    const int64_t size = keys.array.layout.shape[0], lines = size / length;
+    if (lines > 1 && !tuning.is_for_any_size && length <= (tuning.many_warps ? 512 : 128))
+        return order_by_counting(order, keys, length, call);
+    assign_formula(order, Formula::positions({size}), call);
+    sort_line(keys, &order, call);
+    if (lines == 1) return;
+    Formula numbers = divided(order, Op::divide, length);
+    const int64_t count = tuning.is_for_any_size ? std::max<int64_t>(lines, UINT32_MAX) : lines;
+    numbers.convert(struct_of({bits_type(count <= 1 << 8 ? 1 : count <= 1 << 16 ? 2 : count <= UINT32_MAX ? 4 : 8)}));
+    sort_line(stored(std::move(numbers), device, call), &order, call);
+}
+
 /// The row-major positions of the keys, with each line along the last axis in its order.
 Typed order_of(const Formula& keys, Device device, HostCall call) {
-    const int64_t size = keys.size(), length = keys.shape().back(), lines = size / length;
+    const int64_t size = keys.size(), length = keys.shape().back();
     const Typed flat = *flattened(stored(keys, device, call));
     const Typed order =
         allocate(device, size <= INT32_MAX ? element_type<int>() : element_type<int64_t>(), {size}, call);
-    if (lines > 1 && length <= (tuning_for(device).many_warps ? 512 : 128)) {
-        order_by_counting(order, flat, length, call);
-    } else {
-        assign_formula(order, Formula::positions({size}), call);
-        sort_line(flat, &order, call);
-        if (lines > 1) {
-            Formula numbers = divided(order, Op::divide, length);
-            numbers.convert(struct_of({bits_type(lines <= 1 << 8       ? 1
-                                                 : lines <= 1 << 16    ? 2
-                                                 : lines <= UINT32_MAX ? 4
-                                                                       : 8)}));
-            sort_line(stored(std::move(numbers), device, call), &order, call);
-        }
-    }
+    // A rehearsal is on no tape, and would not take the way that one does.
+    const auto step = [&] { order_lines(order, flat, length, call); };
+    is_followed() ? step() : run_planned(device, step);
     return {reshape_array(order.array, keys.shape().data(), static_cast<int>(keys.rank()), call.location), order.type};
 }
 

@@ -184,7 +184,7 @@ ThinProduct transposed(ThinProduct product) {
 } // namespace
 
 bool multiply_if_thin(const ThinProduct& given, HostCall call) {
-    if (given.inner() == 0) return false;
+    if (given.inner() == 0 || tuning_for(device_of(given.out.array)).is_for_any_size) return false;
     ThinProduct product = way_of(given) == Way::none ? transposed(given) : given;
     const Way way = way_of(product);
     if (way == Way::none) return false;

@@ -4,7 +4,13 @@
 
 #include <lambent/device.hpp>
 
+#include <functional>
+#include <limits>
 #include <optional>
+
+namespace lambent::detail {
+struct Plan;
+}
 
 namespace lambent::algorithms {
 
@@ -58,6 +64,12 @@ struct Tuning {
     int few_tiles = 0;
     bool wide_atomics = true; ///< Otherwise a count of 64 bits is updated in halves.
     bool doubles = true;      ///< Otherwise the host computes the edges of a histogram.
+    std::int64_t shared_bytes = std::numeric_limits<std::int64_t>::max(); ///< The most of a block.
+    int block_threads = std::numeric_limits<int>::max();                  ///< Likewise.
+    /// It is for a class of devices, and the one at hand has no say. Exports have the kernels of such tunings.
+    bool is_portable = false;
+    /// No size may choose a kernel. In a rehearsal, one that only some sizes need is traced whatever the size.
+    bool is_for_any_size = false;
 };
 
 Tuning gpu_tuning();
@@ -65,9 +77,19 @@ Tuning cpu_tuning();
 /// For OpenCL on a CPU, where warp operations and barriers are emulated and slow to compile.
 Tuning serial_tuning();
 
+/// For the least that any device of the plan's class has.
+Tuning portable_tuning(detail::Plan plan);
+
 Tuning tuning_for(Device device);
 
 bool is_tuning_forced();
+
+/// Runs a step whose kernels depend on the tuning or on a size. It may be rehearsed several times, before or after,
+/// under other tunings (runtime/src/launch/rehearsal.hpp), so it must leave what it captures as it was.
+void run_planned(Device device, const std::function<void()>& step);
+
+/// Whether the step in hand is being rehearsed for any size.
+bool rehearses_any_size();
 
 /// While it lives, this thread's algorithms use the given tuning on every device. It lets tests run each form of an
 /// algorithm anywhere, with tiles small enough to cross many edges.

@@ -9,6 +9,7 @@ namespace {
 template <class Record>
 constexpr Kind kind_of = std::is_same_v<Record, Entry>      ? Kind::kernel
                          : std::is_same_v<Record, Captures> ? Kind::captures
+                         : std::is_same_v<Record, Traces>   ? Kind::traces
                                                             : Kind::history;
 
 } // namespace
@@ -83,8 +84,14 @@ std::optional<Record> DiskCache::peek(const Key& key, std::string* trouble) {
 template <class Record>
 std::optional<Record> DiskCache::load(const Key& key, std::string* trouble) {
     std::optional<Record> record = peek<Record>(key, trouble);
-    if (record) attempt([&] { folder_.touch({key, kind_of<Record>}); });
+    if (record) touch({key, kind_of<Record>});
     return record;
+}
+
+bool DiskCache::touch(const Name& name) {
+    bool is_there = false;
+    if (loads_) attempt([&] { is_there = folder_.touch(name); });
+    return is_there;
 }
 
 template <class Record>
@@ -106,6 +113,7 @@ void DiskCache::store(const Key& key, const Record& record) {
 LAMBENT_INSTANTIATE(Entry)
 LAMBENT_INSTANTIATE(Captures)
 LAMBENT_INSTANTIATE(History)
+LAMBENT_INSTANTIATE(Traces)
 #undef LAMBENT_INSTANTIATE
 
 } // namespace lambent::cache

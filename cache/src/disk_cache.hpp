@@ -14,7 +14,7 @@ std::optional<std::string> configured_path();
 std::int64_t configured_limit();
 
 /// The cache as a program sees it. No trouble with it stops a program: a bad file is a miss, and a bad folder is one
-/// warning. Safe from any thread. A Record is an Entry, a Captures or a History.
+/// warning. Safe from any thread. A Record is an Entry, a Captures, a History or a Traces.
 class DiskCache {
 public:
     DiskCache(const std::optional<std::string>& path, std::int64_t limit);
@@ -34,6 +34,9 @@ public:
     /// As `load`, but it does not count as a use.
     template <class Record>
     std::optional<Record> peek(const Key& key, std::string* trouble = nullptr);
+
+    /// Counts a use of a file without reading it. Returns whether it is there.
+    bool touch(const Name& name);
 
     template <class Record>
     void store(const Key& key, const Record& record);

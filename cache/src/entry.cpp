@@ -41,6 +41,8 @@ struct Format {
             return std::tie(r.values, r.changed);
         } else if constexpr (std::is_same_v<Plain, History>) {
             return std::tie(r.keys);
+        } else if constexpr (std::is_same_v<Plain, Traces>) {
+            return std::tie(r.build, r.notes);
         } else {
             return std::tie(r.bytes);
         }
@@ -97,9 +99,11 @@ Record decode(const Key& key, std::string_view bytes) {
 template std::string encode(const Key&, const Entry&);
 template std::string encode(const Key&, const Captures&);
 template std::string encode(const Key&, const History&);
+template std::string encode(const Key&, const Traces&);
 template Entry decode(const Key&, std::string_view);
 template Captures decode(const Key&, std::string_view);
 template History decode(const Key&, std::string_view);
+template Traces decode(const Key&, std::string_view);
 
 Summary decode_summary(const Key& key, std::string_view first_bytes, std::int64_t file_size) {
     Reader file(first_bytes);

@@ -93,6 +93,12 @@ struct History {
     std::vector<Key> keys;
 };
 
+/// What an export needs in order to compile kernels for other devices.
+struct Traces {
+    std::string build; ///< Only that one can read the notes.
+    std::string notes;
+};
+
 /// A file cannot be decoded.
 class Unreadable : public Error {
 public:
@@ -117,7 +123,7 @@ public:
 /// A header, with the checksum, and then the contents.
 std::string seal(const Key& key, std::string_view contents);
 
-/// The bytes of the file for an Entry, a Captures or a History.
+/// The bytes of the file for an Entry, a Captures, a History or a Traces.
 template <class Record>
 std::string encode(const Key& key, const Record& record);
 

@@ -23,8 +23,8 @@
 namespace lambent::cache {
 namespace {
 
-constexpr std::array<std::string_view, 4> suffixes{".lambent-kernel", ".lambent-captures", ".lambent-history",
-                                                   ".lambent-partial"};
+constexpr std::array<std::string_view, 5> suffixes{".lambent-kernel", ".lambent-captures", ".lambent-history",
+                                                   ".lambent-traces", ".lambent-partial"};
 constexpr std::int64_t nanoseconds_per_second = 1'000'000'000;
 
 std::string shard_name(int shard) { return fmt::format("{:02x}", shard); }
@@ -140,12 +140,13 @@ int write_and_close(Handle file, std::string_view bytes) {
     return close(file.release()) == 0 ? 0 : errno; // NFS reports a full disk only here.
 }
 
-/// Sets the time from the exact clock. The file system's own is too coarse to order the uses of one program.
-void stamp(const Handle& shard, const std::string& name) {
+/// Sets the time from the exact clock. The file system's own is too coarse to order the uses of one program. Returns
+/// whether the file is there.
+bool stamp(const Handle& shard, const std::string& name) {
     const std::int64_t time = now();
     const std::array<timespec, 2> times{
         {{0, UTIME_OMIT}, {time / nanoseconds_per_second, time % nanoseconds_per_second}}};
-    utimensat(shard.descriptor(), name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+    return utimensat(shard.descriptor(), name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
 }
 
 } // namespace
@@ -203,9 +204,9 @@ void Folder::write(const Name& name, std::string_view bytes) const {
     fail("write to", path_, error);
 }
 
-void Folder::touch(const Name& name) const {
+bool Folder::touch(const Name& name) const {
     const Handle shard = open_shard(open_root(path_, trust_), name.key.bytes[0], trust_);
-    if (shard) stamp(shard, file_name(name));
+    return shard && stamp(shard, file_name(name));
 }
 
 bool Folder::remove(const Name& name) const {

@@ -10,7 +10,7 @@
 namespace lambent::cache {
 
 /// The kinds of file in a cache. A partial one is still being written, or its writer was killed.
-enum class Kind : std::uint8_t { kernel, captures, history, partial };
+enum class Kind : std::uint8_t { kernel, captures, history, traces, partial };
 
 struct Name {
     Key key;
@@ -60,8 +60,8 @@ public:
     /// Publishes the whole file at once. Makes the folders that are missing.
     void write(const Name& name, std::string_view bytes) const;
 
-    /// Records a use of the file, if that is allowed.
-    void touch(const Name& name) const;
+    /// Records a use of the file, if that is allowed. Returns whether it is there.
+    bool touch(const Name& name) const;
 
     /// Returns whether it was still there.
     bool remove(const Name& name) const;

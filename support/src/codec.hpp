@@ -1,6 +1,7 @@
 #pragma once
 
-// Records as bytes, with no padding: an integer is 8 bytes, and a text or list has its length first.
+// Records as bytes, with no padding: an integer is 8 bytes, and a text or list has its length first. A
+// std::optional is a list of one or none.
 //
 // A Format has `members(record)`, which ties a record's members in order, and `refuse(problem)`, which throws.
 
@@ -9,6 +10,7 @@
 #include <bit>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -44,6 +46,9 @@ public:
         } else if constexpr (std::is_same_v<T, std::string>) {
             put(item.size());
             bytes += item;
+        } else if constexpr (requires { item.has_value(); }) {
+            put(item.has_value());
+            if (item) put(*item);
         } else if constexpr (requires { item.size(); }) {
             put(item.size());
             for (const auto& element : item) put(element);
@@ -83,6 +88,8 @@ public:
             std::apply(get_each, item);
         } else if constexpr (std::is_same_v<T, std::string>) {
             item = take(get<std::uint64_t>());
+        } else if constexpr (requires { item.has_value(); }) {
+            if (get<bool>()) item = get<typename T::value_type>();
         } else if constexpr (requires { item.size(); }) {
             // Nothing is reserved, so a wrong count runs out of bytes before it runs out of memory.
             for (auto count = get<std::uint64_t>(); count > 0; --count) item.insert(item.end(), element_of(item));

@@ -84,7 +84,7 @@ test_many_processes_on_one_cold_cache() {
     for id in "${ids[@]}"; do holds wait "$id"; done
     is "$(cat err.*)" ""
     is "$(find "$LAMBENT_CACHE_DIR" -type f -printf '%f\n' | cut -d. -f2 | sort | xargs)" \
-        "lambent-captures lambent-history lambent-kernel"
+        "lambent-captures lambent-history lambent-kernel lambent-traces"
     exits 0 "$subject"
     is "$out" "$warm"
 }

@@ -11,6 +11,10 @@ builds_consumer() {
     exits 0 cmake --build consumer
     exits 0 consumer/consumer
     is "$out" 49
+    exits 0 consumer/shipped 11
+    is "$out" 100
+    exits 0 readelf -d consumer/shipped
+    lacks "$out" liblambent.so
 }
 
 test_tarball() {
@@ -18,7 +22,7 @@ test_tarball() {
     exits 0 cpack --config "$build/CPackConfig.cmake" -G TGZ -B packed
     local prefix="$PWD/moved here" library
     mkdir "$prefix"
-    tar xf packed/*.tar.gz -C "$prefix" --strip-components=1
+    tar xf packed/lambent-[0-9]*.tar.gz -C "$prefix" --strip-components=1
     is "$(grep -rlF -e "$sources" -e "$build" "$prefix" --include='*.cmake' --include='*.pc')" ""
 
     library=$(find "$prefix" -name liblambent.so)
@@ -48,21 +52,35 @@ test_tarball() {
     exits 0 "$CXX" ${CXXFLAGS:-} -std=c++20 "$here/consumer/main.cpp" $(pkg-config --cflags --libs lambent) -o by_hand
     exits 0 env LD_LIBRARY_PATH="$(pkg-config --variable=libdir lambent)" ./by_hand
     is "$out" 49
+
+    # A shipped program needs only the runtime's own tarball, and the export.
+    # shellcheck disable=SC2046,SC2086
+    exits 0 "$CXX" ${CXXFLAGS:-} -std=c++20 "$here/consumer/main.cpp" $(pkg-config --cflags --libs lambent-runtime) -o shipped
+    mkdir runtime
+    tar xf packed/lambent-runtime-*.tar.gz -C runtime
+    is "$(find runtime -name '*.so*' -type f -printf '%f\n' | cut -d. -f1)" liblambent_runtime
+    exits 0 env LD_LIBRARY_PATH="$(dirname "$(find "$PWD/runtime" -name liblambent_runtime.so.0)")" \
+        LAMBENT_KERNELS=consumer/shipped.kernels ./shipped 4
+    is "$out" 9
 }
 
 test_deb() {
-    need dpkg-deb dpkg-shlibdeps file
+    need dpkg-deb dpkg-shlibdeps file readelf
     exits 0 cpack --config "$build/CPackConfig.cmake" -G DEB -B packed
-    exits 0 dpkg-deb --field packed/*.deb Depends
-    for package in libboost-dev libtbb12 libfmt libc6 libstdc++6; do has "$out" $package; done
+    exits 0 dpkg-deb --field packed/lambent-runtime_*.deb Depends
+    for package in libtbb12 libfmt libzstd; do has "$out" $package; done
+    lacks "$out" -dev
+    exits 0 dpkg-deb --field packed/lambent_*.deb Depends
+    for package in lambent-runtime libboost-dev libtbb12 libfmt libc6 libstdc++6; do has "$out" $package; done
     lacks "$out" llvm
-    dpkg-deb --extract packed/*.deb root
+    for package in packed/*.deb; do dpkg-deb --extract "$package" root; done
+    builds_consumer -DCMAKE_PREFIX_PATH="$PWD/root/usr"
     echo $'#include <lambent/stats.hpp>\nint main() { return 7 + lambent::stats().launches; }' >tiny.cpp
     exits 7 root/usr/bin/lambent play tiny.cpp --once
 }
 
 test_fetch_content() {
-    need git
+    need git readelf
     mkdir repository
     cp -r "$sources"/{CMakeLists.txt,LICENSE,cmake,support,jit,cache,dsl,backends,runtime,algorithms,tools,examples,tests,bench} repository
     git -C repository init -q -b main
@@ -72,7 +90,10 @@ test_fetch_content() {
     mapfile -t options < <(sed -n 's/^\(LAMBENT_OPENCL\):BOOL=/-D\1=/p' "$build/CMakeCache.txt")
     builds_consumer -DREPOSITORY="file://$PWD/repository" -DLLVM_DIR="$llvm" "${options[@]}" \
         -DCMAKE_CXX_COMPILER_LAUNCHER="bash;$here/reuse_objects.sh;$build" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-    is "$(grep -Eo '[a-z_]+[.]dir/' consumer/build.ninja | sort -u | xargs)" "consumer.dir/ lambent.dir/ lambent_compiler_objects.dir/ lambent_runtime_objects.dir/"
+    exits 0 ninja -C consumer -t commands
+    lacks "$out" /tests/
+    lacks "$out" /bench/
+    lacks "$out" mandelbrot
 }
 
 test_missing_packages() {

@@ -5,7 +5,7 @@
 build=$1
 shift
 output=$(printf '%s\n' "$@" | sed -n '/^-o$/{n;p}')
-built=$build/CMakeFiles/${output#*/CMakeFiles/}
+built=$build/${output#*/lambent-build/}
 if [[ $output == */CMakeFiles/lambent*.dir/*.o && $output != */cache/src/key.cpp.o && -f $built ]]; then
     echo "$output:" >"$output.d"
     exec cp "$built" "$output"

@@ -13,17 +13,10 @@
 namespace lambent::tools {
 namespace {
 
-/// "cuda" stands for every CUDA device, and "cuda:0" for the first, whose own name has no number.
-bool is_for(const std::string& device, const std::string& given) {
-    const std::string wanted = llvm::StringRef(given).trim().lower();
-    return device == wanted || device + ":0" == wanted || device.starts_with(wanted + ':');
-}
-
 bool passes(const Item& item, const ListOptions& options) {
-    const auto has_pattern = [&](llvm::StringRef text) { return text.contains_insensitive(options.pattern); };
     const cache::Summary& summary = item.summary;
-    return (has_pattern(summary.name) ||
-            (item.condition == Condition::good && has_pattern(jit::describe(summary.site)))) &&
+    return (options.pattern.empty() ||
+            (item.condition == Condition::good && has_pattern(summary.name, summary.site, options.pattern))) &&
            (options.device.empty() || is_for(summary.device, options.device)) &&
            (!options.within_seconds || item.file.used >= seconds_ago(*options.within_seconds));
 }

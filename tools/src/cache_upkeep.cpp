@@ -68,7 +68,9 @@ int prune_cache(const PruneOptions& options, Style style) {
     std::vector<cache::File> useless;
     std::vector<cache::File> others;
     for (const Item& item : examine_files(folder)) {
-        const bool is_foreign = item.file.name.kind == cache::Kind::kernel && item.build != cache::lambent_build();
+        const cache::Kind kind = item.file.name.kind;
+        const bool is_foreign =
+            (kind == cache::Kind::kernel || kind == cache::Kind::traces) && item.build != cache::lambent_build();
         const bool goes = item.condition != Condition::good || (options.other_builds && is_foreign);
         (goes ? useless : others).push_back(item.file);
     }

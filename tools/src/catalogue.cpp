@@ -38,6 +38,7 @@ std::optional<Item> examine(const cache::Folder& folder, const cache::File& file
         const cache::Key& key = file.name.key;
         if (file.name.kind == Kind::captures) cache::decode<cache::Captures>(key, *bytes);
         if (file.name.kind == Kind::history) cache::decode<cache::History>(key, *bytes);
+        if (file.name.kind == Kind::traces) item.build = cache::decode<cache::Traces>(key, *bytes).build;
         if (file.name.kind != Kind::kernel) return;
         const auto entry = cache::decode<cache::Entry>(key, *bytes);
         item.summary = entry.summary;
@@ -56,16 +57,11 @@ std::optional<Item> glance(const cache::Folder& folder, const cache::File& file)
     return item.condition == Condition::damaged ? examine(folder, file) : item;
 }
 
-bool is_launched_at(const cache::Summary& summary, const std::string& wanted) {
-    const std::string site = fmt::format("/{}:{}", summary.site.file, summary.site.line);
-    return site.ends_with('/' + wanted) || jit::describe(summary.site) == wanted;
-}
-
 Item choose(std::vector<Item> items, const std::optional<std::string>& wanted, const cache::Folder& folder) {
     std::vector<Item> named;
     std::ranges::copy_if(items, std::back_inserter(named), [&](const Item& item) {
         if (item.condition != Condition::good) return false;
-        return !wanted || (!wanted->empty() && (item.summary.name == *wanted || is_launched_at(item.summary, *wanted)));
+        return !wanted || is_called(item.summary.name, item.summary.site, *wanted);
     });
     if (!named.empty()) {
         if (wanted && named.size() > 1) {
@@ -115,6 +111,21 @@ std::vector<Item> examine_files(const cache::Folder& folder) {
         if (std::optional<Item> item = examine(folder, file)) items.push_back(std::move(*item));
     }
     return items;
+}
+
+bool is_called(const std::string& name, const jit::Site& site, const std::string& wanted) {
+    return !wanted.empty() && (name == wanted || fmt::format("/{}:{}", site.file, site.line).ends_with('/' + wanted) ||
+                               jit::describe(site) == wanted);
+}
+
+bool has_pattern(const std::string& name, const jit::Site& site, const std::string& pattern) {
+    return llvm::StringRef(name).contains_insensitive(pattern) ||
+           llvm::StringRef(jit::describe(site)).contains_insensitive(pattern);
+}
+
+bool is_for(const std::string& device, const std::string& given) {
+    const std::string wanted = llvm::StringRef(given).trim().lower();
+    return device == wanted || device + ":0" == wanted || device.starts_with(wanted + ':');
 }
 
 Found find_entry(const cache::Folder& folder, const std::optional<std::string>& wanted) {

@@ -22,7 +22,7 @@ struct Item {
     Condition condition = Condition::good;
     std::string problem{};
     cache::Summary summary{}; ///< Of a good kernel.
-    std::string build{};      ///< Likewise, if all of it was read.
+    std::string build{};      ///< Of a good kernel or good traces, if all of the file was read.
 };
 
 /// Each kernel, from the first bytes of its file.
@@ -30,6 +30,15 @@ std::vector<Item> list_kernels(const cache::Folder& folder);
 
 /// Each file of every kind, with all of it read and checked. One that is being written counts as good.
 std::vector<Item> examine_files(const cache::Folder& folder);
+
+/// Whether a kernel has this name, or is launched at this FILE:LINE.
+bool is_called(const std::string& name, const jit::Site& site, const std::string& wanted);
+
+/// Whether the text is part of its name or its line, in any case.
+bool has_pattern(const std::string& name, const jit::Site& site, const std::string& pattern);
+
+/// "cuda" stands for every CUDA device or target, and "cuda:0" for the first device, whose own name has no number.
+bool is_for(const std::string& device, const std::string& given);
 
 struct Found {
     Item item;

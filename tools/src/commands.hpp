@@ -65,6 +65,20 @@ int verify_cache(Style style);
 int prune_cache(const PruneOptions& options, Style style);
 int clear_cache(Style style);
 
+struct ExportOptions {
+    std::string file;
+    std::vector<std::string> targets;
+    std::optional<std::string> source; ///< A C++ file to write as well.
+    std::vector<std::string> program;  ///< With its arguments. If there is one, its kernels are taken and no others.
+};
+
+int export_kernels(const ExportOptions& options, Style style);
+/// Whether a word on the command line is meant for an export, and not for an entry of the cache.
+bool names_export(const std::string& word);
+int list_export(const std::string& path, const ListOptions& options, Style style);
+/// Without a name, the file as a whole.
+int show_export(const std::string& path, const std::optional<std::string>& wanted, Form form, Style style);
+
 struct ReplayOptions {
     std::string file;
     std::optional<std::string> device, other_device, folder;

@@ -3,6 +3,7 @@
 #include "cache/src/key.hpp"
 #include "support/src/settings.hpp"
 #include "tools/src/commands.hpp"
+#include "tools/src/output.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -64,15 +65,17 @@ public:
         add_listings(cache);
         add_inspections(cache);
         add_upkeep(cache);
+        add_export(cache);
         add_replay();
         add_experiments();
     }
 
     int run(int argc, char** argv) {
-        // What follows `--` belongs to the program that `play` runs, whatever it looks like.
+        // What follows `--` belongs to the program that `play` or `cache export` runs, whatever it looks like.
         char** const end = argv + argc;
         char** dashes = std::find(argv, end, std::string_view("--"));
-        if (argc < 2 || argv[1] != std::string_view("play")) dashes = end;
+        const auto has = [&](int place, std::string_view word) { return place < argc && argv[place] == word; };
+        if (!has(1, "play") && !(has(1, "cache") && has(2, "export"))) dashes = end;
         if (dashes != end) arguments_.assign(dashes + 1, end);
         try {
             app_.parse(static_cast<int>(dashes - argv), argv);
@@ -113,15 +116,28 @@ private:
         if (has_graph) add_form("--dot", Form::dot, "Lambent's IR as a graph for Graphviz");
     }
 
+    bool is_about_export() const {
+        if (first_ && names_export(*first_)) return true;
+        if (second_)
+            throw Failure(misuse, "of two words the first must be an export, and " + safe(*first_) + " is none");
+        return false;
+    }
+
     void add_listings(CLI::App& cache) {
-        CLI::App& list = add(cache, "ls", "List the compiled kernels",
-                             {"cache ls", "cache ls heat --device cuda", "cache ls --sort time -n 10"},
-                             [this] { return list_entries(list_, style_); });
+        const auto start = [this] {
+            const bool is_export = is_about_export();
+            list_.pattern = (is_export ? second_ : first_).value_or("");
+            return is_export ? list_export(*first_, list_, style_) : list_entries(list_, style_);
+        };
+        CLI::App& list = add(
+            cache, "ls", "List the compiled kernels, or those of an export",
+            {"cache ls", "cache ls heat --device cuda", "cache ls --sort time -n 10", "cache ls app.kernels"}, start);
         const std::map<std::string, Order> orders{
             {"used", Order::used},     {"created", Order::created}, {"name", Order::name}, {"source", Order::source},
             {"device", Order::device}, {"size", Order::size},       {"time", Order::time}};
         list.alias("list");
-        list.add_option("pattern", list_.pattern, "Only those with this text in their name or source line");
+        list.add_option("pattern", first_, "Only those with this text in their name or source line; or an export");
+        list.add_option("inner", second_, "After an export, the pattern");
         list.add_option("-d,--device", list_.device, "Only those of a back end, or of one device such as cuda:1");
         list.add_option("--within", list_.within_seconds, "Only those used this lately, such as 2h")
             ->transform(duration())
@@ -138,10 +154,16 @@ private:
     }
 
     void add_inspections(CLI::App& cache) {
-        CLI::App& show = add(cache, "show", "Show what went into an entry, or its code",
-                             {"cache show heat", "cache show heat.cpp:38 --asm", "cache show 3fa9 --dot | dot -Tsvg"},
-                             [this] { return show_entry(*first_, form_, style_); });
-        show.add_option("entry", first_, entry_help)->required();
+        const auto start = [this] {
+            return is_about_export() ? show_export(*first_, second_, form_, style_)
+                                     : show_entry(*first_, form_, style_);
+        };
+        CLI::App& show = add(cache, "show", "Show what went into an entry, or its code; or what an export holds",
+                             {"cache show heat", "cache show heat.cpp:38 --asm", "cache show 3fa9 --dot | dot -Tsvg",
+                              "cache show app.kernels heat"},
+                             start);
+        show.add_option("entry", first_, std::string(entry_help) + "; or an export")->required();
+        show.add_option("inner", second_, "After an export, the entry");
         add_forms(show, true);
 
         CLI::App& why = add(cache, "why", "Say why an entry had to be compiled", {"cache why", "cache why heat"},
@@ -181,6 +203,28 @@ private:
         add_json(prune);
         add_json(add(cache, "clear", "Remove all of Lambent's files from the folder, and nothing else", {"cache clear"},
                      [this] { return clear_cache(style_); }));
+    }
+
+    void add_export(CLI::App& cache) {
+        const auto start = [this] {
+            export_.program = arguments_;
+            return export_kernels(export_, style_);
+        };
+        CLI::App& command =
+            add(cache, "export", "Compile the cache's kernels, or those of the program after --, for lambent::runtime",
+                {"cache export app.kernels --target cpu --target cuda:sm_80",
+                 "cache export app.kernels -t cpu:avx2,opencl -- ./app --size 100"},
+                start);
+        command.add_option("file", export_.file, "The file to write")->required();
+        command
+            .add_option("-t,--target", export_.targets,
+                        "cpu, cpu:sse2, cpu:avx2, cpu:avx512, cuda:sm_N, cuda:compute_N, opencl or check "
+                        "(default: the devices that the kernels ran on)")
+            ->delimiter(',')
+            ->type_name("TARGET");
+        command.add_option("--embed", export_.source, "Also write a C++ file that builds them into a program")
+            ->type_name("FILE");
+        add_json(command);
     }
 
     void add_replay() {
@@ -224,6 +268,7 @@ private:
     std::optional<std::string> first_, second_;
     ListOptions list_;
     PruneOptions prune_;
+    ExportOptions export_;
     ReplayOptions replay_;
     bool as_gpu_ = false;
     std::vector<std::string> arguments_;

@@ -102,6 +102,13 @@ std::string read_file(const std::filesystem::path& path) {
     return text.str();
 }
 
+bool starts_as(const std::filesystem::path& path, std::string_view start) {
+    std::error_code ignored;
+    std::string first(start.size(), '\0');
+    return std::filesystem::is_regular_file(path, ignored) &&
+           std::ifstream(path).read(first.data(), std::ssize(first)) && first == start;
+}
+
 void write_file(const std::filesystem::path& path, std::string_view text) {
     if (!(std::ofstream(path) << text << std::flush)) throw Error("cannot write " + safe(path.string()));
 }

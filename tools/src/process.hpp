@@ -54,6 +54,8 @@ std::vector<std::string> words_of_setting(const char* name);
 
 /// Empty if it cannot be read.
 std::string read_file(const std::filesystem::path& path);
+/// Whether it is a regular file whose first bytes are these.
+bool starts_as(const std::filesystem::path& path, std::string_view start);
 void write_file(const std::filesystem::path& path, std::string_view text);
 
 /// A private folder that is removed with all that it holds.

@@ -6,6 +6,7 @@
 #include "algorithms/src/gradient/rules.hpp"
 #include "algorithms/src/routine.hpp"
 #include "algorithms/src/tree.hpp"
+#include "runtime/src/launch/programs.hpp"
 
 #include <lambent/fft.hpp>
 
@@ -88,7 +89,6 @@ void run_step(const Typed& out, Formula source, const Step& step, HostCall call)
 }
 
 void run_steps(const Typed& out, Formula source, std::span<const Step> steps, HostCall call) {
-    store_if_bulky(source, device_of(out.array), call);
     const Step& step = steps.front();
     // A result that is complex and of the right shape serves for the steps on the way to it.
     const bool fits =
@@ -146,11 +146,19 @@ Strided fourier_tree(const Destination& out, const Tree& tree, Scalar part, Four
     // It comes before the plans, so that a length that no memory could hold is refused at once.
     const Typed result = result_array(out, steps.back().shape, tree->device, call);
     if (product(steps.back().shape) == 0) return result.array;
-    std::vector<Strided> tables;
-    for (Step& step : steps) {
+    const Device device = device_of(result.array);
+    const auto plan_of = [&](const Step& step) {
         const int64_t points = step.kind == Fourier::of_reals ? tree->shape[step.axis] : step.shape[step.axis];
         const Usage usage{product(step.shape, step.axis + 1) == 1, product(step.shape) / step.shape[step.axis]};
-        step.plan = plan_for(points, part, usage, device_of(result.array), call);
+        return plan_for(points, part, usage, device, call);
+    };
+    std::vector<Strided> tables;
+    for (Step& step : steps) {
+        try {
+            step.plan = plan_of(step);
+        } catch (const AbsentKernel&) {
+            continue; // Its chirp needs kernels that were not exported, and another tuning may not.
+        }
         tables.push_back(step.plan->table.array);
         if (step.plan->spectrum.array.allocation) tables.push_back(step.plan->spectrum.array);
     }
@@ -162,8 +170,16 @@ Strided fourier_tree(const Destination& out, const Tree& tree, Scalar part, Four
         const bool is_apart = source.shape() == steps.back().shape
                                   ? !source.reads_elsewhere(Input(result, source.rank()))
                                   : !source.reads(result.array);
-        write_result(result, is_dense && is_apart, call,
-                     [&](const Typed& dense) { run_steps(dense, std::move(source), steps, call); });
+        store_if_bulky(source, device, call);
+        write_result(result, is_dense && is_apart, call, [&](const Typed& dense) {
+            run_planned(device, [&] {
+                std::vector<Step> own = steps;
+                for (Step& step : own) {
+                    if (!step.plan || is_tuning_forced()) step.plan = plan_of(step);
+                }
+                run_steps(dense, source, own, call);
+            });
+        });
         return result.array;
     });
 }

@@ -35,6 +35,7 @@ Typed scratch(const Plan& plan, int64_t points, HostCall call) {
 
 void run_passes(const Plan& plan, std::span<const Pass> passes, const Lines& lines, const Source& source,
                 const Target& target, HostCall call) {
+    if (passes.empty()) return run_stages(plan, lines.shape, source, target, call);
     const Pass& pass = passes.front();
     if (passes.size() == 1) return run_pass(plan, pass, lines.shape, source, target, call);
     int64_t rest = 1;
@@ -136,8 +137,8 @@ Target target_in(const Typed& array, const Lines& lines, int64_t length) {
 }
 
 void transform(const Plan& plan, const Lines& lines, const Source& source, const Target& target, HostCall call) {
-    if (plan.padded != plan.length) return convolve(plan, lines, source, target, call);
-    run_passes(plan, plan.passes, lines, source, target, call);
+    if (plan.padded != plan.length) convolve(plan, lines, source, target, call);
+    if (plan.padded == plan.length || rehearses_any_size()) run_passes(plan, plan.passes, lines, source, target, call);
 }
 
 Typed chirp_spectrum(const Plan& plan, HostCall call) {

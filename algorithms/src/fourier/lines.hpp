@@ -36,6 +36,9 @@ void transform(const Plan& plan, const Lines& lines, const Source& source, const
 void run_pass(const Plan& plan, const Pass& pass, const Extents& lines, const Source& source, const Target& target,
               HostCall call);
 
+/// The same for a plan without passes, by three kernels that serve every length.
+void run_stages(const Plan& plan, const Extents& lines, const Source& source, const Target& target, HostCall call);
+
 /// For Plan::spectrum.
 Typed chirp_spectrum(const Plan& plan, HostCall call);
 

@@ -23,7 +23,7 @@ struct Geometry {
     int line_pitch = 1;   ///< On a GPU, between lines.
 };
 
-Geometry geometry_of(const Plan& plan, const Pass& pass, const Extents& lines, bool is_contiguous, Device device) {
+Geometry geometry_of(const Plan& plan, const Pass& pass, const Extents& lines, bool is_contiguous) {
     Geometry shape{static_cast<std::size_t>(std::ranges::max_element(lines) - lines.begin())};
     for (std::size_t axis = 0; axis < lines.size(); ++axis) shape.axis = lines[axis] >= 8 ? axis : shape.axis;
     const int parts = pass.radices[0];
@@ -32,7 +32,7 @@ Geometry geometry_of(const Plan& plan, const Pass& pass, const Extents& lines, b
     shape.lines = least_lines(plan.tuning, plan.part(), is_contiguous);
     if (!plan.tuning.many_warps) return shape;
 
-    const int most = std::min(most_threads, static_cast<int>(device.info().max_block_threads));
+    const int most = std::min(most_threads, plan.tuning.block_threads);
     const auto bytes = static_cast<int>(plan.table.type.size);
     shape.threads = pass.length / parts;
     const auto fit = [&](int64_t count) {
@@ -218,8 +218,7 @@ private:
 
 void run_pass(const Plan& plan, const Pass& pass, const Extents& lines, const Source& source, const Target& target,
               HostCall call) {
-    const Geometry shape =
-        geometry_of(plan, pass, lines, source.is_contiguous && target.is_contiguous, device_of(plan.table.array));
+    const Geometry shape = geometry_of(plan, pass, lines, source.is_contiguous && target.is_contiguous);
     const int64_t blocks = product(lines) / lines[shape.axis] * divide_up(lines[shape.axis], shape.lines);
     launch_blocks(blocks, shape.lines * shape.threads, call,
                   [&] { PassKernel(plan, pass, lines, shape, source, target).run(); });

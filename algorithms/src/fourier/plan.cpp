@@ -1,6 +1,7 @@
 #include "algorithms/src/fourier/plan.hpp"
 
 #include "algorithms/src/fourier/lines.hpp"
+#include "runtime/src/launch/rehearsal.hpp"
 #include "runtime/src/queue/journal.hpp"
 #include "runtime/src/queue/recording.hpp"
 #include "runtime/src/queue/witness.hpp"
@@ -82,23 +83,35 @@ struct Key {
     int radix;
     Scalar part;
     Device device;
+    bool is_for_any_size;
 
     friend bool operator==(const Key&, const Key&) = default;
 };
 
-Plan make_plan(const Key& key, const Tuning& tuning, HostCall call) {
-    const RecordingScope at_once(nullptr);
-    const WitnessScope unseen(nullptr);
-    const JournalScope unlisted(nullptr);
-    Plan plan{key.length, small_primes_of(key.length).empty() ? smooth_from((2 * key.length) - 1) : key.length};
-    plan.tuning = tuning;
-    Table table{1};
+void add_passes(Plan& plan, Table& table, const Key& key) {
     int64_t rest = plan.padded;
     for (const int64_t length :
          plan.padded <= key.longest_whole ? std::vector{rest} : factors_of(rest, key.longest_part, 2)) {
         plan.passes.push_back(make_pass(table, static_cast<int>(length), key.radix));
         if (rest > length) plan.passes.back().between = add_roots(table, rest);
         rest /= length;
+    }
+}
+
+Plan make_plan(const Key& key, const Tuning& tuning, HostCall call) {
+    const RecordingScope at_once(nullptr);
+    const WitnessScope unseen(nullptr);
+    const JournalScope unlisted(is_rehearsing() ? current_journal : nullptr);
+    Plan plan{key.length, key.length};
+    plan.tuning = tuning;
+    Table table{1};
+    if (key.is_for_any_size) {
+        if (!std::has_single_bit<std::uint64_t>(key.length) || is_rehearsing())
+            plan.padded = static_cast<int64_t>(std::bit_ceil<std::uint64_t>(2 * key.length));
+        plan.stages = add_roots(table, plan.padded);
+    } else {
+        if (small_primes_of(key.length).empty()) plan.padded = smooth_from((2 * key.length) - 1);
+        add_passes(plan, table, key);
     }
     if (plan.padded != plan.length) plan.chirp = add_roots(table, 2 * plan.length);
     plan.table = {(key.part.type == Type::f32 ? upload<float> : upload<double>)(table, key.device, call),
@@ -131,14 +144,20 @@ std::shared_ptr<const Plan> plan_for(int64_t length, Scalar part, Usage usage, D
                padding;
     };
     const bool is_sparse = !tuning.many_warps && 2 * usage.lines <= least_lines(tuning, part, false);
-    const Key key{length,         std::min(longest(usage.is_contiguous), is_sparse ? worth_cutting : INT64_MAX),
-                  longest(false), tuning.fourier.radix,
-                  part,           device};
+    const Key key{length,
+                  std::min(longest(usage.is_contiguous), is_sparse ? worth_cutting : INT64_MAX),
+                  longest(false),
+                  tuning.fourier.radix,
+                  part,
+                  device,
+                  tuning.is_for_any_size};
+    if (is_rehearsing()) return std::make_shared<const Plan>(make_plan(key, tuning, call));
 
     static std::mutex mutex;
     static std::list<std::pair<Key, std::shared_ptr<const Plan>>> latest;
     const auto is_it = [&](const auto& entry) {
-        return entry.first == key && entry.second->tuning.many_warps == tuning.many_warps;
+        return entry.first == key && entry.second->tuning.many_warps == tuning.many_warps &&
+               entry.second->tuning.block_threads == tuning.block_threads;
     };
     std::unique_lock lock(mutex);
     if (const auto known = std::ranges::find_if(latest, is_it); known != latest.end()) {

@@ -32,7 +32,8 @@ struct Plan {
     /// What the passes transform. If it is longer, the length has a large prime, and becomes a convolution with a
     /// chirp.
     int64_t padded = 0;
-    std::vector<Pass> passes{};
+    std::vector<Pass> passes{}; ///< None, with a tuning for any size. `padded` is then a power of two.
+    Roots stages{};             ///< Of the order `padded`, in their place.
     Typed table{};
     Roots chirp{};
     Typed spectrum{}; ///< Of the chirp, divided by `padded`.

@@ -27,7 +27,7 @@ bool varies(const Formula& formula) {
     return is_followed() && formula.reads_any([](const Strided& array) { return varies(array); });
 }
 
-bool is_in_graph() { return current_journal != nullptr && !is_on_tape(); }
+bool is_in_graph() { return dynamic_cast<const CallList*>(current_journal) != nullptr; }
 
 bool is_repeating_graph() { return is_on_tape() && Follower::current()->is_repeating; }
 

@@ -64,10 +64,7 @@ void check_starts(std::span<const int64_t> starts, int64_t entries, HostCall cal
 void plan(SparsePattern& pattern, std::span<const int64_t> starts, HostCall call) {
     const Device device = device_of(pattern.starts.array);
     const Tuning tuning = tuning_for(device);
-    if (tuning.many_warps) {
-        const int64_t mean = starts.back() / std::max<int64_t>(pattern.rows, 1);
-        pattern.lanes = static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<int64_t>(mean, 1, 32)));
-    }
+    if (tuning.many_warps) pattern.lanes = lanes_for(pattern.rows, starts.back());
     // On a GPU, a row holds up the others of its warp. On a CPU it holds up only the end of the launch.
     pattern.longest_short = tuning.many_warps ? 16 * pattern.lanes : 1024;
     const int64_t piece = tuning.many_warps ? 16 * tuning.reduce.lanes() : 512;

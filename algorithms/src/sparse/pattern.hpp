@@ -20,4 +20,10 @@ struct SparsePattern {
     Typed piece_bounds{}; ///< The first entry of each piece and the one past its last, as (pieces, 2).
 };
 
+/// SparsePattern::lanes on a GPU.
+inline int lanes_for(std::int64_t rows, std::int64_t entries) {
+    const std::int64_t mean = entries / std::max<std::int64_t>(rows, 1);
+    return static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(mean, 1, 32)));
+}
+
 } // namespace lambent::detail

@@ -90,6 +90,12 @@ void multiply(const Typed& out, const SparsePattern& pattern, const Typed& value
     const Device device = device_of(out.array);
     const Tuning tuning = tuning_for(device);
     const int64_t width = out.array.layout.shape[1];
+    // The pattern was planned for the device at hand, and for its own rows.
+    const int lanes = !tuning.many_warps       ? 1
+                      : tuning.is_for_any_size ? 8
+                      : tuning.is_portable     ? lanes_for(pattern.rows, values.array.layout.shape[0])
+                                               : pattern.lanes;
+    const bool has_long_rows = pattern.long_rows.array.allocation != nullptr;
     const auto read = [](const Typed& array, const Index& position) { return as<I>(Memory(array)(position)[0]); };
     // The pattern was checked, but a Graph or another library may have written to it since.
     const auto at_most = [](const Var<I>& index, const Var<I>& last) {
@@ -107,30 +113,33 @@ void multiply(const Typed& out, const SparsePattern& pattern, const Typed& value
         const Var<I> entries = parameter<I>(values.array.layout.shape[0]);
         const Var<I> begin = at_most(read(pattern.starts, row), entries),
                      end = at_most(read(pattern.starts, row + 1), entries);
-        return {begin, pattern.long_rows.array.allocation
+        return {begin, has_long_rows || tuning.is_for_any_size
                            ? select(end - begin > parameter<I>(pattern.longest_short), begin, end)
                            : end};
     };
     const auto row_of_out = [&](const Index& row, Operand column) { return element_of(out, row, column); };
-    Sums<I>{pattern.rows, pattern.lanes, short_row, add_product, row_of_out}.run(type, width, tuning, call);
-    if (!pattern.long_rows.array.allocation) return;
+    Sums<I>{pattern.rows, lanes, short_row, add_product, row_of_out}.run(type, width, tuning, call);
+    if (!has_long_rows && !rehearses_any_size()) return;
 
-    const int64_t pieces = pattern.piece_bounds.array.layout.shape[0] / 2;
+    const auto or_any = [&](const Typed& list) {
+        return has_long_rows ? list : allocate(device, pattern.starts.type, {2}, call);
+    };
+    const Typed long_rows = or_any(pattern.long_rows), first_pieces = or_any(pattern.first_pieces),
+                piece_bounds = or_any(pattern.piece_bounds);
+    const int64_t pieces = piece_bounds.array.layout.shape[0] / 2;
     const Typed partials = allocate(device, type, {pieces, width}, call);
     Sums<I>{pieces, tuning.many_warps ? tuning.reduce.lanes() : 1,
             [&](const Index& piece) -> Range {
-                return {read(pattern.piece_bounds, 2 * piece), read(pattern.piece_bounds, (2 * piece) + 1)};
+                return {read(piece_bounds, 2 * piece), read(piece_bounds, (2 * piece) + 1)};
             },
             add_product, [&](const Index& piece, Operand column) { return element_of(partials, piece, column); }}
         .run(type, width, tuning, call);
-    Sums<I>{pattern.long_rows.array.layout.shape[0], tuning.many_warps ? 4 : 1,
-            [&](const Index& number) -> Range {
-                return {read(pattern.first_pieces, number), read(pattern.first_pieces, number + 1)};
-            },
+    Sums<I>{long_rows.array.layout.shape[0], tuning.many_warps ? 4 : 1,
+            [&](const Index& number) -> Range { return {read(first_pieces, number), read(first_pieces, number + 1)}; },
             [&](const Value& total, const Var<I>& piece, Operand column) {
                 return numberwise(Op::add)(total, element_of(partials, piece, column));
             },
-            [&](const Index& number, Operand column) { return row_of_out(read(pattern.long_rows, number), column); }}
+            [&](const Index& number, Operand column) { return row_of_out(read(long_rows, number), column); }}
         .run(type, width, tuning, call);
 }
 
@@ -171,9 +180,10 @@ Strided multiply_sparse(const Destination& out, const SparsePattern& pattern, co
                 std::ranges::none_of(std::array{&values, &dense, &pattern.starts, &pattern.indices},
                                      [&](const Typed* operand) { return may_overlap(operand->array, result.array); });
             write_result(result, safe, call, [&](const Typed& target) {
-                (pattern.indices.type.size == 4 ? algorithms::multiply<int>
-                                                : algorithms::multiply<int64_t>)(as_matrix(target), pattern, values,
-                                                                                 as_matrix(dense), total, step, call);
+                const auto run =
+                    pattern.indices.type.size == 4 ? algorithms::multiply<int> : algorithms::multiply<int64_t>;
+                run_planned(device,
+                            [&] { run(as_matrix(target), pattern, values, as_matrix(dense), total, step, call); });
             });
             return result.array;
         });

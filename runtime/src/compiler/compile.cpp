@@ -10,8 +10,10 @@
 #include "jit/src/verify.hpp"
 #include "jit/src/waits.hpp"
 #include "runtime/src/base/host_call.hpp"
+#include "runtime/src/compiler/notes.hpp"
 #include "runtime/src/compiler/reasons.hpp"
 #include "runtime/src/compiler/workshop.hpp"
+#include "runtime/src/launch/facts.hpp"
 #include "runtime/src/queue/profile.hpp"
 
 #include <fmt/format.h>
@@ -21,40 +23,33 @@
 namespace lambent::detail {
 namespace {
 
-void check_memory(const jit::Kernel& kernel, DeviceState& device, const std::string& who) {
-    const auto require = [&](jit::Space space, std::int64_t limit, std::string_view what) {
-        const std::int64_t bytes = jit::bytes_in(kernel, space);
-        if (bytes <= limit) return;
-        throw LaunchError(
-            fmt::format("{} needs {} bytes of {}, and {} allows at most {}", who, bytes, what, name_of(device), limit));
-    };
-    const DeviceInfo& info = driver_of(device).info();
-    require(jit::Space::shared, info.max_shared_bytes, "shared memory for each block");
-    require(jit::Space::local, info.max_local_bytes, "local memory for each thread");
+Recipient recipient_of(DeviceState& device) {
+    const backends::Driver& driver = driver_of(device);
+    return {driver.info(), name_of(device), driver.is_referee()};
 }
 
-void check_doubles(const dsl::Built& built, DeviceState& device) {
-    if (driver_of(device).info().has_double) return;
+void check_memory(const jit::Kernel& kernel, const Recipient& device, const std::string& who) {
+    detail::check_memory(jit::bytes_in(kernel, jit::Space::shared), jit::bytes_in(kernel, jit::Space::local),
+                         device.info, device.name, who);
+}
+
+void check_doubles(const dsl::Built& built, const Recipient& device) {
+    if (device.info.has_double) return;
     const auto found = std::ranges::find(built.kernel.code, jit::Type::f64, &jit::Instruction::type);
     if (found == built.kernel.code.end()) return;
     throw DeviceError(fmt::format("{} has no double, which is used {}; use float, or choose another device, as with "
                                   "LAMBENT_DEVICE=cpu",
-                                  name_of(device), jit::describe(built.source, found->site)));
+                                  device.name, jit::describe(built.source, found->site)));
 }
 
-struct Lowered : dsl::Built {
-    jit::Safety safety{};
-};
-
-/// The IR that a compiler is given.
-Lowered lowered(dsl::Built traced, DeviceState& device, const dsl::LaunchFacts& facts, jit::Checked checked,
+Lowered lowered(dsl::Built traced, const Recipient& device, const dsl::LaunchFacts& facts, jit::Checked checked,
                 const std::string& who) {
     Lowered built{std::move(traced)};
     check_memory(built.kernel, device, who);
-    const bool is_referee = device.driver->is_referee();
+    const bool is_referee = device.is_referee;
     built.safety =
         jit::lower(built.kernel, built.source,
-                   {checked, is_referee ? std::nullopt : std::optional(facts.failures), !device.driver->info().is_gpu});
+                   {checked, is_referee ? std::nullopt : std::optional(facts.failures), !device.info.is_gpu});
     check_memory(built.kernel, device, who); // Derivatives add to it.
     for (const int length : facts.short_axes) {
         if (length != 0 && !jit::may_wait(built.kernel)) LAMBENT_RUN(jit::fold_last_axis, built.kernel, length);
@@ -64,14 +59,14 @@ Lowered lowered(dsl::Built traced, DeviceState& device, const dsl::LaunchFacts& 
     return built;
 }
 
-Lowered build(const Ingredients& ingredients) {
-    const bool is_referee = ingredients.device.driver->is_referee();
-    const jit::Checked checked = is_referee || ingredients.facts.lacks_memory ? jit::Checked::all
-                                 : ingredients.options.check_bounds           ? jit::Checked::users
-                                                                              : jit::Checked::none;
-    return lowered(
-        dsl::build(ingredients.tape, ingredients.promotion.is_parameter, ingredients.facts, ingredients.options),
-        ingredients.device, ingredients.facts, checked, ingredients.description);
+} // namespace
+
+Lowered lower_trace(const dsl::Tape& tape, const std::vector<bool>& is_parameter, const dsl::LaunchFacts& facts,
+                    const dsl::BuildOptions& options, const Recipient& device, const std::string& who) {
+    const jit::Checked checked = device.is_referee || facts.lacks_memory ? jit::Checked::all
+                                 : options.check_bounds                  ? jit::Checked::users
+                                                                         : jit::Checked::none;
+    return lowered(dsl::build(tape, is_parameter, facts, options), device, facts, checked, who);
 }
 
 jit::Executable executable_of(const backends::Compiler& compiler, const Lowered& built, std::uint64_t schedule) {
@@ -92,6 +87,8 @@ jit::Executable executable_of(const backends::Compiler& compiler, const Lowered&
         throw wait.with_line(built.source);
     }
 }
+
+namespace {
 
 /// No program on a miss. If there was an entry, `trouble` says what was wrong with it.
 LoadedKernel load_stored(const Ingredients& ingredients, const cache::Key& key, std::string& trouble) {
@@ -127,7 +124,8 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
     const backends::Compiler& compiler = backends::compiler_of(driver);
     cache::DiskCache& disk = cache::DiskCache::of_process();
     const bool stores = !driver.is_referee() && disk.stores();
-    const Lowered built = build(ingredients);
+    const Lowered built = lower_trace(ingredients.tape, ingredients.promotion.is_parameter, ingredients.facts,
+                                      ingredients.options, recipient_of(ingredients.device), ingredients.description);
 
     const auto start = std::chrono::steady_clock::now();
     jit::Executable executable = executable_of(compiler, built, ingredients.schedule);
@@ -164,7 +162,7 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
 jit::Executable compile_checked(dsl::Built built, DeviceState& device, const dsl::LaunchFacts& facts,
                                 const std::string& who) {
     return executable_of(backends::compiler_of(driver_of(device)),
-                         lowered(std::move(built), device, facts, jit::Checked::all, who), 0);
+                         lowered(std::move(built), recipient_of(device), facts, jit::Checked::all, who), 0);
 }
 
 LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& trace_key) {
@@ -182,6 +180,7 @@ LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& tr
     const bool was_stored = kernel.program != nullptr;
     if (was_stored) span.rename("load");
     if (!was_stored) kernel = compile(ingredients, key, trouble);
+    note_launch(ingredients, trace_key);
     count(was_stored ? counters.disk_hits : counters.compiles);
     return kernel;
 }

@@ -10,6 +10,7 @@ namespace {
 
 jit::Givens givens_for(const dsl::Built& built, const Specifics& specifics) {
     const TracedLaunch& launch = specifics.launch;
+    if (specifics.is_for_any_size) return jit::Givens::for_any_size(specifics.arrays);
     const Arguments arguments{launch.domain, launch.arrays, launch.numbers};
     jit::Givens givens{specifics.arrays, launch.domain.size, {}};
     for (const jit::Binding binding : built.bindings) {
@@ -76,7 +77,7 @@ Derivation derive(const KeptTrace& trace, const Specifics& specifics) {
     derivation.gathering_size = pullback.gathering_size;
     derivation.log_word = pullback.log_word;
     derivation.known_log_depth = pullback.known_log_depth;
-    derivation.deepest_log = std::make_shared<std::atomic<int>>(pullback.known_log_depth.value_or(8));
+    derivation.deepest_log = first_log_depth(pullback.known_log_depth);
     return derivation;
 }
 

@@ -121,15 +121,6 @@ void warn_of_recompiles(const cache::Entry& entry, const std::vector<std::string
 
 } // namespace
 
-Log log_setting() {
-    constexpr const char* name = "LAMBENT_LOG";
-    const std::string word = support::word_setting(name);
-    if (word.empty()) return Log::warnings;
-    if (word == "compile" || word == "compiles") return Log::compiles;
-    if (support::is_switched_off(name)) return Log::off;
-    support::reject_setting(name, "compile or off");
-}
-
 cache::Reason account_for_compile(const cache::Key& key, const cache::Entry& entry, const cache::Key& origin,
                                   const std::string& trouble, bool is_stored) {
     static Memory memory;

@@ -3,14 +3,10 @@
 // Why each kernel had to be compiled.
 
 #include "cache/src/entry.hpp"
+#include "runtime/src/base/log.hpp"
 #include "runtime/src/launch/programs.hpp"
 
 namespace lambent::detail {
-
-enum class Log : std::uint8_t { off, warnings, compiles };
-
-/// What LAMBENT_LOG asks to hear of compiles. Throws Error if it cannot be understood.
-Log log_setting();
 
 /// Finds how a new entry, of which only the summary and the recipe count, differs from the nearest earlier one of the
 /// same kernel. Logs that, warns of a kernel that keeps recompiling, and keeps the entry in mind for the next time.

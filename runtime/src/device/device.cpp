@@ -2,6 +2,7 @@
 
 #include "backends/src/backend.hpp"
 #include "runtime/src/base/host_call.hpp"
+#include "runtime/src/device/choice.hpp"
 #include "runtime/src/memory/device_state.hpp"
 #include "runtime/src/queue/queue_state.hpp"
 #include "support/src/settings.hpp"
@@ -123,7 +124,8 @@ DeviceState& choose_device() {
         BackendDevices* kind = find_backend(name);
         if (kind == nullptr) continue;
         for (DeviceState* device : kind->devices()) {
-            if (device->driver->info().is_gpu && device->driver->runs_kernels()) return *device;
+            const backends::Driver& driver = *device->driver;
+            if (driver.info().is_gpu && driver.runs_kernels() && may_have_kernels(driver)) return *device;
         }
     }
     return find_device("cpu", "");

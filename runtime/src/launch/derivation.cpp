@@ -63,8 +63,9 @@ std::shared_ptr<const Derivation> derivation_for(const KeptTrace& trace, const T
     }
     if (!entry.derivation) {
         ++made;
-        entry.derivation =
-            std::make_shared<Derivation>(derive(trace, {launch, arrays, lineage.is_parameter, entry.is_steady}));
+        const Specifics specifics{launch, arrays, lineage.is_parameter, entry.is_steady};
+        entry.derivation = std::make_shared<Derivation>(derive(trace, specifics));
+        note_derivation(trace, specifics);
     }
     return entry.derivation;
 }

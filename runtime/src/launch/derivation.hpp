@@ -48,9 +48,19 @@ struct Specifics {
     const std::vector<jit::Givens::Array>& arrays;
     const std::vector<bool>& is_parameter; ///< For each host number.
     const std::vector<bool>& is_steady;    ///< Likewise: analyses may use its value.
+    bool is_for_any_size = false;          ///< As in jit::Givens.
 };
 
-/// The folder `compiler` defines it, or without that compiler_absent.cpp.
+/// For a new Derivation::deepest_log.
+inline std::shared_ptr<std::atomic<int>> first_log_depth(std::optional<int> known) {
+    return std::make_shared<std::atomic<int>>(known.value_or(8));
+}
+
+// The folder `compiler` defines the rest, or without it `compiler_absent`.
+
 Derivation derive(const KeptTrace& trace, const Specifics& specifics);
+
+/// Keeps what an export needs in order to derive it again.
+void note_derivation(const KeptTrace& trace, const Specifics& specifics);
 
 } // namespace lambent::detail

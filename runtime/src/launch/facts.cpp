@@ -77,6 +77,17 @@ void check_grid(const Domain& domain, const DeviceInfo& device, const std::strin
     }
 }
 
+void check_memory(std::int64_t shared_bytes, std::int64_t local_bytes, const DeviceInfo& device,
+                  const std::string& device_name, const std::string& who) {
+    const auto require = [&](std::int64_t bytes, std::int64_t limit, std::string_view what) {
+        if (bytes <= limit) return;
+        throw LaunchError(
+            fmt::format("{} needs {} bytes of {}, and {} allows at most {}", who, bytes, what, device_name, limit));
+    };
+    require(shared_bytes, device.max_shared_bytes, "shared memory for each block");
+    require(local_bytes, device.max_local_bytes, "local memory for each thread");
+}
+
 void check_arrays_exist(const dsl::Tape& tape, Arrays arrays, const std::string& who) {
     const auto branches = [](const dsl::Step& step) {
         return step.kind == dsl::Kind::control || step.op == Op::select;

@@ -16,6 +16,10 @@ std::int64_t count_items(const Domain& domain, const std::string& who);
 /// Throws LaunchError if a Grid passes the device's limits.
 void check_grid(const Domain& domain, const DeviceInfo& device, const std::string& device_name, const std::string& who);
 
+/// Throws LaunchError if a kernel's shared memory for a block, or its local memory for a thread, passes those limits.
+void check_memory(std::int64_t shared_bytes, std::int64_t local_bytes, const DeviceInfo& device,
+                  const std::string& device_name, const std::string& who);
+
 /// Throws LaunchError if the kernel is sure to touch an array that has no memory. One with branches may never do so,
 /// and is left to the bounds checks.
 void check_arrays_exist(const dsl::Tape& tape, Arrays arrays, const std::string& who);

@@ -29,13 +29,20 @@ void find_arguments(const jit::Executable& executable, Variant& variant) {
     }
 }
 
-namespace {
-
-/// The setting overrules each launch's own choice.
-bool checks_bounds(const LaunchOptions& options) {
+dsl::BuildOptions build_options(const LaunchOptions& options) {
+    // The setting overrules each launch's own choice.
     constexpr const char* name = "LAMBENT_BOUNDS_CHECK";
-    return support::setting(name).empty() ? options.bounds_check : support::flag_setting(name);
+    return {std::string(options.name), options.math,
+            support::setting(name).empty() ? options.bounds_check : support::flag_setting(name)};
 }
+
+dsl::BuildOptions adapted(dsl::BuildOptions options, const backends::Driver& driver, const dsl::LaunchFacts& facts) {
+    options.check_bounds |= driver.is_referee() || facts.lacks_memory;
+    options.fuses_floats = driver.fuses_floats();
+    return options;
+}
+
+namespace {
 
 bool has_loop(const dsl::Tape& tape) { return std::ranges::count(tape.steps, Op::begin_loop, &dsl::Step::op) != 0; }
 
@@ -54,7 +61,7 @@ void bound_traffic(const dsl::Tape& tape, Variant& variant) {
 } // namespace
 
 Family::Family(const dsl::Tape& tape, const LaunchOptions& options, const void* body)
-    : options_{std::string(options.name), options.math, checks_bounds(options)}, body_(body),
+    : options_(build_options(options)), body_(body),
       launch_to_capture_(launch_to_capture(options.name, tape.sites.front())) {
     const std::string site = dsl::describe(tape.sites.front());
     description_ = options.name.empty() ? "the kernel launched at " + site
@@ -149,11 +156,7 @@ const Variant& Family::ready(Entry& entry, const dsl::Tape& tape, Body prepare) 
 }
 
 dsl::BuildOptions Family::options_for(const Entry& entry) const {
-    const backends::Driver& driver = driver_of(*entry.device);
-    dsl::BuildOptions options = options_;
-    options.check_bounds |= driver.is_referee() || entry.facts.lacks_memory;
-    options.fuses_floats = driver.fuses_floats();
-    return options;
+    return adapted(options_, driver_of(*entry.device), entry.facts);
 }
 
 Variant Family::load(const Entry& entry, const dsl::Tape& tape) const {

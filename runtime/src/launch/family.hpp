@@ -40,6 +40,12 @@ struct Variant {
 /// Sets all of a variant that follows from its executable, but for the source.
 void find_arguments(const jit::Executable& executable, Variant& variant);
 
+/// What a launch and the settings ask for.
+dsl::BuildOptions build_options(const LaunchOptions& options);
+
+/// Those, for one device and one launch.
+dsl::BuildOptions adapted(dsl::BuildOptions options, const backends::Driver& driver, const dsl::LaunchFacts& facts);
+
 class Family : public CodeOwner {
 public:
     /// `body` is an address that is particular to the user's lambda.

@@ -29,28 +29,26 @@ std::shared_ptr<Slot> slot_for(DeviceState& device, const dsl::Hash& key) {
     return made;
 }
 
-/// It has the numbering of the trace's lines and not the lines, so that code which moves in its file keeps its key.
+template <class... T>
+void append(std::string& bytes, const T&... parts) {
+    static_assert((std::has_unique_object_representations_v<T> && ...));
+    (bytes.append(reinterpret_cast<const char*>(&parts), sizeof parts), ...);
+}
+
 dsl::Hash trace_key_of(const Ingredients& ingredients) {
     const dsl::Tape& tape = ingredients.tape;
     const std::vector<bool>& is_parameter = ingredients.promotion.is_parameter;
     std::string bytes;
-    const auto add = [&]<class... T>(const T&... parts) {
-        static_assert((std::has_unique_object_representations_v<T> && ...));
-        (bytes.append(reinterpret_cast<const char*>(&parts), sizeof parts), ...);
-    };
+    const auto add = [&](const auto&... parts) { append(bytes, parts...); };
     const dsl::LaunchFacts& facts = ingredients.facts;
     const dsl::BuildOptions& options = ingredients.options;
-    add(ingredients.schedule, options.math, options.check_bounds, options.fuses_floats, dsl::wide_hash(options.name));
-    add(tape.rank, tape.copies_bytes, dsl::wide_hash(tape.text), tape.steps.size());
-    for (dsl::Step step : tape.steps) {
-        step.site = ingredients.lines.numbers[step.site];
-        add(step);
-    }
+    add(lasting_shape_of(tape, ingredients.lines, options.name, options.math), ingredients.schedule,
+        options.check_bounds, options.fuses_floats);
     for (std::size_t index = 0; index < tape.numbers.size(); ++index) {
         add(is_parameter[index], is_parameter[index] ? std::uint64_t{0} : tape.numbers[index].bits);
     }
     for (const dsl::Table& table : tape.tables) {
-        if (!table.number || !is_parameter[*table.number]) bytes.append(tape.table_bytes, table.first, table.size);
+        if (table.number && !is_parameter[*table.number]) bytes.append(tape.table_bytes, table.first, table.size);
     }
     add(facts.block, facts.small_extent, facts.fills_device, facts.short_axes, facts.failures, facts.lacks_memory);
     for (const dsl::ArrayFacts& array : facts.arrays) add(array);
@@ -58,6 +56,20 @@ dsl::Hash trace_key_of(const Ingredients& ingredients) {
 }
 
 } // namespace
+
+dsl::Hash lasting_shape_of(const dsl::Tape& tape, const dsl::Lines& lines, std::string_view name, Math math) {
+    std::string bytes;
+    append(bytes, math, dsl::wide_hash(name), tape.rank, tape.copies_bytes, dsl::wide_hash(tape.text),
+           tape.steps.size());
+    for (dsl::Step step : tape.steps) {
+        step.site = lines.numbers[step.site];
+        append(bytes, step);
+    }
+    for (const dsl::Table& table : tape.tables) {
+        if (!table.number) bytes.append(tape.table_bytes, table.first, table.size);
+    }
+    return dsl::wide_hash(bytes);
+}
 
 std::shared_ptr<const LoadedKernel> kernel_for(const Ingredients& ingredients) {
     const dsl::Hash key = trace_key_of(ingredients);

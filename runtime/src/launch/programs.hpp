@@ -4,6 +4,8 @@
 #include "dsl/src/build.hpp"
 #include "runtime/src/launch/tuner.hpp"
 
+#include <lambent/error.hpp>
+
 namespace lambent::detail {
 
 /// Which host numbers of one shape of trace are parameters. The rest are compiled in, with the values kept here.
@@ -19,6 +21,9 @@ struct Promotion {
     std::vector<std::uint64_t> values;
     std::vector<std::int64_t> changed; ///< The positions that Stage::changed promotes, once they are known.
     std::optional<cache::Key> key;     ///< Under which the disk cache keeps it, if it does.
+
+    /// With no parameters but those that are never compiled in.
+    static Promotion least(const dsl::Tape& tape);
 
     /// For the first launch in this process. It need not fit that launch.
     static Promotion first(const dsl::Tape& tape, const dsl::BuildOptions& options);
@@ -44,6 +49,10 @@ struct Ingredients {
     const std::string& title;       ///< As in CodeOwner.
 };
 
+/// A hash of all but the host numbers' values that is the same in every process. It has the numbering of the trace's
+/// lines and not the lines, so that code which moves in its file keeps it.
+dsl::Hash lasting_shape_of(const dsl::Tape& tape, const dsl::Lines& lines, std::string_view name, Math math);
+
 /// Which of its legal schedules a kernel gets from now on, counted round their list. The fuzzer sets it.
 inline std::atomic<std::uint64_t> schedule_number = 0;
 
@@ -65,7 +74,13 @@ struct LoadedKernel {
 /// long as any of them keeps it.
 std::shared_ptr<const LoadedKernel> kernel_for(const Ingredients& ingredients);
 
-// The folder `compiler` defines the rest, or without it compiler_absent.cpp.
+/// The library that has no compiler lacks a kernel.
+class AbsentKernel : public DeviceError {
+public:
+    using DeviceError::DeviceError;
+};
+
+// The folder `compiler` defines the rest, or without it `compiler_absent`.
 
 /// `trace_key` stands for all the ingredients but the device, and is the same in every process.
 LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& trace_key);

@@ -1,5 +1,6 @@
-
 #include "runtime/src/launch/programs.hpp"
+
+#include <algorithm>
 
 namespace lambent::detail {
 namespace {
@@ -17,15 +18,19 @@ void promote_changed(Promotion& promotion, std::span<const dsl::HostNumber> numb
 
 } // namespace
 
-Promotion Promotion::first(const dsl::Tape& tape, const dsl::BuildOptions& options) {
+Promotion Promotion::least(const dsl::Tape& tape) {
     Promotion promotion;
-    bool has_constants = false;
     for (const dsl::HostNumber& number : tape.numbers) {
         promotion.is_parameter.push_back(number.origin == Origin::varying || promotes_every_number);
         promotion.values.push_back(number.bits);
-        has_constants |= number.origin != Origin::varying;
     }
-    if (has_constants) recall(promotion, tape, options);
+    return promotion;
+}
+
+Promotion Promotion::first(const dsl::Tape& tape, const dsl::BuildOptions& options) {
+    Promotion promotion = least(tape);
+    const auto may_be_constant = [](const dsl::HostNumber& number) { return number.origin != Origin::varying; };
+    if (std::ranges::any_of(tape.numbers, may_be_constant)) recall(promotion, tape, options);
     return promotion;
 }
 

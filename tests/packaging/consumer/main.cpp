@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-int main() {
-    lambent::Array<int> squares(8);
+int main(int argc, char** argv) {
+    lambent::Array<int> squares(argc > 1 ? std::stoi(argv[1]) : 8);
     lambent::launch(squares.size(), [&](lambent::Index i) { squares[i] = i * i; });
-    std::printf("%d\n", squares.read(7));
+    std::printf("%d\n", squares.read(squares.size() - 1));
 }

@@ -1,7 +1,8 @@
 #include "backends/src/cuda/driver/program.hpp"
 
+#include "backends/src/cuda/assembly.hpp"
+
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 namespace lambent::backends::cuda {
@@ -37,25 +38,6 @@ namespace {
 void* as_option(std::uintptr_t number) { return reinterpret_cast<void*>(number); }
 void* as_option(LaunchKey key) { return as_option(static_cast<std::uintptr_t>(key)); }
 
-/// Adds up each "N bytes spill stores" of the assembler's log. The log has none if the driver's own cache answered.
-void note_spills(std::string_view log, Executable& executable) {
-    constexpr std::string_view label = " bytes spill stores";
-    for (std::size_t end = log.find(label); end != std::string_view::npos; end = log.find(label, end + 1)) {
-        std::int64_t bytes = 0;
-        std::from_chars(log.data() + log.rfind(' ', end - 1) + 1, log.data() + end, bytes);
-        executable.figures["spill_bytes"] += bytes;
-    }
-}
-
-/// The PTX with other directives in place of those that tell of its blocks.
-std::string without_block_size(std::string ptx, std::string directives = {}) {
-    for (const char* directive : {"\n.reqntid ", "\n.maxntid ", "\n.minnctapersm "}) {
-        if (const std::size_t at = ptx.find(directive); at != std::string::npos)
-            ptx.replace(at, ptx.find('\n', at + 1) - at, std::exchange(directives, {}));
-    }
-    return ptx;
-}
-
 Executable link(Context& context, Executable executable) {
     constexpr std::size_t log_size = 8192;
     std::string log(log_size, '\0');
@@ -86,29 +68,11 @@ Executable link(Context& context, Executable executable) {
     return executable;
 }
 
-/// Links it again with the next fewer registers at which a multiprocessor holds clearly more threads.
-Executable link_a_step_leaner(Context& context, Executable executable) {
-    constexpr std::array steps{128, 64, 48, 40, 32};
-    Executable ample = link(context, executable);
-    const auto* const step = std::ranges::upper_bound(steps, ample.figure("registers"), std::greater());
-    if (step == steps.end()) return ample;
-    executable.code = without_block_size(executable.code, "\n.maxnreg " + std::to_string(*step));
-    return link(context, std::move(executable));
-}
-
 } // namespace
 
-// The linker is the driver's only way to a cubin. Told the size of a block, it takes all the registers that one block
-// can have. Untold, it saves them, but may still take more than a large block has.
+// The linker is the driver's only way to a cubin.
 Executable assemble(Context& context, Executable executable) {
-    if (executable.figure("saves_registers") == 0) return link(context, std::move(executable));
-    if (executable.figure("saves_registers") == 2) return link_a_step_leaner(context, std::move(executable));
-    Executable lean = executable;
-    lean.code = without_block_size(lean.code);
-    lean = link(context, std::move(lean));
-    const auto [x, y, z] = executable.geometry.block;
-    return lean.figure("most_threads") >= std::int64_t{x} * y * z ? std::move(lean)
-                                                                  : link(context, std::move(executable));
+    return assemble_with([&](Executable ptx) { return link(context, std::move(ptx)); }, std::move(executable));
 }
 
 CudaProgram::CudaProgram(Context& context, const Executable& executable)

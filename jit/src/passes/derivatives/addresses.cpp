@@ -74,7 +74,8 @@ Ancestry::Ancestry(const Kernel& kernel, const Givens* givens) : kernel_(kernel)
 std::optional<std::uint64_t> Ancestry::find_bits(const Instruction& instruction, const Givens* givens) const {
     if (is_real(instruction.type)) return std::nullopt;
     if (instruction.op == Op::constant) return instruction.immediate;
-    if (instruction.op == Op::grid_size && givens != nullptr) return givens->size.at(instruction.immediate);
+    if (instruction.op == Op::grid_size && givens != nullptr && !givens->is_for_any_size)
+        return givens->size.at(instruction.immediate);
     if (instruction.op == Op::parameter && givens != nullptr) {
         const std::uint32_t source = kernel_.parameters[instruction.immediate].source;
         if (source < givens->numbers.size()) return givens->numbers[source];

@@ -28,6 +28,13 @@ struct Givens {
     std::vector<Array> arrays;
     std::array<std::int64_t, max_rank> size{};        ///< The extent, or the blocks.
     std::vector<std::optional<std::int64_t>> numbers; ///< By Parameter::source. Only analyses use them.
+    bool is_for_any_size = false;                     ///< Then `size` is only a bound, and no number is known.
+
+    static Givens for_any_size(std::vector<Array> arrays) {
+        Givens givens{.arrays = std::move(arrays), .numbers = {}, .is_for_any_size = true};
+        givens.size.fill(std::int64_t{1} << 40);
+        return givens;
+    }
 };
 
 /// What a global buffer of a derived kernel is to the array that its source names.

@@ -144,7 +144,7 @@ Pullback pull_back(Kernel kernel, const Source& source, const Givens& givens) {
     if (pullback.logging) confine_to_log(kernel);
     tidy(kernel);
     pullback.reverse = std::move(kernel);
-    if (may_gather) gather_sums(pullback, givens);
+    if (may_gather && !givens.is_for_any_size) gather_sums(pullback, givens);
     for (std::optional<Kernel>* derived : {&pullback.gathering, &pullback.reverse}) {
         if (*derived) tidy(**derived);
         if (*derived && !writes_gradients(**derived)) derived->reset();
