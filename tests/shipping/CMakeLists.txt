@@ -18,5 +18,5 @@ endforeach()
 set_tests_properties(shipping.opencl PROPERTIES ENVIRONMENT LAMBENT_DEVICE=opencl)
 set_tests_properties(shipping.cuda PROPERTIES ENVIRONMENT LAMBENT_DEVICE=cuda)
 
-# All of them take minutes: docs/testing.md has the command.
-lambent_script(shipping.examples examples.sh $<TARGET_FILE:lambent_command> vector_add tiled_matmul ray_tracer)
+# docs/testing.md has the command for all of them.
+lambent_script(shipping.examples examples.sh $<TARGET_FILE:lambent_command> mandelbrot block_sum find_the_bug molecules)

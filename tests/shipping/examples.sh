@@ -17,11 +17,15 @@ declare -A sizes=(
 (($# > 0)) || set -- "${!sizes[@]}"
 names=("$@")
 
+# These may round otherwise, and then only their own checks are compared. The FFT and the gradient of a stencil for any
+# size are other algorithms, and fit_image adds with atomics, so that no two of its runs agree.
+rounds_otherwise=" spectral_flow.36 waveform_inversion.27 fit_image.12 fit_image.29 "
+
 # results FOLDER PROGRAM SIZE keeps what it prints, less any times, and its pictures.
 results() {
     mkdir "$1"
     exits 0 env -C "$1" "$programs/$2" --size "$3"
-    sed -E 's/[0-9.e+-]+ (ms|us|GB\/s|GFLOP\/s|times as (long|fast))\b/TIME/g' <<<"$out" >"$1/printed"
+    sed -E 's/[0-9.e+-]+ (ms|times as fast)\b/TIME/g; s/loaded from the cache/compiled/' <<<"$out" >"$1/printed"
 }
 
 test_examples() {
@@ -36,7 +40,11 @@ test_examples() {
         results "$name.$other" "$name" "$other"
         for size in "$first" "$other"; do
             results "$name.$size.shipped" "shipped/$name" "$size"
-            exits 0 diff -r "$name.$size" "$name.$size.shipped"
+            if [[ $rounds_otherwise == *" $name.$size "* ]]; then
+                is "$(grep ^ok: "$name.$size.shipped/printed")" "$(grep ^ok: "$name.$size/printed")"
+            else
+                exits 0 diff -r "$name.$size" "$name.$size.shipped"
+            fi
         done
     done
 }

@@ -28,16 +28,21 @@ is_absent() {
     has "$err" "$1"
 }
 
+needs_toolkit() {
+    need ptxas
+    err=$("$lambent" cache export app.kernels --target cuda:sm_80 2>&1) || true
+    [[ $err != *libdevice* ]] || skip "it takes libdevice"
+}
+
 test_library() {
     need readelf nm strip
     exits 0 readelf -d "$shipped" "$library"
     lacks "$out" LLVM
     lacks "$out" liblambent.so
-    local is_sanitized=$out
     exits 0 nm -C "$library"
     lacks "$out" llvm::
     is "$(nm -D --defined-only "$library" | grep -Ev ' _Z(T[A-Z])?NK?7lambent')" ""
-    [[ $is_sanitized != *san* && $out != *__[at]san_* ]] || return 0
+    [[ $out != *__[at]san_* ]] || return 0 # A sanitizer makes it several times as large.
     strip -o stripped.so "$library"
     holds test "$(stat -c %s stripped.so)" -le 4000000
 }
@@ -196,7 +201,7 @@ test_gpu_plans() {
 
 # The stand-in for NVIDIA's driver has compute capability 8.0 and little shared memory, and runs nothing.
 test_mock_cuda() {
-    need ptxas
+    needs_toolkit
     on_mock() { LD_LIBRARY_PATH=$mock_cuda LAMBENT_DEVICE=${device-cuda:2} LAMBENT_LIBDEVICE=/nowhere "$@" checks=0; }
     exports cuda:sm_75,cuda:sm_80,cuda:sm_90 blocks=2
     on_mock runs blocks=2
@@ -207,6 +212,13 @@ test_mock_cuda() {
     exports cuda:compute_75 sorts=100
     on_mock runs sorts=1000000
     has "$err" "form for cuda:compute_75"
+
+    exports cuda:sm_80 roomy=300000 blocks=2
+    has "$err" 'kernel "roomy" at subject.cpp'
+    on_mock is_absent "it needs 300000 bytes of shared memory" roomy=300000
+    exports cuda:sm_80 roomy=60000
+    on_mock exits 1 "$shipped" roomy=60000
+    has "$err" "needs 60000 bytes of shared memory for each block, and cuda:2 allows at most 49152"
 
     exports cuda:sm_86,cpu:sse2 blocks=2
     on_mock is_absent '--target "cuda:sm_80"' blocks=2
@@ -225,7 +237,7 @@ on_another_device() {
 test_opencl() { on_another_device opencl; }
 
 test_cuda() {
-    need ptxas
+    needs_toolkit
     on_another_device cuda:sm_80 folds=100 matrices=5 transforms=16 sparse=10 slopes=10
     runs folds=9000000 matrices=300 transforms=1009 sparse=3000 slopes=40000
 }

@@ -71,6 +71,19 @@ void blocks(int size) {
     require(std::ranges::count(out.to_vector(), terms) == std::int64_t{size} * threads, "blocks");
 }
 
+/// A kernel with that many bytes of shared memory.
+void roomy(int bytes) {
+    const Array<int> out(1);
+    const auto body = [&] {
+        const auto room = shared<int>(bytes / 4);
+        room[out[0]] = 5;
+        sync_threads();
+        out[0] = room[0];
+    };
+    launch(Grid{.blocks = {1}, .threads = {1}}, body, {.name = "roomy"});
+    require(out.read(0) == 5, "roomy");
+}
+
 void sorts(int size) {
     std::vector<int> host = scrambled(size);
     const Array<int> keys(host);
@@ -167,9 +180,9 @@ int main(int argc, char** argv) try {
         if (given.contains(file)) load_kernels(given[file]);
     }
     const std::map<std::string, void (*)(int)> parts{
-        {"scale", scale},           {"rows", rows},     {"blocks", blocks},
-        {"sorts", sorts},           {"folds", folds},   {"matrices", matrices},
-        {"transforms", transforms}, {"sparse", sparse}, {"slopes", slopes}};
+        {"scale", scale}, {"rows", rows},         {"blocks", blocks},         {"sorts", sorts},
+        {"folds", folds}, {"matrices", matrices}, {"transforms", transforms}, {"sparse", sparse},
+        {"roomy", roomy}, {"slopes", slopes}};
     for (const auto& [name, run] : parts) {
         if (given.contains(name)) run(number(name, 0));
     }

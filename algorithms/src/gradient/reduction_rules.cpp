@@ -43,18 +43,21 @@ void sum_on_tape(const Typed& out, Formula source, std::size_t split, const Redu
     std::fill(kept.begin() + static_cast<int64_t>(split), kept.end(), 1);
     Input target(Typed{{totals.array.allocation, row_major(kept, totals.type.size, call)}, totals.type}, source.rank());
     source.merge_axes(0, source.rank(), &target);
-    {
+    run_planned(device_of(out.array), [&] {
+        // The sum of one element, as of a short launch_sum, would not have the trace of a longer one.
+        Input places = target;
+        if (split == 0 && tuning_for(device_of(out.array)).is_for_any_size) std::ranges::fill(places.strides, 0);
         const AttentionScope unrun(Attention::phantom);
         launch_items(source.shape(), call, [&](const Indices& indices) {
             const Reader reader(source);
             const Value terms = reader.compute(reader.load(indices)),
-                        total = BoundInput(target, source.shape()).at(indices);
+                        total = BoundInput(places, source.shape()).at(indices);
             for (std::size_t k = 0; k < total.size(); ++k) {
                 if (is_real(total[k].type))
                     atomic(Op::atomic_add, std::bit_cast<Place>(total[k].bits), &terms[k], 1, call.location);
             }
         });
-    }
+    });
     Formula results(totals);
     results.map(out.type, [&](const Value& total) { return converted_to(out.type, reduction.result(total)); });
     assign_formula(out, std::move(results), call);

@@ -37,9 +37,10 @@ Array<int64_t> wide(const Tree& integers, Device device, HostCall call) {
 
 /// The first position whose integer is not from 0 up to `limit`, if there is one.
 std::optional<int64_t> first_outside(const Array<int64_t>& integers, int64_t limit, HostCall call) {
-    const auto is_outside = integers < 0 || integers >= limit;
-    if (!any_of(is_outside, call.location)) return std::nullopt;
-    return argmax(is_outside, call.location);
+    if (!any_of(integers < 0 || integers >= limit, call.location)) return std::nullopt;
+    // On the host, since an export has no kernel that only a mistake would launch.
+    const std::vector<int64_t> host = integers.to_vector(call.location);
+    return std::ranges::find_if(host, [&](int64_t integer) { return integer < 0 || integer >= limit; }) - host.begin();
 }
 
 void require_room(int64_t rows, int64_t columns, int64_t entries, const ElementType& index, HostCall call) {
@@ -77,9 +78,13 @@ void plan(SparsePattern& pattern, std::span<const int64_t> starts, HostCall call
         first_pieces.push_back(std::ssize(bounds) / 2);
     }
     const auto upload = [&](const std::vector<int64_t>& numbers) {
-        return Typed{
-            array_as(tree_of(Array<int64_t>(numbers, device, call.location)), pattern.starts.type, device, call),
-            pattern.starts.type};
+        // The host narrows them, so that whether a row is long does not decide which kernels a program needs.
+        const Typed list = allocate(device, pattern.starts.type, {std::ssize(numbers)}, call);
+        const std::vector<std::int32_t> narrow(numbers.begin(), numbers.end());
+        const void* elements =
+            list.type.size == sizeof narrow[0] ? static_cast<const void*>(narrow.data()) : numbers.data();
+        upload_array(nullptr, list.array, elements, numbers.size(), call);
+        return list;
     };
     if (long_rows.empty()) return;
     pattern.long_rows = upload(long_rows);

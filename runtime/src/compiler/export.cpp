@@ -120,20 +120,16 @@ struct Exporter::Work {
         return (classes & only(target.device_class)) != 0;
     }
 
-    /// Of two orders that assume the same, the later and more general gives the name.
     std::vector<Job> jobs_for(const std::vector<NotedLaunch>& own) const {
         std::vector<Job> jobs;
         for (const ExportTarget& target : targets) {
             for (const NotedLaunch& launch : own) {
                 if (!serves(target, launch.classes)) continue;
                 for (Order& order : forms_for(launch, target)) {
-                    const auto twin = std::ranges::find_if(jobs, [&](const Job& job) {
+                    const auto is_twin = [&](const Job& job) {
                         return job.target == &target && job.order.assumptions == order.assumptions;
-                    });
-                    if (twin == jobs.end())
-                        jobs.push_back({&launch.trace, &target, std::move(order)});
-                    else if (!order.scope.starts_with("exact"))
-                        twin->order.scope = order.scope;
+                    };
+                    if (std::ranges::none_of(jobs, is_twin)) jobs.push_back({&launch.trace, &target, std::move(order)});
                 }
             }
         }

@@ -20,14 +20,16 @@ using namespace shipping;
 
 /// One step of an algorithm, as it runs on its own device.
 struct PlannedStep {
-    DeviceClasses classes = every_class;
+    const backends::Driver& driver;
     std::string keys{};                         ///< Of all that has been noted during it.
     std::vector<NotedDerivation> derivations{}; ///< Those of them that follow something.
 };
 
 constinit thread_local PlannedStep* current_step = nullptr;
 
-DeviceClasses current_classes() { return current_step != nullptr ? current_step->classes : every_class; }
+DeviceClasses current_classes() {
+    return current_step != nullptr ? only(classes_of(current_step->driver).front()) : every_class;
+}
 
 std::string_view bytes_of(const dsl::Hash& hash) { return {reinterpret_cast<const char*>(hash.data()), sizeof hash}; }
 
@@ -128,7 +130,7 @@ void note_derivation(const KeptTrace& trace, const Specifics& specifics) {
 
 void run_by_plan(DeviceState& device, const PlannedWork& work) {
     if (!cache::DiskCache::of_process().stores()) return work(std::nullopt);
-    PlannedStep step{only(classes_of(driver_of(device)).front())};
+    PlannedStep step{driver_of(device)};
     {
         const auto leave = [](PlannedStep* /*unused*/) { current_step = nullptr; };
         const std::unique_ptr<PlannedStep, decltype(leave)> entered(current_step = &step, leave);

@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 
 namespace lambent::detail {
 namespace {
@@ -32,11 +33,20 @@ dsl::Hash key_of(const Ingredients& ingredients) {
     return lasting_shape_of(ingredients.tape, ingredients.lines, ingredients.options.name, ingredients.options.math);
 }
 
-/// The forms of a trace that its device can run.
-std::vector<Candidate> forms_of(const Ingredients& ingredients) {
+using Candidates = std::vector<Candidate>;
+
+/// The forms of a trace that its device can run, the best first. They are kept, since each rehearsal asks again.
+const Candidates& forms_of(const Ingredients& ingredients) {
+    const std::vector<const Export*> exports = shelved_exports();
     const dsl::Hash key = key_of(ingredients);
-    std::vector<Candidate> candidates;
-    for (const Export* kernels : shelved_exports()) {
+    static std::mutex mutex;
+    static std::map<std::tuple<const DeviceState*, dsl::Hash, std::size_t>, Candidates> known;
+    const std::tuple name(&ingredients.device, key, exports.size());
+    const std::scoped_lock lock(mutex);
+    if (const auto found = known.find(name); found != known.end()) return found->second;
+
+    Candidates candidates;
+    for (const Export* kernels : exports) {
         const auto found = kernels->kernels.find(key);
         if (found == kernels->kernels.end()) continue;
         for (const Form& form : found->second.forms) {
@@ -44,18 +54,20 @@ std::vector<Candidate> forms_of(const Ingredients& ingredients) {
                 candidates.push_back({kernels, &form, unpack<Terms>(form.terms), rank});
         }
     }
-    return candidates;
-}
-
-/// Those that fit the launch, the best first.
-std::vector<Candidate> fitting_forms(const Ingredients& ingredients) {
-    const Assumptions launch = assumptions_of(ingredients);
-    std::vector<Candidate> candidates = forms_of(ingredients);
-    std::erase_if(candidates, [&](const Candidate& candidate) { return !fits(candidate.terms.assumptions, launch); });
     std::ranges::stable_sort(candidates, std::greater(), [](const Candidate& candidate) {
         return std::pair(candidate.suitability, strength(candidate.terms.assumptions));
     });
-    return candidates;
+    return known[name] = std::move(candidates);
+}
+
+/// Those that fit the launch.
+std::vector<const Candidate*> fitting_forms(const Ingredients& ingredients) {
+    const Assumptions launch = assumptions_of(ingredients);
+    std::vector<const Candidate*> fitting;
+    for (const Candidate& candidate : forms_of(ingredients)) {
+        if (fits(candidate.terms.assumptions, launch)) fitting.push_back(&candidate);
+    }
+    return fitting;
 }
 
 void check_needs(const Needs& needs, const Ingredients& ingredients) {
@@ -107,7 +119,7 @@ std::string misfit(const Assumptions& form, const Assumptions& launch) {
                        fmt::format("to add it, export them again with --target \"{}\"; or choose another device",
                                    support::printable(exact_target_for(driver))));
     }
-    if (const std::vector<Candidate> forms = forms_of(ingredients); !forms.empty())
+    if (const Candidates& forms = forms_of(ingredients); !forms.empty())
         fail_as_absent(what, misfit(forms.back().terms.assumptions, assumptions_of(ingredients)));
     fail_as_absent(what, has_its_trace  ? "it was exported only for other devices"
                          : has_its_line ? "that line recorded something else then, as it does when a host `if` or "
@@ -128,7 +140,8 @@ LoadedKernel load_or_compile(const Ingredients& ingredients, const dsl::Hash& /*
     const ProfileSpan span("load", ingredients.title);
     const bool logs = log_setting() == Log::compiles;
     std::exception_ptr refusal;
-    for (const Candidate& candidate : fitting_forms(ingredients)) {
+    for (const Candidate* fitting : fitting_forms(ingredients)) {
+        const Candidate& candidate = *fitting;
         check_needs(candidate.terms.needs, ingredients);
         auto executable = unpack<jit::Executable>(candidate.kernels->codes[candidate.form->code]);
         std::unique_ptr<backends::Program> program;
