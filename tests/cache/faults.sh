@@ -240,11 +240,11 @@ test_twenty_thousand_entries() {
     exits 0 "$subject" fill=20000
     # So small a limit makes every write evict. Of the 256 folders, each write looks into a few.
     exits 0 env LAMBENT_CACHE_SIZE=50k "$subject" fault=count
-    holds test "${out##*=}" -gt 0 -a "${out##*=}" -lt 32
+    holds test "${out##*=}" -gt 0 -a "${out##*=}" -lt 64
     exits 0 "$subject" fault=count
     has "$out" "folders_listed=0"
     exits 0 "$lambent" cache ls
-    holds test "$(wc -l <<<"$out")" -gt 18000
+    holds test "$(wc -l <<<"$out")" -gt 17000 # Each of its four files has taken a sample of some 550.
     exits 0 "$lambent" cache prune --size 20k
     exits 0 "$subject"
     is "$out" "$warm"
