@@ -90,10 +90,8 @@ test_fetch_content() {
     mapfile -t options < <(sed -n 's/^\(LAMBENT_OPENCL\):BOOL=/-D\1=/p' "$build/CMakeCache.txt")
     builds_consumer -DREPOSITORY="file://$PWD/repository" -DLLVM_DIR="$llvm" "${options[@]}" \
         -DCMAKE_CXX_COMPILER_LAUNCHER="bash;$here/reuse_objects.sh;$build" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-    exits 0 ninja -C consumer -t commands
-    lacks "$out" /tests/
-    lacks "$out" /bench/
-    lacks "$out" mandelbrot
+    is "$(grep -Eo '[a-z_]+[.]dir/' consumer/build.ninja | sort -u | grep -E '^(test_|bench)')" ""
+    is "$(find consumer -name 'mandelbrot*.o')" ""
 }
 
 test_missing_packages() {
