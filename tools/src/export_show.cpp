@@ -31,7 +31,6 @@ Export open_export(const std::string& path) {
     return shipping::read_export(path);
 }
 
-/// In the order of their lines.
 std::vector<Listed> kernels_of(const Export& kernels) {
     std::vector<Listed> all;
     for (const auto& [key, kernel] : kernels.kernels) {
@@ -43,8 +42,6 @@ std::vector<Listed> kernels_of(const Export& kernels) {
             if (codes.insert(form.code).second) listed.bytes += std::ssize(kernels.codes[form.code]);
         }
     }
-    std::ranges::stable_sort(
-        all, {}, [](const Listed& listed) { return std::tie(listed.kernel->site.file, listed.kernel->site.line); });
     return all;
 }
 
@@ -138,10 +135,14 @@ int list_export(const std::string& path, const ListOptions& options, Style style
         return !has_pattern(listed.kernel->name, listed.kernel->site, options.pattern) ||
                (!options.device.empty() && std::ranges::none_of(listed.targets, is_wanted));
     });
-    std::ranges::stable_sort(all, [&](const Listed& a, const Listed& b) {
-        return options.order == Order::name     ? a.kernel->name < b.kernel->name
-               : options.order == Order::device ? a.targets < b.targets
-                                                : options.order == Order::size && a.bytes > b.bytes;
+    std::ranges::sort(all, [&](const Listed& a, const Listed& b) {
+        const auto order = options.order == Order::name     ? a.kernel->name <=> b.kernel->name
+                           : options.order == Order::device ? a.targets <=> b.targets
+                           : options.order == Order::size   ? b.bytes <=> a.bytes
+                                                            : std::strong_ordering::equal;
+        const jit::Site &first = a.kernel->site, &second = b.kernel->site;
+        return std::is_neq(order) ? std::is_lt(order)
+                                  : std::tie(first.file, first.line, a.key) < std::tie(second.file, second.line, b.key);
     });
     if (options.reverse) std::ranges::reverse(all);
     if (options.most && *options.most < std::ssize(all)) all.resize(*options.most);

@@ -62,11 +62,8 @@ void compile(Job& job) {
             return or_refused([&] { return executable_of(compiler, built, 0); });
         });
         const jit::Kernel& kernel = built.kernel;
-        const jit::Figures& figures = job.made.front().executable.figures;
-        job.needs = {figures.contains("shared_bytes") ? figures.at("shared_bytes")
-                                                      : bytes_in(kernel, jit::Space::shared),
-                     bytes_in(kernel, jit::Space::local), backends::opencl::uses(kernel, jit::Type::f64),
-                     backends::opencl::uses_wide_atomics(kernel)};
+        job.needs = {bytes_in(kernel, jit::Space::shared), bytes_in(kernel, jit::Space::local),
+                     backends::opencl::uses(kernel, jit::Type::f64), backends::opencl::uses_wide_atomics(kernel)};
     } catch (const Refusal& refusal) {
         job.refusal = refusal.reason;
     }
@@ -177,9 +174,12 @@ Export Exporter::finish() {
         for (Job& job : own) {
             if (!job.refusal.empty()) kernel.refusals.try_emplace(job.target->name, job.refusal);
             for (auto& [kind, executable] : job.made) {
+                Needs needs = job.needs;
+                // A back end may add to it.
+                if (executable.figures.contains("shared_bytes")) needs.shared_bytes = executable.figure("shared_bytes");
                 kernel.forms.push_back({place_in(result.targets, {job.target->name, kind}),
                                         place_in(result.codes, pack(executable)), std::string(job.order.scope),
-                                        executable.figures, pack(Terms{job.order.assumptions, job.needs})});
+                                        executable.figures, pack(Terms{job.order.assumptions, needs})});
             }
         }
     }

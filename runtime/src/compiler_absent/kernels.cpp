@@ -54,7 +54,7 @@ const Candidates& forms_of(const Ingredients& ingredients) {
                 candidates.push_back({kernels, &form, unpack<Terms>(form.terms), rank});
         }
     }
-    std::ranges::stable_sort(candidates, std::greater(), [](const Candidate& candidate) {
+    std::ranges::sort(candidates, std::greater(), [](const Candidate& candidate) {
         return std::pair(candidate.suitability, strength(candidate.terms.assumptions));
     });
     return known[name] = std::move(candidates);

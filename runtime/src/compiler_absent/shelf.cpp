@@ -49,6 +49,7 @@ std::vector<const Export*> shelved_exports() {
         all.has_read_setting = true;
     }
     std::vector<const Export*> exports;
+    exports.reserve(all.exports.size());
     for (const Export& kernels : all.exports) exports.push_back(&kernels);
     return exports;
 }

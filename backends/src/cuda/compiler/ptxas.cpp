@@ -51,7 +51,7 @@ std::int64_t most_threads_with(std::int64_t registers) {
 } // namespace
 
 std::optional<std::string> find_ptxas() {
-    const std::string beside = (std::filesystem::path(libdevice().path) / "../../../bin/ptxas").lexically_normal();
+    std::string beside = (std::filesystem::path(libdevice().path) / "../../../bin/ptxas").lexically_normal();
     if (!libdevice().path.empty() && llvm::sys::fs::can_execute(beside)) return beside;
     const auto found = llvm::sys::findProgramByName("ptxas");
     return found ? std::optional(*found) : std::nullopt;

@@ -82,8 +82,11 @@ std::vector<Shipped> make_for_cuda(const ExportTarget::Compile& compile, int cap
         const auto assembler = [&](Executable executable) { return cuda::run_ptxas(*ptxas, std::move(executable)); };
         made.push_back({{"cuda", cuda::architecture_of(ptx.code)}, cuda::assemble_with(assembler, ptx)});
     }
-    // PTX with a suffix is for one GPU alone, so later ones get that of an earlier.
-    while (cuda::architecture_of(ptx.code).ends_with('a')) ptx = compile_ptx(compile, --capability);
+    // PTX with a suffix is for one GPU alone, so later ones get that of an earlier generation.
+    while (cuda::architecture_of(ptx.code).ends_with('a')) {
+        capability = (capability / 10 * 10) - 10;
+        ptx = compile_ptx(compile, capability);
+    }
     CodeKind kind{"cuda", "compute" + cuda::architecture_of(ptx.code).substr(2)};
     made.push_back({std::move(kind), std::move(ptx)});
     return made;
