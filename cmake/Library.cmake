@@ -61,6 +61,7 @@ add_custom_command(OUTPUT build_of_sources.cpp DEPENDS cmake/Stamp.cmake ${stamp
                    COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} "-DFILES=${stamped}"
                            -DOUTPUT=${PROJECT_BINARY_DIR}/build_of_sources.cpp -P cmake/Stamp.cmake)
 add_library(lambent_stamp OBJECT ${PROJECT_BINARY_DIR}/build_of_sources.cpp)
+set_target_properties(lambent_stamp PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # The lint runs before it is written.
 
 add_library(lambent_runtime_objects OBJECT ${runtime_sources})
 lambent_compile_as_library(lambent_runtime_objects)

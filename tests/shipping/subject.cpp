@@ -4,7 +4,6 @@
 #include <lambent/fft.hpp>
 #include <lambent/gradient.hpp>
 #include <lambent/lambent.hpp>
-#include <lambent/shipping.hpp>
 #include <lambent/sparse.hpp>
 
 #include <algorithm>

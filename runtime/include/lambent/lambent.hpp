@@ -35,6 +35,7 @@
 #include <lambent/scan.hpp>
 #include <lambent/search.hpp>
 #include <lambent/shape.hpp>
+#include <lambent/shipping.hpp>
 #include <lambent/sort.hpp>
 #include <lambent/stats.hpp>
 #include <lambent/struct.hpp>
