@@ -114,17 +114,20 @@ Tuning portable_tuning(detail::Plan plan) {
     tuning.is_portable = true;
     tuning.is_for_any_size = plan.is_for_any_size;
     if (plan.is_for_any_size) tuning.few_tiles = tuning.short_sort.rounds = 0;
+    tuning.tensor_cores = kind == large_gpu && !plan.is_for_any_size;
     return tuning;
 }
 
 Tuning tuning_for(Device device) {
     if (forced != nullptr && forced->is_portable) return *forced;
     const DeviceInfo& info = device.info();
-    return within(forced                                         ? *forced
-                  : info.is_gpu && info.max_block_threads >= 256 ? gpu_tuning()
-                  : device.name().starts_with("opencl")          ? serial_tuning()
-                                                                 : cpu_tuning(),
-                  info);
+    Tuning tuning = within(forced                                         ? *forced
+                           : info.is_gpu && info.max_block_threads >= 256 ? gpu_tuning()
+                           : device.name().starts_with("opencl")          ? serial_tuning()
+                                                                          : cpu_tuning(),
+                           info);
+    tuning.tensor_cores |= forced == nullptr && driver_of(detail::state_of(device)).has_tensor_cores();
+    return tuning;
 }
 
 bool is_tuning_forced() { return forced != nullptr; }

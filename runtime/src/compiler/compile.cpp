@@ -6,6 +6,7 @@
 #include "cache/src/disk_cache.hpp"
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/passes.hpp"
+#include "jit/src/passes/tiles/tiles.hpp"
 #include "jit/src/text.hpp"
 #include "jit/src/verify.hpp"
 #include "jit/src/waits.hpp"
@@ -69,7 +70,8 @@ Lowered lower_trace(const dsl::Tape& tape, const std::vector<bool>& is_parameter
     return lowered(dsl::build(tape, is_parameter, facts, options), device, facts, checked, who);
 }
 
-jit::Executable executable_of(const backends::Compiler& compiler, const Lowered& built, std::uint64_t schedule) {
+jit::Executable executable_of(const backends::Compiler& compiler, const std::string& device_name, const Lowered& built,
+                              std::uint64_t schedule) {
     try {
         const auto legal = schedule == 0 ? std::vector{compiler.guess(built.kernel)} : compiler.schedules(built.kernel);
         jit::Executable executable = compiler.compile(built.kernel, legal[schedule % legal.size()]);
@@ -85,6 +87,8 @@ jit::Executable executable_of(const backends::Compiler& compiler, const Lowered&
         return executable;
     } catch (const jit::EndlessWait& wait) {
         throw wait.with_line(built.source);
+    } catch (const jit::TilesTooLarge& excess) {
+        throw excess.with_line(built.source, device_name);
     }
 }
 
@@ -128,7 +132,7 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
                                       ingredients.options, recipient_of(ingredients.device), ingredients.description);
 
     const auto start = std::chrono::steady_clock::now();
-    jit::Executable executable = executable_of(compiler, built, ingredients.schedule);
+    jit::Executable executable = executable_of(compiler, name_of(ingredients.device), built, ingredients.schedule);
     // Code that is loaded as it is may come out otherwise, and its times would not compare with other schedules'.
     if (stores || driver.can_tune()) executable = driver.assemble(std::move(executable));
     auto program = driver.load(executable);
@@ -161,7 +165,7 @@ LoadedKernel compile(const Ingredients& ingredients, const cache::Key& key, cons
 
 jit::Executable compile_checked(dsl::Built built, DeviceState& device, const dsl::LaunchFacts& facts,
                                 const std::string& who) {
-    return executable_of(backends::compiler_of(driver_of(device)),
+    return executable_of(backends::compiler_of(driver_of(device)), name_of(device),
                          lowered(std::move(built), recipient_of(device), facts, jit::Checked::all, who), 0);
 }
 

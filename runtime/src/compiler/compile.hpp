@@ -23,7 +23,8 @@ Lowered lower_trace(const dsl::Tape& tape, const std::vector<bool>& is_parameter
                     const dsl::BuildOptions& options, const Recipient& device, const std::string& who);
 
 /// `schedule` is as `schedule_number`.
-jit::Executable executable_of(const backends::Compiler& compiler, const Lowered& built, std::uint64_t schedule);
+jit::Executable executable_of(const backends::Compiler& compiler, const std::string& device_name, const Lowered& built,
+                              std::uint64_t schedule);
 
 /// Compiles IR that no trace of this process stands behind, with every index checked. The caches never see it. `who`
 /// starts its errors.

@@ -59,7 +59,7 @@ void compile(Job& job) {
                                        {job.target->most, job.target->name, job.target->is_referee}, "it");
         });
         job.made = job.target->make([&](const backends::Compiler& compiler) {
-            return or_refused([&] { return executable_of(compiler, built, 0); });
+            return or_refused([&] { return executable_of(compiler, job.target->name, built, 0); });
         });
         const jit::Kernel& kernel = built.kernel;
         job.needs = {bytes_in(kernel, jit::Space::shared), bytes_in(kernel, jit::Space::local),

@@ -129,8 +129,13 @@ std::string misfit(const Assumptions& form, const Assumptions& launch) {
 
 bool has_kernels_for(const PlannedWork& work, std::optional<Plan> plan) {
     bool has_all = true;
-    rehearse([&] { work(plan); },
-             [&](const Ingredients& ingredients) { has_all = has_all && !fitting_forms(ingredients).empty(); });
+    const auto see = [&](const Ingredients& ingredients) {
+        // Tiles take as much shared memory as their target has, and a later GPU may have less.
+        const std::vector<const Candidate*> forms = fitting_forms(ingredients);
+        has_all &= !forms.empty() &&
+                   forms.front()->terms.needs.shared_bytes <= driver_of(ingredients.device).info().max_shared_bytes;
+    };
+    rehearse([&] { work(plan); }, see);
     return has_all;
 }
 

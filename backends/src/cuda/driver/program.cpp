@@ -1,6 +1,7 @@
 #include "backends/src/cuda/driver/program.hpp"
 
 #include "backends/src/cuda/assembly.hpp"
+#include "backends/src/cuda/driver/tensor_map.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -38,6 +39,14 @@ namespace {
 void* as_option(std::uintptr_t number) { return reinterpret_cast<void*>(number); }
 void* as_option(LaunchKey key) { return as_option(static_cast<std::uintptr_t>(key)); }
 
+Executable with_figures(Context& context, Executable executable) {
+    const CudaProgram program(context, executable);
+    executable.figures["registers"] = program.attribute(FunctionAttribute::registers);
+    executable.figures["local_bytes"] = program.attribute(FunctionAttribute::local_bytes);
+    executable.figures["most_threads"] = program.attribute(FunctionAttribute::max_block_threads);
+    return executable;
+}
+
 Executable link(Context& context, Executable executable) {
     constexpr std::size_t log_size = 8192;
     std::string log(log_size, '\0');
@@ -61,17 +70,16 @@ Executable link(Context& context, Executable executable) {
 
     executable.code.assign(static_cast<const char*>(cubin), size);
     note_spills(log, executable);
-    const CudaProgram program(context, executable);
-    executable.figures["registers"] = program.attribute(FunctionAttribute::registers);
-    executable.figures["local_bytes"] = program.attribute(FunctionAttribute::local_bytes);
-    executable.figures["most_threads"] = program.attribute(FunctionAttribute::max_block_threads);
-    return executable;
+    return with_figures(context, std::move(executable));
 }
 
 } // namespace
 
 // The linker is the driver's only way to a cubin.
 Executable assemble(Context& context, Executable executable) {
+    // In code that is to be linked, a division is a call, and any call makes each wgmma wait for the one before. So
+    // such code stays PTX, whose cubin the driver keeps in its own cache.
+    if (executable.code.find("\twgmma.") != std::string::npos) return with_figures(context, std::move(executable));
     return assemble_with([&](Executable ptx) { return link(context, std::move(ptx)); }, std::move(executable));
 }
 
@@ -82,6 +90,8 @@ CudaProgram::CudaProgram(Context& context, const Executable& executable)
     context.call("load a kernel", &Api::load_module, module_.out(), executable.code.c_str());
     context.call("find a kernel in its module", &Api::find_function, &function_, module_.get(),
                  executable.symbol.c_str());
+    if (const auto maps = executable.figures.find("tensor_maps"); maps != executable.figures.end())
+        map_words_ = std::min<std::size_t>(maps->second, arguments_.size() / tensor_map_words) * tensor_map_words;
     if (const std::int64_t bytes = executable.figure("shared_bytes"); bytes > most_static_shared_bytes) {
         dynamic_shared_bytes_ = static_cast<unsigned>(bytes);
         context.call("give a kernel its shared memory", &Api::set_function_attribute, function_,
@@ -109,6 +119,8 @@ void CudaProgram::launch(const Launch& launch, StreamHandle stream, std::uint64_
             if (argument.kind == Kind::memory) return address_of(launch.buffers[argument.index]);
             return argument.kind == Kind::first ? first[argument.index] : threads.bits_of(argument, launch);
         });
+        for (std::size_t word = 0; word < map_words_; word += tensor_map_words)
+            encode_tensor_map(*context_, std::span<std::uint64_t, tensor_map_words>(words + word, tensor_map_words));
         for (int axis = 0; axis < 3; ++axis) blocks[axis] = std::min(most_blocks[axis], all[axis] - first[axis]);
         start(blocks, block, stream, words, table);
         for (int axis = 0; (first[axis] += blocks[axis]) == all[axis] && axis < 2; ++axis) first[axis] = 0;
@@ -126,8 +138,13 @@ void CudaProgram::start(const gpu::Triple& blocks, const gpu::Triple& block, Str
     }
     std::array<void*, 5> arguments{as_option(LaunchKey::arguments), words, as_option(LaunchKey::arguments_size), &bytes,
                                    as_option(LaunchKey::end)};
+    // The assembler puts a gap of its own choice before a tensor map, so those arguments cannot go in one piece.
+    std::vector<void*> each;
+    for (std::size_t word = 0; map_words_ > 0 && word < word_count(); word += word < map_words_ ? tensor_map_words : 1)
+        each.push_back(words + word);
     context_->call("launch a kernel", &Api::launch, function_, blocks[0], blocks[1], blocks[2], block[0], block[1],
-                   block[2], dynamic_shared_bytes_, stream, nullptr, arguments.data());
+                   block[2], dynamic_shared_bytes_, stream, each.empty() ? nullptr : each.data(),
+                   each.empty() ? arguments.data() : nullptr);
 }
 
 } // namespace lambent::backends::cuda
