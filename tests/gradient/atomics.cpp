@@ -1,45 +1,20 @@
 // Which gradients need atomic operations.
 
-#include "runtime/src/launch/derivation.hpp"
-#include "tests/gradient/support.hpp"
+#include "tests/gradient/derivations.hpp"
 
 using namespace lambent;
 using namespace lambent::test;
 
 namespace {
 
-/// Counts those in the gradient of a launch, by all that it only reads. It runs nothing.
-class AtomicCounter final : public detail::Journal {
-public:
-    void launch(const detail::TracedLaunch& launch, detail::Body /*work*/) override {
-        std::vector<jit::Givens::Array> arrays;
-        for (const bool is_written : dsl::written_arrays(launch.tape)) {
-            arrays.push_back({is_written ? jit::Fields{} : jit::Fields{{8, 0, jit::Type::f64}},
-                              static_cast<std::uint32_t>(arrays.size())});
-        }
-        const auto derivation = detail::derivation_for(*detail::TraceShelf().keep(launch), launch, arrays);
-        CHECK((derivation->gathering || derivation->reverse));
-        for (const auto& derived : {derivation->gathering, derivation->reverse}) {
-            if (derived) count += std::ranges::count(derived->tape.steps, dsl::Kind::atomic, &dsl::Step::kind);
-        }
-    }
-    void copy(const detail::Strided& /*to*/, const detail::Strided& /*from*/, detail::HostCall /*call*/,
-              detail::Body /*work*/) override {}
-    void fill(const detail::Strided& /*to*/, std::string /*element*/, detail::HostCall /*call*/,
-              detail::Body /*work*/) override {}
-    void exchange(const detail::Strided& /*array*/, detail::HostUse /*use*/, detail::HostCall /*call*/,
-                  std::function<void()> /*work*/) override {}
-    void repeat(const detail::CallList& /*calls*/, detail::Body /*work*/) override {}
-
-    std::int64_t count = 0;
-};
-
 template <class F>
 std::int64_t atomics_in_gradient(int rows, int columns, F body) {
-    AtomicCounter counter;
-    const detail::JournalScope counted(&counter);
-    launch({rows, columns}, body);
-    return counter.count;
+    const auto derivation = derivation_of([&] { launch({rows, columns}, body); });
+    std::int64_t count = 0;
+    for (const auto& derived : {derivation->gathering, derivation->reverse}) {
+        if (derived) count += std::ranges::count(derived->tape.steps, dsl::Kind::atomic, &dsl::Step::kind);
+    }
+    return count;
 }
 
 } // namespace

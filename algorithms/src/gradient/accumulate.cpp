@@ -40,4 +40,20 @@ void add_into(const Typed& target, Strided addend, double scale, HostCall call) 
     });
 }
 
+Columns::Columns(const Strided& target, jit::Type real, int64_t count, HostCall call)
+    : target_{target, struct_of({{real}})}, call_(call) {
+    const int size = jit::size_of(real);
+    const int64_t rows = byte_count(target.layout) / size, cells = rows * count;
+    target_.array.layout = {target.layout.offset, 2, size, {rows, count}, {1, 0}};
+    cells_ = allocate_array(device_of(target), &cells, 1, size, call);
+    fill_array(cells_, nullptr, call);
+}
+
+void Columns::add_up() const {
+    Strided rows{cells_.allocation, target_.array.layout};
+    rows.layout.offset = cells_.layout.offset;
+    rows.layout.strides = {rows.layout.shape[1], 1};
+    add_into(target_, rows, 1, call_);
+}
+
 } // namespace lambent::algorithms::gradients

@@ -1,5 +1,6 @@
 #include "algorithms/src/gradient/launches.hpp"
 
+#include "algorithms/src/gradient/accumulate.hpp"
 #include "runtime/src/launch/derivation.hpp"
 #include "runtime/src/launch/family.hpp"
 #include "runtime/src/memory/layout.hpp"
@@ -35,14 +36,16 @@ struct Launch {
         return count * product({domain.threads.begin(), domain.threads.end()}) * depth * derivation->log_word;
     }
 
-    void run(const DerivedTrace& derived, const Domain& over, std::span<const Use> uses,
-             const std::function<StandIn(Part, std::size_t)>& place_of, const Log& log) const {
+    using ArrayOf = std::function<Strided(const DerivedTrace::Array&)>;
+
+    void run(const DerivedTrace& derived, const Domain& over, const ArrayOf& array_of, const Log& log,
+             std::span<const Parts> parts = {}) const {
         std::vector<Strided> arrays;
         arrays.reserve(derived.arrays.size());
-        for (const auto& [part, original, writes] : derived.arrays) {
-            arrays.push_back(part == Part::log     ? log.entries
-                             : part == Part::depth ? log.needed
-                                                   : place_of(part, original).view(uses[original].layout));
+        for (const DerivedTrace::Array& array : derived.arrays) {
+            arrays.push_back(array.part == Part::log     ? log.entries
+                             : array.part == Part::depth ? log.needed
+                                                         : array_of(array));
         }
         std::vector<std::uint64_t> bits;
         bits.reserve(derived.numbers.size());
@@ -51,19 +54,30 @@ struct Launch {
                            : source == jit::log_first ? log.first
                            : source == jit::log_count ? log.count
                            : source == jit::log_depth ? log.depth
-                                                      : bound[source]);
+                           : jit::part_of(source) == Part::adjoint
+                               ? static_cast<std::uint64_t>(parts[jit::array_of(source)].is_fresh)
+                               : bound[source]);
         }
         derived.launch(&default_queue(*device), over, arrays, bits);
+    }
+
+    Strided new_zero() const {
+        const int64_t one = 1;
+        Strided number = allocate_array(Device(*device), &one, 1, sizeof(int), call);
+        fill_array(number, nullptr, call);
+        return number;
     }
 
     /// Fills a log as deep as the last that served. If that is too shallow, it gives none, and the next will do.
     std::optional<Log> try_log(int64_t first, int64_t count, int64_t depth, std::span<const Use> uses,
                                const std::function<StandIn(std::size_t)>& place_of) const {
-        const int64_t entries = log_bytes(count, depth) / derivation->log_word, one = 1;
-        Log log{first, count, depth, allocate_array(Device(*device), &entries, 1, derivation->log_word, call),
-                allocate_array(Device(*device), &one, 1, sizeof(int), call)};
-        fill_array(log.needed, nullptr, call);
-        run(*derivation->logging, domain, uses, [&](Part, std::size_t array) { return place_of(array); }, log);
+        const int64_t entries = log_bytes(count, depth) / derivation->log_word;
+        Log log{first, count, depth, allocate_array(Device(*device), &entries, 1, derivation->log_word, call)};
+        if (!derivation->known_log_depth) log.needed = new_zero();
+        const auto array_of = [&](const DerivedTrace::Array& array) {
+            return place_of(array.original).view(uses[array.original].layout);
+        };
+        run(*derivation->logging, domain, array_of, log);
         const int needed = derivation->known_log_depth ? 0 : Array<int>(log.needed).read({0, call.location});
         if (needed <= depth) return log;
         *derivation->deepest_log = needed;
@@ -71,16 +85,31 @@ struct Launch {
     }
 
     void reverse(const Step& step, std::span<const Parts> parts) const {
-        const auto place_of = [&](Part part, std::size_t array) {
-            return part == Part::before  ? parts[array].before
-                   : part == Part::after ? parts[array].after
-                                         : parts[array].adjoint;
+        std::map<std::size_t, Columns> columns;
+        const Strided disorder = derivation->survey ? new_zero() : Strided{};
+        const auto array_of = [&](const DerivedTrace::Array& array) -> Strided {
+            if (array.part == Part::disorder) return disorder;
+            const Parts& own = parts[array.original];
+            const StandIn& place = array.part == Part::before  ? own.before
+                                   : array.part == Part::after ? own.after
+                                                               : own.adjoint;
+            const Strided view = place.view(step.uses[array.original].layout);
+            if (array.part != Part::columns) return view;
+            return columns.try_emplace(array.original, view, array.type, derivation->columns, call)
+                .first->second.cells();
         };
         if (derivation->gathering)
-            run(*derivation->gathering, {domain.rank, derivation->gathering_size}, step.uses, place_of, {});
+            run(*derivation->gathering, {domain.rank, derivation->gathering_size}, array_of, {}, parts);
         if (!derivation->reverse) return;
-        if (!derivation->logging || kept_log)
-            return run(*derivation->reverse, domain, step.uses, place_of, kept_log.value_or(Log{}));
+        if (derivation->survey) run(*derivation->survey, domain, array_of, {});
+        const Domain over = derivation->reverse_domain.value_or(domain);
+        with_logs(step, parts, [&](const Log& log) { run(*derivation->reverse, over, array_of, log, parts); });
+        for (const auto& [array, own] : columns) own.add_up();
+    }
+
+    /// Calls `use` with logs that serve each item or block once.
+    void with_logs(const Step& step, std::span<const Parts> parts, const std::function<void(const Log&)>& use) const {
+        if (!derivation->logging || kept_log) return use(kept_log.value_or(Log{}));
         std::vector<StandIn> copies;
         for (int64_t first = 0; first < units();) {
             if (copies.empty()) copies = copies_to_write(step, parts);
@@ -88,7 +117,7 @@ struct Launch {
             const int64_t count = std::clamp<int64_t>(log_room / log_bytes(1, depth), 1, units() - first);
             const std::optional<Log> log =
                 try_log(first, count, depth, step.uses, [&](std::size_t array) { return copies[array]; });
-            if (log) run(*derivation->reverse, domain, step.uses, place_of, *log);
+            if (log) use(*log);
             if (log)
                 first += count;
             else
@@ -124,7 +153,7 @@ struct Launch {
     std::vector<std::size_t> groups{};
     std::shared_ptr<const Derivation> derivation{};
     std::vector<std::uint64_t> bound{}; ///< The value of each of the derivation's bindings.
-    std::optional<Log> kept_log{};      ///< Of a launch whose threads might run in another order next time.
+    std::optional<Log> kept_log{};      ///< If the launch filled it as it ran.
 };
 
 std::vector<jit::Givens::Array> givens_for(const Ledger& ledger, std::span<const Strided> arrays,
@@ -140,18 +169,33 @@ std::vector<jit::Givens::Array> givens_for(const Ledger& ledger, std::span<const
     return givens;
 }
 
-void note_needs(std::span<Use> uses, const Launch& launch) {
+/// Whether the launch fills its log as it runs. It must, if its threads might run in another order next time. Otherwise
+/// that saves running it again on copies of what it writes, which is worth a log not much larger than those.
+bool logs_at_once(const Ledger& ledger, const Launch& launch, std::span<const Use> uses, const QueueState& queue) {
+    const Derivation& derivation = *launch.derivation;
+    if (!derivation.logging || !derivation.is_repeatable) return derivation.logging.has_value();
+    if (!derivation.known_log_depth || derivation.silent || !ledger.keeps_values() ||
+        &queue != &default_queue(*launch.device))
+        return false;
+    int64_t written = 0;
+    for (const Use& use : uses) written += use.writes ? byte_count(use.layout) : 0;
+    return launch.log_bytes(launch.units(), *derivation.known_log_depth) <= std::min(2 * written, launch.log_room);
+}
+
+void note_needs(std::span<Use> uses, const Launch& launch, bool keeps_log) {
     const Derivation& derivation = *launch.derivation;
     for (const std::optional<DerivedTrace>* derived : {&derivation.gathering, &derivation.reverse}) {
-        for (const auto& [part, original, writes] :
+        for (const auto& [part, original, writes, type] :
              *derived ? std::span((*derived)->arrays) : std::span<const DerivedTrace::Array>()) {
             if (part == Part::before) uses[original].needs_before = true;
             if (part == Part::after) uses[original].needs_after = true;
-            if (part == Part::adjoint) uses[original].needs_adjoint = true;
-            if (part == Part::adjoint && writes) uses[original].changes_adjoint = true;
+            if (part != Part::adjoint && part != Part::columns) continue;
+            uses[original].needs_adjoint = true;
+            uses[original].covers_adjoint = derivation.covered.contains(original);
+            if (writes) uses[original].changes_adjoint = true;
         }
     }
-    for (std::size_t k = 0; k < uses.size() && derivation.logging && derivation.is_repeatable; ++k) {
+    for (std::size_t k = 0; k < uses.size() && derivation.logging && !keeps_log; ++k) {
         if (derivation.reads[k]) uses[launch.groups[k]].needs_before = true;
     }
     for (std::size_t k = 0; k < uses.size(); ++k) uses[k].is_result = derivation.writes[k] && uses[k].needs_adjoint;
@@ -202,7 +246,8 @@ void add_launch(Ledger& ledger, const std::shared_ptr<const KeptTrace>& trace, c
         step.uses[k].reads = derivation.reads[k];
         step.uses[k].writes = derivation.writes[k];
     }
-    note_needs(step.uses, *kept);
+    const bool keeps_log = logs_at_once(ledger, *kept, step.uses, launch.queue);
+    note_needs(step.uses, *kept, keeps_log);
     if (runs && derivation.is_repeatable) {
         step.run = [kept](std::span<const Strided> again) {
             const KeptTrace& quiet = kept->derivation->silent ? *kept->derivation->silent : *kept->trace;
@@ -211,7 +256,7 @@ void add_launch(Ledger& ledger, const std::shared_ptr<const KeptTrace>& trace, c
     }
     if (derivation.gathering || derivation.reverse)
         step.reverse = [kept](const Step& own, std::span<const Parts> parts) { kept->reverse(own, parts); };
-    const std::vector<Use> uses = derivation.logging && !derivation.is_repeatable ? step.uses : std::vector<Use>();
+    const std::vector<Use> uses = keeps_log ? step.uses : std::vector<Use>();
     ledger.add(std::move(step), arrays, [&] {
         if (!uses.empty())
             kept->kept_log = run_with_log(ledger, *kept, uses, arrays);

@@ -35,6 +35,7 @@ struct Use {
     bool is_result = false;             ///< The gradient by it passes back through the step.
     // What the step's gradient needs of it.
     bool needs_before = false, needs_after = false, needs_adjoint = false, changes_adjoint = false;
+    bool covers_adjoint = false; ///< It can write all of that, with no need of zeros beforehand.
 
     std::size_t region = 0;
     int skew = 0; ///< The region's.
@@ -46,6 +47,7 @@ struct Use {
 /// Where the sweep has put what a step needs of one array.
 struct Parts {
     StandIn before, after, adjoint;
+    bool is_fresh = false; ///< The adjoint is undefined, and stands for zeros.
 };
 
 struct Step {

@@ -65,6 +65,15 @@ private:
         return adjoints_[number];
     }
 
+    /// Allocates an adjoint without its zeros, if there is none yet and the step will write all of it.
+    bool start_fresh(const Use& use) {
+        if (!use.covers_adjoint || adjoints_.contains(use.region)) return false;
+        const Region& region = ledger_.regions[use.region];
+        if (byte_count(use.layout) != region.adjoint_range.end - region.adjoint_range.begin) return false;
+        adjoints_[use.region] = StandIn::allocate(*region.device, region.adjoint_range, region.skew, call_);
+        return true;
+    }
+
     bool has_work(const Step& step) const {
         return step.reverse && std::ranges::any_of(step.uses, [&](const Use& use) {
                    return use.is_result && use.range.begin != use.range.end && adjoints_.contains(use.region);
@@ -77,12 +86,14 @@ private:
         if (has_work(step)) {
             std::optional<World> later;
             if (world != nullptr && std::ranges::any_of(step.uses, &Use::needs_after)) later.emplace(*world).run_step();
-            for (const Use& use : step.uses) {
-                if (use.changes_adjoint && use.range.begin != use.range.end) adjoint(use.region, true);
-            }
             std::vector<Parts> parts;
             for (const Use& use : step.uses) {
-                Parts& own = parts.emplace_back();
+                parts.emplace_back().is_fresh = start_fresh(use);
+                if (use.changes_adjoint && use.range.begin != use.range.end) adjoint(use.region, true);
+            }
+            for (std::size_t k = 0; k < parts.size(); ++k) {
+                const Use& use = step.uses[k];
+                Parts& own = parts[k];
                 if (use.range.begin == use.range.end) continue;
                 if (use.needs_before) own.before = world != nullptr ? world->values(use.region) : use.before->place();
                 if (use.needs_after) own.after = later ? later->values(use.region) : use.after->place();

@@ -11,7 +11,7 @@ namespace {
 jit::Givens givens_for(const dsl::Built& built, const Specifics& specifics) {
     const TracedLaunch& launch = specifics.launch;
     const Arguments arguments{launch.domain, launch.arrays, launch.numbers};
-    jit::Givens givens{specifics.arrays, launch.domain.size, {}};
+    jit::Givens givens{specifics.arrays, launch.domain.size, {}, specifics.crowd};
     for (const jit::Binding binding : built.bindings) {
         using From = jit::Binding::From;
         const bool is_size = binding.from == From::launch_extent || binding.from == From::extent;
@@ -70,10 +70,18 @@ Derivation derive(const KeptTrace& trace, const Specifics& specifics) {
     };
     if (pullback.reverse) add(derivation.logging, pullback.logging, "log", !pullback.is_repeatable);
     add(derivation.gathering, pullback.gathering, "stencil's gradient", false);
+    add(derivation.survey, pullback.survey, "survey", false);
     add(derivation.reverse, pullback.reverse, "gradient", false);
-    if (derivation.logging && !pullback.is_repeatable) specifics.launch.inspect.run(specifics.launch.inspect.closure);
+    // The kernel that fills the log may then run in the launch's place.
+    if (derivation.logging && (!pullback.is_repeatable || pullback.known_log_depth))
+        specifics.launch.inspect.run(specifics.launch.inspect.closure);
     derivation.silent = without_prints(trace);
     derivation.gathering_size = pullback.gathering_size;
+    if (pullback.reverse && pullback.reverse_size)
+        derivation.reverse_domain = {
+            pullback.reverse->rank, *pullback.reverse_size, {pullback.reverse->block[0], 1, 1}};
+    derivation.columns = specifics.crowd.columns;
+    derivation.covered = pullback.covered;
     derivation.log_word = pullback.log_word;
     derivation.known_log_depth = pullback.known_log_depth;
     derivation.deepest_log = std::make_shared<std::atomic<int>>(pullback.known_log_depth.value_or(8));

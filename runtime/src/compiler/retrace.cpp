@@ -67,7 +67,7 @@ private:
             const auto space = static_cast<std::uint16_t>(buffer.space);
             site_ = access.site;
             if (buffer.space == jit::Space::global)
-                sources_[number] = add_array(buffer.source, written[number]);
+                sources_[number] = add_array(buffer.source, written[number], jit::accessed_type(kernel_, access));
             else if (buffer.space == jit::Space::constant)
                 sources_[number] = add_table(buffer.contents);
             else
@@ -76,18 +76,21 @@ private:
         }
     }
 
-    StepId add_array(std::uint32_t source, bool writes) {
+    StepId add_array(std::uint32_t source, bool writes, jit::Type type) {
         const jit::Part part = jit::part_of(source);
         const std::uint32_t original = jit::array_of(source);
-        Step step{.kind = Kind::array,
-                  .operands = {1, part == jit::Part::log ? static_cast<StepId>(descent_.log_word) : 4}};
+        const bool has_its_layout = part != jit::Part::columns;
+        Step step{
+            .kind = Kind::array,
+            .operands = {1, static_cast<StepId>(part == jit::Part::log ? descent_.log_word : jit::size_of(type))}};
         for (const Step& other : original_.steps) {
-            if (other.kind == Kind::array && other.immediate == original) step.operands = other.operands;
+            if (has_its_layout && other.kind == Kind::array && other.immediate == original)
+                step.operands = other.operands;
         }
         step.immediate = tape().array_count++;
-        result_.arrays.push_back({part, original, writes});
+        result_.arrays.push_back({part, original, writes, type});
         const StepId array = add(step);
-        layouts_.try_emplace(original, array);
+        if (has_its_layout) layouts_.try_emplace(original, array);
         return array;
     }
 
@@ -107,7 +110,8 @@ private:
 
     /// The extents and strides of an array are those of each of its parts, so that the launch facts reach them.
     StepId parameter(const jit::Parameter& given) {
-        Origin origin = Origin::varying;
+        // Whether an adjoint is fresh is compiled in until it changes.
+        Origin origin = jit::part_of(given.source) == jit::Part::adjoint ? Origin::named : Origin::varying;
         if (given.source < descent_.built.bindings.size()) {
             const auto [from, axis, index] = descent_.built.bindings[given.source];
             if ((from == From::extent || from == From::stride) && layouts_.contains(index)) {

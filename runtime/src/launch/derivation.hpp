@@ -15,6 +15,7 @@ struct DerivedTrace : KeptTrace {
         jit::Part part = jit::Part::before;
         std::uint32_t original = 0; ///< Which of the launch's arrays it is that part of.
         bool writes = false;
+        jit::Type type = jit::Type::none; ///< Of its first access.
     };
 
     std::vector<Array> arrays;
@@ -30,12 +31,18 @@ struct Derivation {
     bool is_repeatable = true;
 
     std::optional<KeptTrace> silent{}; ///< The launch without its prints, if it has any.
-    std::optional<DerivedTrace> logging{}, gathering{}, reverse{};
+    std::optional<DerivedTrace> logging{}, gathering{}, survey{}, reverse{};
     std::array<std::int64_t, max_rank> gathering_size{};
+    std::optional<Domain> reverse_domain{}; ///< If it is not the launch's.
+    std::int64_t columns = 1;
+    std::set<std::uint32_t> covered{};
     int log_word = 0;
     std::optional<int> known_log_depth{};
     std::shared_ptr<std::atomic<int>> deepest_log{}; ///< That any such launch has needed so far.
 };
+
+/// For tests: this thread's launches are taken for such a crowd, whatever their size and device.
+inline constinit thread_local std::optional<jit::Givens::Crowd> forced_crowd;
 
 /// The derivation that serves a launch. `arrays` says what varies. It is made at the first launch with these sizes,
 /// and again if an integer that it relied on changes.
@@ -48,6 +55,7 @@ struct Specifics {
     const std::vector<jit::Givens::Array>& arrays;
     const std::vector<bool>& is_parameter; ///< For each host number.
     const std::vector<bool>& is_steady;    ///< Likewise: analyses may use its value.
+    jit::Givens::Crowd crowd;
 };
 
 /// The folder `compiler` defines it, or without that compiler_absent.cpp.

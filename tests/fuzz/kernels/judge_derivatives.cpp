@@ -16,6 +16,10 @@ namespace {
 /// How far a slope may be out, as a part of the sum of its absolute terms.
 constexpr double precision = 1e-9;
 
+/// Compiling takes nearly all the time. So a device that compiles runs each of these for one program in so many.
+enum class Extra : std::uint8_t { second_constants, gradient_inside };
+constexpr std::uint64_t extras_turn = 8;
+
 /// What an element of Jv must be.
 struct Slope {
     double value = 0, tolerance = 0;
@@ -180,10 +184,14 @@ Verdict judge_derivatives(const Program& program, std::span<const std::string> d
     for (const std::string& device : all) {
         is_compared &= attempt([&] { return try_jvp(device, program, reference); });
         is_compared &= attempt([&] { return try_tape(device, program, reference, "with the first constants"); });
-        attempt([&] { return try_tape(device, changed, reference_changed, "with the second constants"); });
+        const auto takes = [&](Extra extra) {
+            return device == "check" || program.schedule / 8 % extras_turn == static_cast<std::uint64_t>(extra);
+        };
+        if (takes(Extra::second_constants))
+            attempt([&] { return try_tape(device, changed, reference_changed, "with the second constants"); });
         verdict.has_gradient_inside = attempt([&] {
-            return summed && reference_summed && reference_summed->has_computed_slope &&
-                   try_gradient(device, *summed, *reference_summed);
+            return takes(Extra::gradient_inside) && summed && reference_summed &&
+                   reference_summed->has_computed_slope && try_gradient(device, *summed, *reference_summed);
         });
     }
     using enum Verdict::Extent;

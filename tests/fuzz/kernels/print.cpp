@@ -335,7 +335,11 @@ std::string print(Number value) {
 }
 
 std::string print(const Program& program) {
-    return fmt::format("detail::schedule_number = {};\n{}", program.schedule, Printer(program).run());
+    const std::string crowd =
+        program.is_crowded()
+            ? fmt::format("detail::forced_crowd = {{3, {}, 4, 1 << 20, true, true}};\n", program.has_warps())
+            : "";
+    return fmt::format("detail::schedule_number = {};\n{}{}", program.schedule, crowd, Printer(program).run());
 }
 
 } // namespace fuzz

@@ -183,6 +183,9 @@ struct Program {
 
     std::int64_t block_threads() const { return threads[0] * threads[1] * threads[2]; }
     std::int64_t items() const { return size[0] * size[1] * size[2] * block_threads(); }
+    /// Whether its tape treats it as it would a great many items, and whether as on a device with warps.
+    bool is_crowded() const { return is_smooth && schedule / 64 % 2 == 1; }
+    bool has_warps() const { return schedule / 128 % 2 == 1; }
     const Bytes& argument(int call, Type type) const { return arguments[call % 2][std::size_t(type)]; }
 };
 

@@ -1,5 +1,6 @@
 // The ways to get a program onto a device: `launch` or a Kernel, each directly or in a Graph.
 
+#include "runtime/src/launch/derivation.hpp"
 #include "runtime/src/launch/programs.hpp"
 #include "tape.hpp"
 #include "trace.hpp"
@@ -160,6 +161,8 @@ private:
 
 Outcome run_on(const std::string& device, const Program& program) {
     detail::schedule_number = program.schedule;
+    detail::forced_crowd.reset();
+    if (program.is_crowded()) detail::forced_crowd = {3, program.has_warps(), 4, 1 << 20, true, true};
     return Runner(device, program).run();
 }
 

@@ -9,41 +9,15 @@ namespace {
 /// The bytes to aim for, for the window and again for the checkpoints. A GPU has them for each of its threads.
 constexpr std::int64_t room = 1024;
 
-/// Room for a number of states.
-class Shelf {
-public:
-    Shelf(Builder& out, const LoopState& state, std::int64_t count) : out_(out), state_(state) {
-        for (const auto& [variable, type] : state.values) {
-            const Type stored = type == Type::boolean ? Type::u8 : type;
-            // One place alone would be taken for a Variable.
-            values_.push_back(Words{0, stored, 1}.make_room(out, std::max<std::int64_t>(count, 2)));
-        }
-        for (const Words& buffer : state.buffers) buffers_.push_back(buffer.make_room(out, count));
-    }
+std::int64_t bytes_of(const LoopState& state) {
+    std::int64_t bytes = 0;
+    for (const auto& [variable, type] : state.values) bytes += size_of(type);
+    for (const Words& buffer : state.buffers) bytes += buffer.bytes();
+    return bytes;
+}
 
-    void put(Value place) const {
-        for (std::size_t k = 0; k < values_.size(); ++k) {
-            const Value value = out_.cast(values_[k].type, state_.values[k].first.read());
-            out_.access(Op::store, values_[k].type, values_[k].access(), {place, value});
-        }
-        for (std::size_t k = 0; k < buffers_.size(); ++k)
-            copy_words(out_, buffers_[k], place, state_.buffers[k], no_value);
-    }
-
-    void take(Value place) const {
-        for (std::size_t k = 0; k < values_.size(); ++k) {
-            const auto& [variable, type] = state_.values[k];
-            variable.write(out_.cast(type, out_.access(Op::load, values_[k].type, values_[k].access(), {place})));
-        }
-        for (std::size_t k = 0; k < buffers_.size(); ++k)
-            copy_words(out_, state_.buffers[k], no_value, buffers_[k], place);
-    }
-
-private:
-    Builder& out_;
-    const LoopState& state_;
-    std::vector<Words> values_, buffers_;
-};
+/// A power of two, so that launches of many sizes share one kernel.
+std::int64_t width_for(std::int64_t rounds) { return std::bit_ceil<std::uint64_t>(rounds); }
 
 /// How many of `windows` to pass before the next checkpoint, when there are so many besides the one just behind.
 /// Any answer from 1 up is right, so floats will do.
@@ -67,23 +41,80 @@ Value stride_for(Builder& out, Value windows, Value spare) {
 
 } // namespace
 
-void visit_backwards(Builder& out, const LoopState& state, Value rounds, const std::function<void(Value)>& advance,
-                     const std::function<void(Value)>& visit) {
-    const Value zero = out.integer(Type::i64, 0);
-    if (state.values.empty() && state.buffers.empty()) return for_each_backwards(out, zero, rounds, visit);
+Shelf::Shelf(Builder& out, LoopState state, std::int64_t count) : out_(out), state_(std::move(state)) {
+    for (const auto& [variable, type] : state_.values) {
+        const Type stored = type == Type::boolean ? Type::u8 : type;
+        // One place alone would be taken for a Variable.
+        values_.push_back(Words{0, stored, 1}.make_room(out, std::max<std::int64_t>(count, 2)));
+    }
+    for (const Words& buffer : state_.buffers) buffers_.push_back(buffer.make_room(out, count));
+}
 
-    std::int64_t bytes = 0;
-    for (const auto& [variable, type] : state.values) bytes += size_of(type);
-    for (const Words& buffer : state.buffers) bytes += buffer.bytes();
-    const std::int64_t width = std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(room / bytes, 1, 64));
-    const std::int64_t count = std::clamp<std::int64_t>(room / bytes, 6, 32);
-    const Shelf window(out, state, width), checkpoints(out, state, count);
+void Shelf::put(Value place) const {
+    for (std::size_t k = 0; k < values_.size(); ++k) {
+        const Value value = out_.cast(values_[k].type, state_.values[k].first.read());
+        out_.access(Op::store, values_[k].type, values_[k].access(), {place, value});
+    }
+    for (std::size_t k = 0; k < buffers_.size(); ++k) copy_words(out_, buffers_[k], place, state_.buffers[k], no_value);
+}
+
+void Shelf::take(Value place) const {
+    for (std::size_t k = 0; k < values_.size(); ++k) {
+        const auto& [variable, type] = state_.values[k];
+        variable.write(out_.cast(type, out_.access(Op::load, values_[k].type, values_[k].access(), {place})));
+    }
+    for (std::size_t k = 0; k < buffers_.size(); ++k) copy_words(out_, state_.buffers[k], no_value, buffers_[k], place);
+}
+
+Rewinder::Rewinder(Builder& out, const LoopState& state, std::optional<std::int64_t> most_rounds)
+    : out_(out), state_(state), bytes_(bytes_of(state)),
+      holds_all_(bytes_ == 0 || (most_rounds && width_for(*most_rounds) <= 2 * room / bytes_)),
+      width_(holds_all_ ? width_for(most_rounds.value_or(1))
+                        : std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(room / bytes_, 1, 64))),
+      window_(out, state, width_) {}
+
+Value Rewinder::place_of(Value round) const {
+    return compute_with(out_, Op::bit_and, out_.cast(Type::i32, round), width_ - 1);
+}
+
+void Rewinder::note(Value round) {
+    window_.put(place_of(round));
+    is_noted_ = true;
+}
+
+void Rewinder::fill_window(Value first, Value end, const Round& advance) const {
+    for_each(out_, first, end, [&](Value round) {
+        window_.put(place_of(round));
+        advance(round);
+    });
+}
+
+void Rewinder::empty_window(Value first, Value end, const Round& visit) const {
+    for_each_backwards(out_, first, end, [&](Value round) {
+        window_.take(place_of(round));
+        visit(round);
+    });
+}
+
+void Rewinder::visit_backwards(Value rounds, const Round& advance, const Round& visit) const {
+    if (!holds_all_) return visit_from_checkpoints(rounds, advance, visit);
+    const Value zero = out_.integer(Type::i64, 0);
+    if (bytes_ > 0 && !is_noted_) {
+        const Value last = compute_with(out_, Op::add, rounds, -1);
+        fill_window(zero, last, advance);
+        window_.put(place_of(last));
+    }
+    empty_window(zero, rounds, visit);
+}
+
+void Rewinder::visit_from_checkpoints(Value rounds, const Round& advance, const Round& visit) const {
+    Builder& out = out_;
+    const Value zero = out.integer(Type::i64, 0);
+    const std::int64_t count = std::clamp<std::int64_t>(room / bytes_, 6, 32);
+    const Shelf checkpoints(out, state_, count);
     const Access positions = Words{0, Type::i64, 1}.make_room(out, count).access();
     const auto plus = [&](Value value, std::int64_t number) { return compute_with(out, Op::add, value, number); };
-    const auto place_of = [&](Value round) {
-        return compute_with(out, Op::bit_and, out.cast(Type::i32, round), width - 1);
-    };
-    const auto first_of = [&](Value number) { return compute_with(out, Op::multiply, number, width); };
+    const auto first_of = [&](Value number) { return compute_with(out, Op::multiply, number, width_); };
 
     const Variable top(out, Type::i32);
     const auto position = [&] { return out.access(Op::load, Type::i64, positions, {top.read()}); };
@@ -91,13 +122,9 @@ void visit_backwards(Builder& out, const LoopState& state, Value rounds, const s
         out.access(Op::store, Type::i64, positions, {top.read(), number});
         checkpoints.put(top.read());
     };
-    keep(zero);
-    const Value windows =
-        compute_with(out, Op::shift_right, plus(rounds, width - 1), std::countr_zero<std::uint64_t>(width));
-    for_each_backwards(out, zero, windows, [&](Value goal) {
+    const auto reach = [&](Value goal, Value end) {
         top.write(out.select(out.compute(Op::less, {goal, position()}), plus(top.read(), -1), top.read()));
         checkpoints.take(top.read());
-        const Value end = out.compute(Op::min, {rounds, first_of(plus(goal, 1))});
         const Variable mark(out, Type::i64);
         mark.write(position());
         for_each(out, position(), plus(goal, 1), [&](Value number) {
@@ -113,17 +140,18 @@ void visit_backwards(Builder& out, const LoopState& state, Value rounds, const s
                     out.select(compute_with(out, Op::equal, spare, 0), goal, out.compute(Op::add, {number, stride})));
             });
             // The last round need not be passed, and may be one that leaves the loop.
-            const Value last = out.compute(Op::min, {first_of(plus(number, 1)), plus(end, -1)});
-            for_each(out, first_of(number), last, [&](Value round) {
-                window.put(place_of(round));
-                advance(round);
-            });
+            fill_window(first_of(number), out.compute(Op::min, {first_of(plus(number, 1)), plus(end, -1)}), advance);
         });
-        window.put(place_of(plus(end, -1)));
-        for_each_backwards(out, first_of(goal), end, [&](Value round) {
-            window.take(place_of(round));
-            visit(round);
-        });
+        window_.put(place_of(plus(end, -1)));
+    };
+    keep(zero);
+    const Value windows =
+        compute_with(out, Op::shift_right, plus(rounds, width_ - 1), std::countr_zero<std::uint64_t>(width_));
+    for_each_backwards(out, zero, windows, [&](Value goal) {
+        const Value end = out.compute(Op::min, {rounds, first_of(plus(goal, 1))});
+        const Value is_lost = is_noted_ ? out.compute(Op::less, {end, rounds}) : out.constant(Type::boolean, 1);
+        when(out, is_lost, [&] { reach(goal, end); });
+        empty_window(first_of(goal), end, visit);
     });
 }
 

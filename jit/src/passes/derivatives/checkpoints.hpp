@@ -8,6 +8,8 @@
 
 #include "jit/src/passes/derivatives/emit.hpp"
 
+#include <optional>
+
 namespace lambent::jit::derivatives {
 
 /// What a round needs of the rounds before it.
@@ -16,9 +18,50 @@ struct LoopState {
     std::vector<Words> buffers;
 };
 
-/// `state` is that of the first round. `advance(round)` takes it on to the next, and `visit(round)` finds it as that
-/// round began, and may spoil it. The rounds are counted in i64.
-void visit_backwards(Builder& out, const LoopState& state, Value rounds, const std::function<void(Value)>& advance,
-                     const std::function<void(Value)>& visit);
+/// Room for a number of states.
+class Shelf {
+public:
+    Shelf(Builder& out, LoopState state, std::int64_t count);
+
+    /// The places are i32s.
+    void put(Value place) const;
+    void take(Value place) const;
+
+private:
+    Builder& out_;
+    LoopState state_;
+    std::vector<Words> values_, buffers_;
+};
+
+/// The rounds are counted in i64.
+class Rewinder {
+public:
+    using Round = std::function<void(Value)>;
+
+    /// A loop that is known to be short gets a window for all its rounds, and no checkpoints.
+    Rewinder(Builder& out, const LoopState& state, std::optional<std::int64_t> most_rounds);
+
+    /// Keeps the state with which a round begins. If the loop's own run does so for each, the last window need not be
+    /// reached again.
+    void note(Value round);
+
+    /// The state is that of the first round. `advance(round)` takes it on to the next, and `visit(round)` finds it as
+    /// that round began, and may spoil it.
+    void visit_backwards(Value rounds, const Round& advance, const Round& visit) const;
+
+private:
+    Value place_of(Value round) const;
+    void fill_window(Value first, Value end, const Round& advance) const;
+    void empty_window(Value first, Value end, const Round& visit) const;
+    void visit_from_checkpoints(Value rounds, const Round& advance, const Round& visit) const;
+
+    Builder& out_;
+    LoopState state_;
+    std::int64_t bytes_; ///< Of the state.
+    bool holds_all_;
+    std::int64_t width_;
+    Shelf window_;
+    bool is_noted_ = false;
+};
 
 } // namespace lambent::jit::derivatives

@@ -23,20 +23,35 @@ struct Givens {
         std::uint32_t group = 0;   ///< The first array that shares bytes with it, directly or through others.
         std::int64_t distance = 0; ///< From the first element of that one to its own, in bytes.
         bool is_tangled = false;   ///< It shares bytes with another array, or its own elements do.
+        bool is_dense = false;     ///< Its elements follow each other with no gaps.
+        std::int64_t bytes = 0;    ///< Of its elements.
+    };
+
+    /// What pays on the device, for a launch of this size, where many items add to one array.
+    struct Crowd {
+        int members = 1;               ///< The items that one may stand for.
+        bool has_warps = false;        ///< Shuffles are cheap.
+        std::int64_t columns = 1;      ///< A power of two.
+        std::int64_t most_bytes = 0;   ///< Of an array that is given columns.
+        bool has_slow_atomics = false; ///< They cost more than a launch that shows them needless.
+        bool is_eager = false;         ///< For tests: items are joined wherever they can be.
     };
 
     std::vector<Array> arrays;
     std::array<std::int64_t, max_rank> size{};        ///< The extent, or the blocks.
     std::vector<std::optional<std::int64_t>> numbers; ///< By Parameter::source. Only analyses use them.
+    Crowd crowd{};
 };
 
 /// What a global buffer of a derived kernel is to the array that its source names.
 enum class Part : std::uint8_t {
-    before,  ///< Its values as the launch began.
-    after,   ///< As the launch ended.
-    adjoint, ///< The gradient by it, in the same layout.
-    log,     ///< No array's: what each thread read that cannot be read again, as (depth, threads).
-    depth,   ///< No array's: one i32, which is raised to the depth that the log would have needed.
+    before,   ///< Its values as the launch began.
+    after,    ///< As the launch ended.
+    adjoint,  ///< The gradient by it, in the same layout.
+    log,      ///< No array's: what each thread read that cannot be read again, as (depth, threads).
+    depth,    ///< No array's: one i32, which is raised to the depth that the log would have needed.
+    columns,  ///< Zeros, as (its reals, Crowd::columns). The sum of each row is then to be added to the adjoint.
+    disorder, ///< No array's: one i32, which is raised from 0 if the segments of two items may overlap.
 };
 
 inline constexpr int part_shift = 24;
@@ -58,12 +73,20 @@ struct Pullback {
     /// The launch itself, which also fills the log. Unless it is repeatable, it must run in the launch's place.
     std::optional<Kernel> logging{};
     int log_word = 0;                     ///< The bytes of an entry.
-    std::optional<int> known_log_depth{}; ///< If nothing is logged in a loop.
+    std::optional<int> known_log_depth{}; ///< If the bounds of the loops tell it.
 
-    /// The first of the two to run. It has an item for each element that a stencil read.
+    /// The first to run. It has an item for each element that a stencil read.
     std::optional<Kernel> gathering{};
     std::array<std::int64_t, max_rank> gathering_size{};
+    /// It runs over the launch's extent just before the reverse kernel, and finds Part::disorder.
+    std::optional<Kernel> survey{};
     std::optional<Kernel> reverse{};
+    /// Its extent, or its blocks, if those are not the launch's.
+    std::optional<std::array<std::int64_t, max_rank>> reverse_size{};
+
+    /// The arrays whose adjoints those write whole. Such a one may be undefined beforehand, in place of zero, if the
+    /// parameter with the source of its buffer is 1.
+    std::set<std::uint32_t> covered{};
 };
 
 /// Throws TraceError for what has no derivative.

@@ -51,6 +51,11 @@ void for_each_backwards(Builder& out, Value begin, Value end, const std::functio
         });
 }
 
+void add_plainly(Builder& out, const Instruction& sum, Value index, Value term) {
+    const Value before = out.access(Op::load, sum.type, sum.access, {index});
+    out.access(Op::store, sum.type, sum.access, {index, out.compute(Op::add, {before, term})});
+}
+
 Words Words::of(const Kernel& kernel, std::uint32_t buffer) {
     std::set<Type> types;
     for (const Instruction& instruction : kernel.code) {

@@ -19,6 +19,9 @@ void for_each(Builder& out, Value begin, Value end, const std::function<void(Val
 /// The same from `end - 1` down to `begin`.
 void for_each_backwards(Builder& out, Value begin, Value end, const std::function<void(Value)>& body);
 
+/// Does what an atomic sum would with this index and term, by a load and a store.
+void add_plainly(Builder& out, const Instruction& sum, Value index, Value term);
+
 /// A local buffer, as a row of words.
 struct Words {
     std::uint32_t buffer = 0;

@@ -52,24 +52,25 @@ public:
         }
     }
 
-    void run(Pullback& pullback) {
+    std::set<std::uint32_t> run(Pullback& pullback) {
         if (!sums_.empty()) gather(pullback);
+        if (!pullback.gathering && sole_.empty()) return {};
+        std::set<std::uint32_t> apart;
         Rewriter rest(*pullback.reverse);
         for (Value value = 0; value < old_.code.size(); ++value) {
             const Instruction sum = rest.translate(value);
-            if (sole_.contains(value))
-                add_to_element(rest, sum, sum.operands[0], sum.operands[1]);
-            else if (!pullback.gathering || !sums_.contains(value))
+            if (sole_.contains(value)) {
+                add_plainly(rest, sum, sum.operands[0], sum.operands[1]);
+                apart.insert(sum.access.buffer);
+            } else if (!pullback.gathering || !sums_.contains(value)) {
                 rest.keep(value);
+            }
         }
+        tidy(*pullback.reverse);
+        return apart;
     }
 
 private:
-    static void add_to_element(Builder& out, const Instruction& sum, Value offset, Value term) {
-        const Value before = out.access(Op::load, sum.type, sum.access, {offset});
-        out.access(Op::store, sum.type, sum.access, {offset, out.compute(Op::add, {before, term})});
-    }
-
     /// It makes no kernel if the neighbours would repeat more work than the atomic sums cost.
     void gather(Pullback& pullback) {
         Kernel& kernel = pullback.gathering.emplace(old_);
@@ -94,6 +95,7 @@ private:
             // Packets are best when they start where rows do.
             lowest = std::clamp<std::int64_t>(lowest, 0, highest) / warp_size * warp_size;
             size[axis] = highest - lowest + 1;
+            last_place_[axis] = highest;
             place_[axis] = compute_with(out, Op::add, out.emit(Op::item_index, Type::i64, {}, axis), lowest);
             extents_[axis] = add_parameter(out, {.type = Type::i64, .source = static_cast<std::uint32_t>(axis)});
         }
@@ -221,6 +223,14 @@ private:
         total.write(added);
     }
 
+    /// Whether some item's place lies outside the axis of a subscript.
+    bool may_miss(const Instruction& subscript) const {
+        const Ancestry::Coordinates own = ancestry_.coordinates(subscript.operands[1]);
+        const std::int64_t last =
+            own != 0 ? last_place_[std::countr_zero(own)] : ancestry_.number(subscript.operands[1]).value_or(-1);
+        return last < 0 || last >= ancestry_.number(subscript.operands[3]).value_or(0);
+    }
+
     /// Adds a total to the element that an access would name if its item's indices were this item's place.
     void deliver(Rewriter& out, Value access, Value total) const {
         for (Value value = 0; value < access; ++value) {
@@ -232,11 +242,11 @@ private:
             const Ancestry::Coordinates own = ancestry_.coordinates(old_[link].operands[1]);
             if (offset != no_value) instruction.operands[0] = offset;
             if (own != 0) instruction.operands[1] = place_[std::countr_zero(own)];
-            if (instruction.op == Op::subscript)
+            if (instruction.op == Op::subscript && may_miss(old_[link]))
                 exists = is_within(out, exists, instruction.operands[1], instruction.operands[3]);
             offset = out.append(instruction);
         }
-        when(out, exists, [&] { add_to_element(out, old_[access], offset, total); });
+        when(out, exists, [&] { add_plainly(out, old_[access], offset, total); });
     }
 
     const Kernel old_;
@@ -248,11 +258,14 @@ private:
     std::set<Value> sole_; ///< The sums that need be neither atomic nor gathered.
     std::set<Distance> distances_;
     std::array<Value, max_rank> place_{}, extents_{};
+    Distance last_place_{};
     std::map<std::vector<std::int64_t>, std::pair<Value, Variable>> totals_; ///< By plane, with one of its accesses.
 };
 
 } // namespace
 
-void gather_sums(Pullback& pullback, const Givens& givens) { Gatherer(*pullback.reverse, givens).run(pullback); }
+std::set<std::uint32_t> gather_sums(Pullback& pullback, const Givens& givens) {
+    return Gatherer(*pullback.reverse, givens).run(pullback);
+}
 
 } // namespace lambent::jit::derivatives

@@ -52,12 +52,36 @@ int log_word(const Kernel& kernel, std::span<const Value> reads) {
     return std::ranges::any_of(reads, [&](Value read) { return size_of(kernel[read].type) == 8; }) ? 8 : 4;
 }
 
-void write_log(Kernel& kernel, std::span<const Value> reads) {
+std::optional<int> log_depth_for(const Activity& activity, std::span<const Value> reads) {
+    constexpr double deepest = 1 << 20, spare = 16;
+    double sure = 0, possible = 0;
+    for (const Value read : reads) {
+        double fewest = 1, most = 1;
+        bool is_conditional = false;
+        for (Value loop = activity.regions.parent(read); loop != no_value; loop = activity.regions.parent(loop)) {
+            if (activity.kernel[loop].op != Op::begin_loop) {
+                is_conditional = true;
+                continue;
+            }
+            const std::optional<Trip> trip = activity.owners.trip(loop);
+            if (!trip) return std::nullopt;
+            fewest *= is_conditional ? 0 : static_cast<double>(trip->fewest);
+            most *= static_cast<double>(trip->most + (read < activity.regions.end(trip->guard) ? 1 : 0));
+        }
+        sure += fewest;
+        possible += most;
+    }
+    if (!(possible <= std::min((2 * sure) + spare, deepest))) return std::nullopt;
+    return std::max(static_cast<int>(possible), 1);
+}
+
+void write_log(Kernel& kernel, std::span<const Value> reads, bool may_overflow) {
     const int word = log_word(kernel, reads);
     Rewriter out(kernel);
     const Column column(out, word);
     const Access needed = add_buffer(kernel, Part::depth, 4);
     const auto tell_of_overflow = [&] {
+        if (!may_overflow) return;
         when(out, out.compute(Op::less, {column.depth, column.used.read()}), [&] {
             const Value used = compute_with(out, Op::min, column.used.read(), std::numeric_limits<int>::max());
             out.access(Op::atomic_max, Type::i32, needed, {out.integer(Type::i64, 0), out.cast(Type::i32, used)});
@@ -67,22 +91,24 @@ void write_log(Kernel& kernel, std::span<const Value> reads) {
         if (out.old()[value].op == Op::exit) tell_of_overflow();
         const Value kept = out.keep(value);
         if (!std::ranges::binary_search(reads, value)) continue;
-        when(out, out.compute(Op::less, {column.used.read(), column.depth}),
+        when(out,
+             may_overflow ? out.compute(Op::less, {column.used.read(), column.depth}) : out.constant(Type::boolean, 1),
              [&] { out.access(Op::store, Type::none, column.entries, {column.index_of(column.used.read()), kept}); });
         column.move_on();
     }
     if (kernel.code.back().op != Op::exit) tell_of_overflow();
 }
 
-void read_log(Kernel& kernel, std::span<const Value> reads) {
+void read_log(Kernel& kernel, std::span<const Value> reads, bool may_overflow) {
     const int word = log_word(kernel, reads);
     Rewriter out(kernel);
     const Column column(out, word);
     for (Value value = 0; value < out.old().size(); ++value) {
         const Value kept = out.keep(value);
         if (!std::ranges::binary_search(reads, value)) continue;
+        Value entry = column.used.read();
         // Under Math::fast a thread might take another way this time.
-        const Value entry = out.compute(Op::min, {column.used.read(), compute_with(out, Op::add, column.depth, -1)});
+        if (may_overflow) entry = out.compute(Op::min, {entry, compute_with(out, Op::add, column.depth, -1)});
         const Type type = out.type_of(kept);
         const Value logged = out.access(Op::load, type, column.entries, {column.index_of(entry)});
         out.map(value, is_real(type) ? out.compute(Op::stand_in, {logged, kept}) : logged);

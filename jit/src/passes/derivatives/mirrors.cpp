@@ -59,14 +59,12 @@ Value Mirrors::take(Value write) const {
     return reinterpret(out_, type, mirrored(Op::atomic_exchange, write, bits, out_.constant(bits, 0)));
 }
 
-/// Whether a thread touches the element of an owned write only there and once.
-bool Mirrors::is_alone(Value write, bool among_writes) const {
+/// Whether a thread comes to the element of an owned write only there and once, of the accesses that count.
+bool Mirrors::is_alone(Value write, const std::function<bool(Value)>& counts) const {
     constexpr std::size_t most_compared = 128;
     const Traffic& traffic = activity_.traffic;
     std::vector<Value> others = activity_.working(traffic.group(write), activity_.span);
-    std::erase_if(others, [&](Value other) {
-        return (among_writes && !is_write(activity_.kernel[other].op)) || !traffic.meets(write, traffic.fields(other));
-    });
+    std::erase_if(others, [&](Value other) { return !counts(other) || !traffic.meets(write, traffic.fields(other)); });
     if (others.size() > most_compared) return false;
     for (Value region = activity_.regions.parent(write); region != no_value;
          region = activity_.regions.parent(region)) {
@@ -103,7 +101,8 @@ Value Mirrors::reverse_write(Value write) const {
     const Value gradient = is_active ? mirrored(Op::load, write, type) : no_value;
     // Nobody asks for the gradient by what an array held before anything in it varied.
     const Givens::Array* array = array_given(activity_.kernel.buffers[old.access.buffer], activity_.givens);
-    if (array == nullptr || !array->varied.empty() || !is_alone(write, false)) prepare(write);
+    const auto may_precede = [&](Value other) { return other < activity_.traffic.reach(write).end; };
+    if (array == nullptr || !array->varied.empty() || !is_alone(write, may_precede)) prepare(write);
     return gradient;
 }
 
@@ -115,9 +114,10 @@ bool Mirrors::only_reads_results() const {
         if (accesses.empty() || traffic.space(accesses.front()) == Space::local) return true;
         if (std::ranges::all_of(accesses, has(Op::load)) || std::ranges::all_of(accesses, has(Op::atomic_add)))
             return true;
+        const auto writes = [this](Value access) { return is_write(activity_.kernel[access].op); };
         return activity_.is_owned(entry.first) && std::ranges::all_of(accesses, [&](Value access) {
                    return has(Op::load)(access) ? !traffic.is_preceded(access)
-                                                : has(Op::store)(access) && is_alone(access, true);
+                                                : has(Op::store)(access) && is_alone(access, writes);
                });
     });
 }

@@ -30,7 +30,7 @@ private:
     Value mirrored(Op op, Value access, Type type, Value operand = no_value) const;
     /// Gives what the mirror holds, and leaves zero for whichever thread comes later.
     Value take(Value write) const;
-    bool is_alone(Value write, bool among_writes) const;
+    bool is_alone(Value write, const std::function<bool(Value)>& counts) const;
     Value from_any_lane(const Instruction& shuffle, Value gradient, Value lane, Value live) const;
 
     Rewriter& out_;

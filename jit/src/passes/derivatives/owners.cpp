@@ -22,6 +22,8 @@ Kernel with_numbers(Kernel kernel, const Givens* givens) {
             continue;
         parameter.lowest = parameter.highest = *givens->numbers[parameter.source];
     }
+    if (givens != nullptr && !kernel.is_grid())
+        kernel.small_extent = *std::ranges::max_element(std::span(givens->size).first(kernel.rank)) <= small_limit;
     return kernel;
 }
 
@@ -55,7 +57,9 @@ bool Owners::add_counter(Sum& sum, Value phi, std::int64_t factor, Value access,
     const Value loop = loops_.regions.parent(phi);
     if (!step || !is_modest(Wide{*step} * factor) || !loops_.regions.contains(loop, access)) return false;
     Term round{loop == question.loop ? Role::asked : Role::free};
-    if (const std::optional<CountedLoop> counted = loops_.counted(loop); counted && counted->passes)
+    if (const std::optional<Trip> known = trip(loop))
+        round.bounds = {0, std::max<std::int64_t>(known->most - (known->guard < access ? 1 : 0), 0)};
+    else if (const std::optional<CountedLoop> counted = loops_.counted(loop); counted && counted->passes)
         round.bounds = {0, std::max<std::int64_t>(counted->passes->second - (counted->guard < access ? 1 : 0), 0)};
     sum.terms.try_emplace(ancestry_.name(loop), round).first->second.factor += *step * factor;
     sum.may_wrap |= !kernel_[counter->next].no_overflow;

@@ -3,8 +3,8 @@
 // Whether threads, or the rounds of a loop, keep to elements of their own. Each index is read as a sum of multiples of
 // coordinates and counters, and asked whether it gives them away as the digits of a number do.
 
-#include "jit/src/loops.hpp"
 #include "jit/src/passes/derivatives/addresses.hpp"
+#include "jit/src/passes/derivatives/trips.hpp"
 
 #include <map>
 
@@ -22,6 +22,10 @@ public:
     bool rounds_keep_apart(Value loop, std::span<const Value> accesses) const;
     /// Whether two accesses of one thread, in one round, go to different elements.
     bool differ(Value a, Value b) const;
+
+    // These two use the numbers of this launch.
+    bool always_holds(Value condition) const { return ranges_[condition].lowest == 1; }
+    std::optional<Trip> trip(Value loop) const { return find_trip(kernel_, loops_, ranges_, loop); }
 
 private:
     /// What is to be told from the indices: some coordinates, or the round of a loop.

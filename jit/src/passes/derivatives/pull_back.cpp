@@ -1,10 +1,14 @@
 // The gradient of a whole launch.
 
 #include "jit/src/lanes.hpp"
+#include "jit/src/passes/derivatives/crowds.hpp"
 #include "jit/src/passes/derivatives/emit.hpp"
+#include "jit/src/passes/derivatives/fresh.hpp"
 #include "jit/src/passes/derivatives/gather.hpp"
+#include "jit/src/passes/derivatives/join.hpp"
 #include "jit/src/passes/derivatives/log.hpp"
 #include "jit/src/passes/derivatives/reverse.hpp"
+#include "jit/src/passes/derivatives/segments.hpp"
 #include "jit/src/passes/expand.hpp"
 #include "jit/src/passes/passes.hpp"
 #include "jit/src/verify.hpp"
@@ -96,13 +100,12 @@ bool writes_gradients(const Kernel& kernel) {
 /// Makes the kernel that fills the log, and leaves one that reads it.
 void add_log(Pullback& pullback, Kernel& kernel, const Activity& activity, std::span<const Value> lost) {
     pullback.log_word = log_word(kernel, lost);
-    if (std::ranges::none_of(lost, [&](Value read) { return activity.traffic.is_in_loop(read); }))
-        pullback.known_log_depth = static_cast<int>(lost.size());
+    pullback.known_log_depth = log_depth_for(activity, lost);
     Kernel& logging = pullback.logging.emplace(kernel);
-    write_log(logging, lost);
+    write_log(logging, lost, !pullback.known_log_depth);
     confine_to_log(logging);
     tidy(logging);
-    read_log(kernel, lost);
+    read_log(kernel, lost, !pullback.known_log_depth);
     tidy(kernel);
 }
 
@@ -119,6 +122,40 @@ bool prepare(Pullback& pullback, Kernel& kernel, const Source& source, const Giv
     const std::vector<Value> lost = reads_of(activity, wanted_for_all(activity), activity.span, Origin::lost);
     if (!lost.empty()) add_log(pullback, kernel, activity, lost);
     return true;
+}
+
+/// Drops a kernel that has nothing to do. Gives whether it is left.
+bool settle(std::optional<Kernel>& derived) {
+    if (derived && !writes_gradients(*derived)) derived.reset();
+    return derived.has_value();
+}
+
+/// Takes what it can off the sums of the reverse kernel, and lets that run only where its log does.
+void lighten_sums(Pullback& pullback, const Givens& givens, bool may_gather) {
+    const std::set<std::uint32_t> apart = may_gather ? gather_sums(pullback, givens) : std::set<std::uint32_t>{};
+    Givens later = givens;
+    if (settle(pullback.gathering)) {
+        Givens gathered = givens;
+        gathered.size = pullback.gathering_size;
+        pullback.covered = spare_zeros(*pullback.gathering, gathered);
+        // What the first kernel touches is no longer the second's alone.
+        for (const Instruction& access : pullback.gathering->code) {
+            if (info(access.op).typing != Typing::memory) continue;
+            const Buffer& buffer = pullback.gathering->buffers[access.access.buffer];
+            if (buffer.space == Space::global && part_of(buffer.source) == Part::adjoint)
+                later.arrays[array_of(buffer.source)].is_tangled = true;
+        }
+    }
+    if (!settle(pullback.reverse)) return;
+    Kernel& kernel = *pullback.reverse;
+    pullback.covered.merge(spare_zeros(kernel, later, apart));
+    pullback.survey = survey_segments(kernel, givens);
+    if (pullback.logging) {
+        confine_to_log(kernel);
+        tidy(kernel);
+    }
+    pullback.reverse_size = join_items(kernel, givens);
+    spread_sums(kernel, givens);
 }
 
 } // namespace
@@ -141,14 +178,9 @@ Pullback pull_back(Kernel kernel, const Source& source, const Givens& givens) {
     if (!reads_of(activity, wanted, activity.span, Origin::lost).empty())
         throw InternalError("the gradient of " + describe(source) + " needs a value that is not in its log");
     const bool may_gather = pull_through(kernel, activity, wanted) && !kernel.is_grid() && !pullback.logging;
-    if (pullback.logging) confine_to_log(kernel);
     tidy(kernel);
     pullback.reverse = std::move(kernel);
-    if (may_gather) gather_sums(pullback, givens);
-    for (std::optional<Kernel>* derived : {&pullback.gathering, &pullback.reverse}) {
-        if (*derived) tidy(**derived);
-        if (*derived && !writes_gradients(**derived)) derived->reset();
-    }
+    lighten_sums(pullback, givens, may_gather);
     return pullback;
 }
 

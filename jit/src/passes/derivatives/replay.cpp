@@ -4,20 +4,19 @@
 
 namespace lambent::jit::derivatives {
 
+Statement statement_at(const Kernel& kernel, const Regions& regions, Span rest) {
+    Value head = rest.begin;
+    while (head + 1 < rest.end && kernel[head].op == Op::feed) ++head;
+    if (!begins_region(kernel[head].op)) return {{rest.begin, rest.begin + 1}};
+    Value end = regions.end(head) + 1;
+    while (end < rest.end && kernel[end].op == Op::phi) ++end;
+    return {{rest.begin, end}, head};
+}
+
 std::vector<Statement> statements_of(const Activity& activity, Span arm) {
-    const Kernel& kernel = activity.kernel;
     std::vector<Statement> statements;
-    for (Value value = arm.begin; value < arm.end; value = statements.back().end) {
-        Value head = value;
-        while (head + 1 < arm.end && kernel[head].op == Op::feed) ++head;
-        if (!begins_region(kernel[head].op)) {
-            statements.push_back({{value, value + 1}});
-            continue;
-        }
-        Value end = activity.regions.end(head) + 1;
-        while (end < arm.end && kernel[end].op == Op::phi) ++end;
-        statements.push_back({{value, end}, head});
-    }
+    for (Value value = arm.begin; value < arm.end; value = statements.back().end)
+        statements.push_back(statement_at(activity.kernel, activity.regions, {value, arm.end}));
     return statements;
 }
 
@@ -64,14 +63,9 @@ void Replay::copy_merge(Value value, Instruction instruction, Span span, Value t
 
 void Replay::copy(Span span, Pass pass, Value target) {
     const bool is_the_real_run = pass.is_first && !activity_.is_whole();
-    Value head = no_value; // a loop whose phis are being copied
     for (Value value = span.begin; value < span.end; ++value) {
         const Op op = old_[value].op;
-        if (op != Op::phi && counts_.contains(head)) {
-            const Variable count = counts_.extract(head).mapped();
-            count.write(without_overflow(out_, Op::add, count.read(), out_.integer(Type::i64, 1)));
-        }
-        if (op == Op::begin_loop) head = value;
+        if (const auto insertion = insertions_.extract(value)) insertion.mapped()();
         const bool clears_mirror = pass.is_first && op == Op::store && activity_.has_work(value) &&
                                    activity_.traffic.space(value) == Space::shared;
         if (clears_mirror) mirrors_.prepare(value);

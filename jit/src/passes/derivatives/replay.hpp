@@ -13,6 +13,8 @@ struct Statement : Span {
     Value region = no_value;
 };
 
+/// The first statement of what is left of an arm.
+Statement statement_at(const Kernel& kernel, const Regions& regions, Span rest);
 /// The statements of an arm, or of a loop's body after its phis.
 std::vector<Statement> statements_of(const Activity& activity, Span arm);
 
@@ -31,8 +33,8 @@ public:
     void copy(Span span, Pass pass, Value target);
     /// The same, but an escape only ends the statement. Gives whether it did not, or no_value if it cannot.
     Value copy_within(Statement statement, Pass pass);
-    /// The next copy of this loop counts the rounds that it begins.
-    void count_rounds(Value loop, const Variable& count) { counts_.insert_or_assign(loop, count); }
+    /// The next copy that comes to this instruction runs `emit` before it.
+    void insert_before(Value value, Emit emit) { insertions_.insert_or_assign(value, std::move(emit)); }
 
     /// Whether a copy of the span would do more than compute.
     bool has_effects(Span span, Pass pass) const;
@@ -49,7 +51,8 @@ private:
     const Activity& activity_;
     const Kernel& old_;
     const Mirrors& mirrors_;
-    std::map<Value, Variable> kept_, counts_;
+    std::map<Value, Variable> kept_;
+    std::map<Value, Emit> insertions_;
     std::map<std::uint32_t, Words> working_;         ///< By buffer.
     std::map<std::uint64_t, std::uint32_t> renamed_; ///< The slots of the regions that are being copied.
 };

@@ -10,6 +10,7 @@
 #include "jit/src/waits.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <ranges>
 
 namespace lambent::jit::derivatives {
@@ -22,10 +23,11 @@ public:
           mirrors_(out, activity), replay_(out, activity, mirrors_, wanted), gradients_(old_.code.size()),
           carried_(old_.slot_count) {}
 
-    /// `seed` runs between the two sweeps.
-    void sweep(Span arm, Pass pass, const Emit& seed = [] {}) {
+    /// `seed` runs between the two sweeps. `passed` is a loop's guard that is known not to be taken.
+    void sweep(Span arm, Pass pass, const Emit& seed = [] {}, Value passed = no_value) {
         const bool runs_all = pass.is_first && !activity_.is_whole();
         std::vector<Statement> statements = statements_of(activity_, arm);
+        if (passed != no_value) statements.erase(std::ranges::find(statements, passed, &Statement::region));
         while (!runs_all && !statements.empty() && !activity_.has_work(statements.back())) statements.pop_back();
         // Feeds take no values, so nothing that is computed after the last other statement is needed here.
         std::size_t last_use = statements.size();
@@ -54,6 +56,16 @@ public:
     const Mirrors& mirrors() const { return mirrors_; }
 
 private:
+    /// What it takes to visit the rounds of a loop from the last to the first.
+    struct Rewinding {
+        std::optional<Trip> trip;
+        bool skips_last = false; ///< The last round only comes to the guard, and is not among those visited.
+        std::vector<Counter> counters{};
+        std::map<Value, Variable> variables{}; ///< For the other phis that the rounds need.
+        std::optional<Rewinder> rewinder{};
+        std::optional<Variable> rounds{}; ///< If the loop is run to count them.
+    };
+
     /// A statement, and what its reversal needs from the sweep that went forwards through it.
     struct Turn {
         Statement statement;
@@ -61,7 +73,7 @@ private:
         Emit restore = [] {};
         Wanted wanted{}; ///< This and the rest are a loop's.
         std::optional<std::map<Value, Value>> sums{};
-        std::optional<Variable> rounds{};
+        std::shared_ptr<Rewinding> rewinding{};
     };
 
     bool is_feed(const Statement& statement) const {
@@ -93,8 +105,51 @@ private:
         if (old_[region].op != Op::begin_loop) return turn;
         turn.wanted = wanted_for_rounds(activity_, region);
         if (replay_.working_copies(statement, turn.wanted).empty()) turn.sums = find_sums(activity_, region);
-        if (!turn.sums) replay_.count_rounds(region, turn.rounds.emplace(out_, Type::i64));
+        if (!turn.sums) turn.rewinding = begin_rewinding(turn, pass);
         return turn;
+    }
+
+    /// Whether all that a round does up to the end of its guard is to hand values to what follows the loop.
+    bool only_hands_over(Value loop, Value guard) const {
+        return std::ranges::all_of(std::views::iota(loop + 1, regions_.end(guard)), [&](Value value) {
+            return value == guard || (!begins_region(old_[value].op) &&
+                                      (!activity_.has_work(value) || (value > guard && old_[value].op == Op::feed)));
+        });
+    }
+
+    std::shared_ptr<Rewinding> begin_rewinding(const Turn& turn, Pass pass) {
+        const Value loop = turn.statement.region;
+        const std::optional<Trip> trip = activity_.owners.trip(loop);
+        const bool is_counted = trip && trip->has_one_exit,
+                   skips_last = is_counted && only_hands_over(loop, trip->guard);
+        auto back = std::make_shared<Rewinding>(Rewinding{trip, skips_last});
+        LoopState state{{}, replay_.working_copies(turn.statement, turn.wanted)};
+        bool can_note = state.buffers.empty();
+        const std::vector<Value> phis = head_phis(loop);
+        for (const Value phi : phis) {
+            if (!turn.wanted[phi]) continue;
+            if (const auto counter = loops_.counter(phi); counter && old_[counter->next].op == Op::add) {
+                back->counters.push_back(*counter);
+                continue;
+            }
+            state.values.emplace_back(back->variables.try_emplace(phi, out_, old_[phi].type).first->second,
+                                      old_[phi].type);
+            can_note &= pass.wanted[phi];
+        }
+        back->rewinder.emplace(out_, state, trip ? std::optional(trip->most + (skips_last ? 0 : 1)) : std::nullopt);
+        can_note &= !state.values.empty();
+        if (is_counted && !can_note) return back;
+
+        const Variable rounds = back->rounds.emplace(out_, Type::i64);
+        const auto first = static_cast<Value>(skips_last ? regions_.end(trip->guard) + 1 : loop + 1 + phis.size());
+        replay_.insert_before(first, [=, this] {
+            if (can_note) {
+                for (const auto& [phi, variable] : back->variables) variable.write(out_.mapped(phi));
+                back->rewinder->note(rounds.read());
+            }
+            rounds.write(without_overflow(out_, Op::add, rounds.read(), out_.integer(Type::i64, 1)));
+        });
+        return back;
     }
 
     /// Computes what is needed of a statement. Gives whether the arm goes on after it, or no_value if it always does.
@@ -112,7 +167,8 @@ private:
         const bool has_results =
             std::count(pass.wanted.begin() + end + 1, pass.wanted.begin() + statement.end, true) != 0;
         Value goes_on = no_value;
-        if (turn.rounds || (needs_values && has_results) || (needs_way && !is_guard && may_escape(region, end)) ||
+        if ((turn.rewinding && turn.rewinding->rounds) || (needs_values && has_results) ||
+            (needs_way && !is_guard && may_escape(region, end)) ||
             ((needs_values || pass.is_first) && replay_.has_effects(statement, pass))) {
             goes_on = replay_.copy_within(statement, pass);
         }
@@ -223,41 +279,51 @@ private:
         out_.emit(Op::end);
     }
 
-    void reverse_backwards(const Turn& turn, const std::vector<Value>& phis, Span body) {
-        std::vector<Counter> counters;
-        std::vector<Value> others;
-        for (const Value phi : phis) {
-            const std::optional<Counter> counter = loops_.counter(phi);
-            if (turn.wanted[phi] && counter && old_[counter->next].op == Op::add)
-                counters.push_back(*counter);
-            else if (turn.wanted[phi])
-                others.push_back(phi);
-        }
-        const std::map<Value, Variable> variables = enter(others);
-        LoopState state{{}, replay_.working_copies(turn.statement, turn.wanted)};
-        for (const auto& [phi, variable] : variables) state.values.emplace_back(variable, old_[phi].type);
+    /// What a counter holds as a round begins.
+    Value counter_at(const Counter& counter, Value round) {
+        const Type type = old_[counter.phi].type;
+        const Value start = out_.mapped(counter.start), step = invariant(out_, counter.step);
+        // The product may wrap where the counter does not, so this is kept from forming an index directly.
+        const Value moved = out_.compute(Op::multiply, {out_.cast(type, round), step});
+        return compute_with(out_, Op::bit_xor, out_.compute(Op::add, {start, moved}), 0);
+    }
 
+    void reverse_backwards(const Turn& turn, const std::vector<Value>& phis, Span body) {
+        const Rewinding& back = *turn.rewinding;
+        const Value guard = back.skips_last ? back.trip->guard : no_value;
         const auto begin_round = [&](Value round) {
-            for (const auto& [phi, variable] : variables) out_.map(phi, variable.read());
-            for (const auto& [phi, start, step, next] : counters) {
-                const Value by = old_[step].op == Op::constant ? out_.append(old_[step]) : out_.mapped(step);
-                const Value moved = out_.compute(Op::multiply, {out_.cast(old_[phi].type, round), by});
-                // The product may wrap where the counter does not, so this is kept from forming an index directly.
-                out_.map(phi, compute_with(out_, Op::bit_xor, out_.compute(Op::add, {out_.mapped(start), moved}), 0));
-            }
+            for (const auto& [phi, variable] : back.variables) out_.map(phi, variable.read());
+            for (const Counter& counter : back.counters)
+                out_.map(counter.phi, back.trip && back.trip->phi == counter.phi ? position_in(out_, *back.trip, round)
+                                                                                 : counter_at(counter, round));
         };
         const auto advance = [&](Value round) {
             begin_round(round);
-            finish_round(body, turn.wanted, out_.emit(Op::begin_block), variables);
+            finish_round(body, turn.wanted, out_.emit(Op::begin_block), back.variables);
             out_.emit(Op::end);
         };
-        visit_backwards(out_, state, turn.rounds->read(), advance, [&](Value round) {
-            begin_round(round);
+        const auto carry_through = [&](const Emit& go_back) {
             for (const Value phi : phis) declare(phi);
-            sweep(body, {turn.wanted});
+            go_back();
             for (const Value phi : phis) {
                 if (activity_.is_active(phi)) carried_[old_[phi].immediate]->write(gradient(phi).read());
             }
+        };
+        if (back.skips_last) {
+            carry_through([&] {
+                for (Value feed = guard; feed < regions_.end(guard); ++feed) {
+                    if (activity_.has_work(feed)) reverse_instruction(feed);
+                }
+            });
+        }
+        for (const auto& [phi, variable] : back.variables) variable.write(out_.mapped(entering(phi)));
+        const Value rounds = back.trip && back.trip->has_one_exit
+                                 ? without_overflow(out_, Op::add, count_passes(out_, *back.trip),
+                                                    out_.integer(Type::i64, back.skips_last ? 0 : 1))
+                                 : back.rounds->read();
+        back.rewinder->visit_backwards(rounds, advance, [&](Value round) {
+            begin_round(round);
+            carry_through([&] { sweep(body, {turn.wanted}, [] {}, guard); });
         });
     }
 
