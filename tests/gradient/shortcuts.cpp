@@ -98,7 +98,7 @@ TEST_CASE("an adjoint needs no zeros only if a kernel is sure to write all of it
 }
 
 TEST_CASE("a kernel that covers a view leaves the rest of its array's gradient zero") {
-    const Array<double> x = noise(40), out(20);
+    Array<double> x = noise(40), out(20);
     for (const Array<double>& part : {x.slice({0, 20}), x.slice({0, 40, 2})}) {
         check_differences({x}, [&] {
             launch(20, [&](Index i) { out[i] = sin(part[i]); });
@@ -114,7 +114,7 @@ TEST_CASE("a loop whose bounds show it to be short is run once and then reversed
         for (const int rounds : {0, 1, 256, 257, 320}) {
             CAPTURE(step);
             CAPTURE(rounds);
-            const Array<double> x = noise(++items), out(items);
+            Array<double> x = noise(++items), out(items);
             const auto body = [&] {
                 launch(items, [&](Index i) {
                     Real y = x[i];
@@ -136,7 +136,7 @@ TEST_CASE("a loop whose bounds show it to be short is run once and then reversed
 
 TEST_CASE("a launch that reads what it wrote fills its log as it runs, if the bounds tell how deep that is") {
     constexpr int rows = 5, columns = 50;
-    const Array<double, 2> m = noise(rows * columns).reshape(rows, columns), out({rows, columns});
+    Array<double, 2> m = noise(rows * columns).reshape(rows, columns), out({rows, columns});
     const auto body = [&] {
         launch(rows, [&](Index y) {
             for (auto k : range(columns)) out(y, k) = sin(m(y, k));
@@ -170,7 +170,7 @@ TEST_CASE("items that load the same elements in a loop add up their sums first" 
             CAPTURE(has_warps);
             CAPTURE(shape[0]);
             const Crowded crowded({.members = 3, .has_warps = has_warps});
-            const Array<double, 2> out({shape[0], shape[1]});
+            Array<double, 2> out({shape[0], shape[1]});
             const auto body = [&] {
                 launch({shape[0], shape[1]}, [&](Index y, Index x) {
                     const Var<Triple> own = points[((y * 10) + x) % 70];
@@ -222,7 +222,7 @@ TEST_CASE("the common sums of a small array are spread over columns") {
 
 TEST_CASE("sums along loaded segments are atomic only if those are out of order") {
     const Crowded crowded({.has_slow_atomics = true});
-    const Array<double> values = noise(12), out(4);
+    Array<double> values = noise(12), out(4);
     // `check` would find a race if plain sums met. Only in the first case do no two segments share an element.
     for (const vector<int>& bounds : {vector{0, 3, 3, 10, 12}, vector{0, 5, 2, 7, 12}, vector{4, 12, 12, 0, 5}}) {
         const Array<int> starts(bounds);

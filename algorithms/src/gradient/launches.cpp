@@ -86,14 +86,14 @@ struct Launch {
 
     void reverse(const Step& step, std::span<const Parts> parts) const {
         std::map<std::size_t, Columns> columns;
-        const Strided disorder = derivation->survey ? new_zero() : Strided{};
+        Strided disorder = derivation->survey ? new_zero() : Strided{};
         const auto array_of = [&](const DerivedTrace::Array& array) -> Strided {
             if (array.part == Part::disorder) return disorder;
             const Parts& own = parts[array.original];
             const StandIn& place = array.part == Part::before  ? own.before
                                    : array.part == Part::after ? own.after
                                                                : own.adjoint;
-            const Strided view = place.view(step.uses[array.original].layout);
+            Strided view = place.view(step.uses[array.original].layout);
             if (array.part != Part::columns) return view;
             return columns.try_emplace(array.original, view, array.type, derivation->columns, call)
                 .first->second.cells();

@@ -12,6 +12,7 @@ namespace lambent::jit::derivatives {
 namespace {
 
 constexpr std::size_t most_instructions = 4000;
+constexpr std::int64_t most_local_bytes = 16 << 10; ///< So that no kernel outgrows its device by being joined.
 constexpr int block_threads = 128;
 
 /// The members of an item go through the regions that they all take alike together, and through the others in turn.
@@ -26,7 +27,11 @@ public:
             const Effect effect = info(instruction.op).effect;
             return instruction.op != Op::exit && instruction.op != Op::report && effect != Effect::syncs;
         };
-        return std::ranges::all_of(old_.code, is_plain);
+        const std::vector<bool> written = written_buffers(old_);
+        std::int64_t local_bytes = 0;
+        for (std::size_t buffer = 0; buffer < written.size(); ++buffer)
+            local_bytes += written[buffer] ? old_.buffers[buffer].bytes : 0;
+        return std::ranges::all_of(old_.code, is_plain) && local_bytes * std::ssize(members_) <= most_local_bytes;
     }
 
     bool gains() const {
@@ -172,16 +177,16 @@ private:
 
     void copy(Builder& out, Value value, Member& member) const {
         const Instruction instruction = translate(out, value, member);
+        const auto append = [&] { return out.append(instruction); };
         Value& made = member.values[value];
         if (instruction.op == Op::item_index)
             made = member.item[instruction.immediate];
         else if (member.exists == no_value || !touches_adjoint(old_[value]))
-            made = out.append(instruction);
+            made = append();
         else if (instruction.type == Type::none)
-            when(out, member.exists, [&] { out.append(instruction); });
+            when(out, member.exists, append);
         else
-            made =
-                out.branch(member.exists, out.constant(instruction.type, 0), [&] { return out.append(instruction); });
+            made = out.branch(member.exists, out.constant(old_[value].type, 0), append);
     }
 
     void copy_for_all(Builder& out, Value value) {
