@@ -12,7 +12,7 @@ declare -A sizes=(
     [median3d]="19 42" [pair_energy]="1001 100003" [shortest_paths]="500 40000" [backprojection]="32 75"
     [lattice_boltzmann]="5 14" [gauge_theory]="4 6" [ray_tracer]="40 93" [mish]="2000 100000"
     [find_the_bug]="128 640" [arrays]="5003 300007" [heat]="30 201" [conjugate_gradient]="12 70"
-    [spectral_flow]="16 36" [molecules]="7 10" [waveform_inversion]="12 27" [fit_image]="12 29" [attention]="70 200"
+    [spectral_flow]="16 36" [molecules]="7 10" [waveform_inversion]="12 27" [fit_image]="12 29" [attention]="130 300"
 )
 (($# > 0)) || set -- "${!sizes[@]}"
 names=("$@")
@@ -25,7 +25,7 @@ rounds_otherwise=" spectral_flow.36 waveform_inversion.27 fit_image.12 fit_image
 results() {
     mkdir "$1"
     exits 0 env -C "$1" "$programs/$2" --size "$3"
-    sed -E 's/[0-9.e+-]+ (ms|times as fast)\b/TIME/g; s/loaded from the cache/compiled/' <<<"$out" >"$1/printed"
+    sed -E 's/[0-9.e+-]+ (ms|TFLOP\/s|times as fast)\b/TIME/g; s/loaded from the cache/compiled/' <<<"$out" >"$1/printed"
 }
 
 test_examples() {

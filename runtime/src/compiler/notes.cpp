@@ -114,6 +114,7 @@ void note_derivation(const KeptTrace& trace, const Specifics& specifics) {
         NotedDerivation derivation{
             {trace.tape, trace.options()}, launch.domain,    {}, specifics.arrays, specifics.is_parameter,
             specifics.is_steady,           current_classes()};
+        derivation.crowd = specifics.crowd;
         for (const Strided* array : launch.arrays) derivation.layouts.push_back(array->layout);
         for (std::size_t k = 0; k < launch.numbers.size(); ++k)
             derivation.trace.trace.tape.numbers[k].bits = launch.numbers[k];

@@ -43,12 +43,16 @@ Derived derive_again(const NotedDerivation& noted, const std::vector<bool>& is_p
     const detail::TracedLaunch launch{
         default_queue(host()), noted.domain, trace.tape, trace.shape, options, pointers, numbers,
         detail::Body(nothing)};
-    detail::Specifics specifics{launch, noted.arrays, is_parameter, is_steady};
-    specifics.is_for_any_size = is_for_any_size;
+    const jit::Givens::Crowd crowd = is_for_any_size ? jit::Givens::Crowd{} : noted.crowd;
+    const detail::Specifics specifics{launch, noted.arrays, is_parameter, is_steady, crowd, is_for_any_size};
 
     Derived derived{derivation_key(trace, specifics), {reliance_of(specifics), derive(trace, specifics)}, {}};
-    for (const KeptTrace* own : traces_of(derived.stored.derivation))
-        derived.launches.push_back(usual_launch(*own, noted.domain.threads, noted.classes));
+    detail::Derivation& made = derived.stored.derivation;
+    for (const KeptTrace* own : traces_of(made)) {
+        const bool has_own_domain = made.reverse_domain && own == &*made.reverse;
+        const detail::Domain& domain = has_own_domain ? *made.reverse_domain : noted.domain;
+        derived.launches.push_back(usual_launch(*own, domain.threads, noted.classes));
+    }
     return derived;
 }
 

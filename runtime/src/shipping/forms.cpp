@@ -21,8 +21,10 @@ bool fits(const dsl::ArrayFacts& form, const dsl::ArrayFacts& launch) {
 
 std::vector<std::int64_t> sizes_of(const detail::TracedLaunch& launch) {
     std::vector<std::int64_t> sizes(launch.domain.size.begin(), launch.domain.size.end());
-    for (const detail::Strided* array : launch.arrays)
+    for (const detail::Strided* array : launch.arrays) {
         std::ranges::copy(shape_of(array->layout), std::back_inserter(sizes));
+        sizes.push_back(is_contiguous(array->layout) ? 1 : 0);
+    }
     return sizes;
 }
 

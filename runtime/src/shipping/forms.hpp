@@ -35,7 +35,7 @@ struct Needs {
 
 /// What a derivation may rely on, besides what its key stands for.
 struct Reliance {
-    std::vector<std::int64_t> sizes; ///< Of the launch and of each array; or none.
+    std::vector<std::int64_t> sizes; ///< Of the launch and of each array, with whether that is dense; or none.
     Constants constants;
 
     friend bool operator==(const Reliance&, const Reliance&) = default;

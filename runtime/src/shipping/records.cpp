@@ -42,14 +42,16 @@ struct Format {
         } else if constexpr (std::is_same_v<Plain, detail::DerivedTrace>) {
             return std::tie(r.tape, r.name, r.math, r.bounds_check, r.arrays, r.numbers);
         } else if constexpr (std::is_same_v<Plain, detail::DerivedTrace::Array>) {
-            LAMBENT_ALL(part, original, writes);
+            LAMBENT_ALL(part, original, writes, type);
         } else if constexpr (std::is_same_v<Plain, detail::Derivation>) {
-            auto& [bindings, reads, writes, varied, is_repeatable, silent, logging, gathering, reverse, gathering_size,
-                   log_word, known_log_depth, deepest_log] = r;
-            return std::tie(bindings, reads, writes, varied, is_repeatable, silent, logging, gathering, reverse,
-                            gathering_size, log_word, known_log_depth);
+            auto& [bindings, reads, writes, varied, is_repeatable, silent, logging, gathering, survey, reverse,
+                   gathering_size, reverse_domain, columns, covered, log_word, known_log_depth, deepest_log] = r;
+            return std::tie(bindings, reads, writes, varied, is_repeatable, silent, logging, gathering, survey, reverse,
+                            gathering_size, reverse_domain, columns, covered, log_word, known_log_depth);
         } else if constexpr (std::is_same_v<Plain, jit::Givens::Array>) {
-            LAMBENT_ALL(varied, group, distance, is_tangled);
+            LAMBENT_ALL(varied, group, distance, is_tangled, is_dense, bytes);
+        } else if constexpr (std::is_same_v<Plain, jit::Givens::Crowd>) {
+            LAMBENT_ALL(members, has_warps, columns, most_bytes, has_slow_atomics, is_eager);
         } else if constexpr (std::is_same_v<Plain, jit::Field>) {
             LAMBENT_ALL(period, phase, type);
         } else if constexpr (std::is_same_v<Plain, jit::Binding>) {
@@ -71,7 +73,7 @@ struct Format {
         } else if constexpr (std::is_same_v<Plain, NotedLaunch>) {
             LAMBENT_ALL(trace, signature, assumptions, classes);
         } else if constexpr (std::is_same_v<Plain, NotedDerivation>) {
-            LAMBENT_ALL(trace, domain, layouts, arrays, is_parameter, is_steady, classes, has_run);
+            LAMBENT_ALL(trace, domain, layouts, arrays, is_parameter, is_steady, classes, has_run, crowd);
         } else if constexpr (std::is_same_v<Plain, Notes>) {
             LAMBENT_ALL(target, launches, derivations);
         } else {
@@ -128,7 +130,7 @@ void merge_sites(dsl::Tape& tape) {
 std::vector<detail::KeptTrace*> traces_of(detail::Derivation& derivation) {
     std::vector<detail::KeptTrace*> traces;
     if (derivation.silent) traces.push_back(&*derivation.silent);
-    for (auto* derived : {&derivation.logging, &derivation.gathering, &derivation.reverse}) {
+    for (auto* derived : {&derivation.logging, &derivation.gathering, &derivation.survey, &derivation.reverse}) {
         if (*derived) traces.push_back(&**derived);
     }
     return traces;

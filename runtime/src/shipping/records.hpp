@@ -40,7 +40,8 @@ struct NotedDerivation {
     std::vector<jit::Givens::Array> arrays;
     std::vector<bool> is_parameter, is_steady;
     DeviceClasses classes = every_class;
-    bool has_run = true; ///< Otherwise it is that of another plan, and its sizes say nothing.
+    bool has_run = true;        ///< Otherwise it is that of another plan, and its sizes say nothing.
+    jit::Givens::Crowd crowd{}; ///< Of the device that it ran on. It is right on any, if not the fastest.
 };
 
 /// What one file of the cache keeps for an export.
