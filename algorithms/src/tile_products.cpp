@@ -158,7 +158,9 @@ bool multiply_on_tensor_cores(const ThinProduct& given, const ElementType& total
         std::min({given.rows(), given.columns(), given.inner()}) < shortest_side ||
         largest > jit::small_limit / given.matrices())
         return false;
-    const Division division = divide(given, given.left.type().size, device.info().compute_units);
+    constexpr int usual_units = 128;
+    const int units = tuning_for(device).is_portable ? usual_units : device.info().compute_units;
+    const Division division = divide(given, given.left.type().size, units);
     if (division.down > most_blocks_down) return false;
 
     const Extents batch(given.shape.begin(), given.shape.end() - 2);
