@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(lambent VERSION 0.1.0 LANGUAGES C CXX
+project(lambent VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Inline C++ kernels, compiled at run time for GPUs and CPUs")
 
 option(LAMBENT_DEVELOPER "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})

@@ -49,8 +49,9 @@ function(lambent_link_as_library target exports others)
     if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
         target_link_options(${target} PRIVATE LINKER:--no-undefined)
     endif()
-    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                          LINK_DEPENDS ${exports})
+    # Each release has a binary interface of its own.
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} LINK_DEPENDS ${exports}
+                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endfunction()
 
 # An export runs only with the sources that made it, since they decide what a trace and its code mean.

@@ -93,9 +93,9 @@ Version Session::ours(std::function<void()> run, std::string name) const {
     return {std::move(name), std::move(run), [device = device_] { device.wait(); }};
 }
 
-void Session::settle(Version& version) const {
+void Session::settle(Version& version, std::chrono::seconds patience) const {
     const std::int64_t before = lambent::stats().tunings;
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+    const auto deadline = std::chrono::steady_clock::now() + patience;
     const int runs = quick() ? 1 : batch_size(version, batch_seconds / 4);
     do {
         time_batch(version, runs);

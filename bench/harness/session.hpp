@@ -6,6 +6,7 @@
 
 #include <lambent/device.hpp>
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <string_view>
@@ -57,7 +58,7 @@ public:
 
     bool can_tune() const { return backend() == "cpu" || device_.info().is_gpu; }
     /// Runs Lambent's version of one kernel until that has been tuned.
-    void settle(Version& version) const;
+    void settle(Version& version, std::chrono::seconds patience = std::chrono::seconds(20)) const;
 
     /// Times the versions in turn, and reports each against the first. Check their results before this.
     void compare(const Case& what, const std::vector<Version>& versions);

@@ -42,7 +42,8 @@ public:
         std::vector versions{session_.ours(run)};
         run();
         require_right("lambent", c.to_vector(), rectifies);
-        if (rectifies || !session_.device().info().is_gpu || is_worth_tuning()) session_.settle(versions.front());
+        // Products of one size class share their tuning, so there may be none left to wait for.
+        if (rectifies || is_worth_tuning()) session_.settle(versions.front(), std::chrono::seconds(rectifies ? 20 : 5));
         if (const auto peer = find_peer()) {
             peer->run();
             peer->wait();

@@ -10,7 +10,7 @@ scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 commands=$(ninja -t commands lambent_whole)
 link=$(grep -F -- ' -shared ' <<<"$commands")
-soname=$(basename lib/liblambent_whole.so.[0-9])
+soname=$(basename lib/liblambent_whole.so.[0-9].[0-9])
 missed=0
 
 # plant WHAT FILE RIGHT WRONG [THE FUZZER'S OPTIONS]

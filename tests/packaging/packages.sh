@@ -27,7 +27,7 @@ test_tarball() {
 
     library=$(find "$prefix" -name liblambent.so)
     exits 0 readelf -d "$library" "$prefix/bin/lambent"
-    has "$out" "soname: [liblambent.so.0]"
+    has "$out" "soname: [liblambent.so.0.2]"
     lacks "$out" LLVM
     lacks "$out" libz3
     lacks "$out" "$build"
@@ -59,7 +59,7 @@ test_tarball() {
     mkdir runtime
     tar xf packed/lambent-runtime-*.tar.gz -C runtime
     is "$(find runtime -name '*.so*' -type f -printf '%f\n' | cut -d. -f1)" liblambent_runtime
-    exits 0 env LD_LIBRARY_PATH="$(dirname "$(find "$PWD/runtime" -name liblambent_runtime.so.0)")" \
+    exits 0 env LD_LIBRARY_PATH="$(dirname "$(find "$PWD/runtime" -name liblambent_runtime.so.0.2)")" \
         LAMBENT_KERNELS=consumer/shipped.kernels ./shipped 4
     is "$out" 9
 }

@@ -96,7 +96,11 @@ inline const void* interpreter = nullptr; ///< The file that has called `run`, w
 
 /// A crash is survived only where no library is in the middle of a call, and so may hold a lock.
 inline void on_crash(int signal, siginfo_t* /*info*/, void* context) {
+#ifdef __aarch64__
+    const auto* place = reinterpret_cast<void*>(static_cast<ucontext_t*>(context)->uc_mcontext.pc);
+#else
     const auto* place = reinterpret_cast<void*>(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]);
+#endif
     if (interpreter != nullptr && gettid() == getpid() && first_file_on_stack(place, interpreter) == interpreter)
         siglongjmp(escape, signal);
     std::signal(signal, SIG_DFL);

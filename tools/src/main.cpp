@@ -112,7 +112,7 @@ private:
         };
         add_form("--ir", Form::ir, "Lambent's IR, after its passes");
         add_form("--llvm", Form::llvm, "LLVM's IR");
-        add_form("--asm", Form::assembly, "x86, PTX, OpenCL C or SPIR-V text");
+        add_form("--asm", Form::assembly, "the CPU's assembly, PTX, OpenCL C or SPIR-V text");
         if (has_graph) add_form("--dot", Form::dot, "Lambent's IR as a graph for Graphviz");
     }
 
@@ -218,7 +218,7 @@ private:
         command.add_option("file", export_.file, "The file to write")->required();
         command
             .add_option("-t,--target", export_.targets,
-                        "cpu, cpu:sse2, cpu:avx2, cpu:avx512, cuda:sm_N, cuda:compute_N, opencl or check "
+                        "cpu, cpu:sse2, cpu:avx2, cpu:avx512, cpu:neon, cuda:sm_N, cuda:compute_N, opencl or check "
                         "(default: the devices that the kernels ran on)")
             ->delimiter(',')
             ->type_name("TARGET");

@@ -14,7 +14,7 @@
 namespace lambent::backends::cpu {
 namespace {
 
-constexpr std::array<std::string_view, 4> names{"portable", "sse2", "avx2", "avx512"};
+constexpr std::array<std::string_view, 5> names{"portable", "neon", "sse2", "avx2", "avx512"};
 
 } // namespace
 
@@ -26,6 +26,11 @@ std::optional<Vectors> vectors_named(std::string_view name) {
     return static_cast<Vectors>(found - names.begin());
 }
 
+std::span<const Vectors> native_vectors() {
+    static constexpr std::array all{Vectors::neon, Vectors::sse2, Vectors::avx2, Vectors::avx512};
+    return is_arm ? std::span(all).first(1) : std::span(all).subspan(1);
+}
+
 Vectors best_vectors() {
 #ifdef __x86_64__
     __builtin_cpu_init(); // A global's constructor may come here before the compiler's own has run.
@@ -33,7 +38,7 @@ Vectors best_vectors() {
     if (__builtin_cpu_supports("x86-64-v4")) return Vectors::avx512;
     return __builtin_cpu_supports("x86-64-v3") ? Vectors::avx2 : Vectors::sse2;
 #else
-    return Vectors::portable;
+    return Vectors::neon;
 #endif
 }
 
@@ -50,10 +55,10 @@ Vectors chosen_vectors() {
     const std::string word = support::word_setting(name);
     const std::optional<Vectors> wanted = word.empty() ? best_vectors() : vectors_named(word);
     if (!wanted) {
-        throw DeviceError(fmt::format("{} must be avx512, avx2, sse2 or portable, but it is \"{}\"", name,
+        throw DeviceError(fmt::format("{} must be avx512, avx2, sse2, neon or portable, but it is \"{}\"", name,
                                       support::printable(support::setting(name))));
     }
-    if (*wanted > best_vectors()) {
+    if (!includes(best_vectors(), *wanted)) {
         throw DeviceError(fmt::format("{} asks for {}, but the best that this processor has is {}", name, word,
                                       name_of(best_vectors())));
     }
@@ -61,7 +66,7 @@ Vectors chosen_vectors() {
 }
 
 void* find_vector_function(const std::string& name) {
-    static void* const library = dlopen("libmvec.so.1", RTLD_LAZY | RTLD_LOCAL);
+    static void* const library = dlopen(is_arm ? "libsleefgnuabi.so.3" : "libmvec.so.1", RTLD_LAZY | RTLD_LOCAL);
     return library == nullptr ? nullptr : dlsym(library, name.c_str());
 }
 

@@ -27,7 +27,7 @@ int cuda_suitability(int device, std::string_view variety) {
 
 int cpu_suitability(std::string_view variety) {
     const std::optional<cpu::Vectors> vectors = cpu::vectors_named(variety.substr(0, variety.find(' ')));
-    return vectors && *vectors <= cpu::chosen_vectors() ? 1 + static_cast<int>(*vectors) : 0;
+    return vectors && includes(cpu::chosen_vectors(), *vectors) ? 1 + static_cast<int>(*vectors) : 0;
 }
 
 // The code must have this driver's repairs, and give the results that its own would. Whether the device has a kernel's
@@ -62,7 +62,7 @@ std::vector<DeviceClass> classes_of(const Driver& driver) {
 std::string target_for(const Driver& driver) {
     if (driver.backend() == "cuda") return "cuda:" + driver.target();
     if (driver.backend() != "cpu") return std::string(driver.backend());
-    return "cpu:" + std::string(name_of(std::max(cpu::chosen_vectors(), cpu::Vectors::sse2)));
+    return "cpu:" + std::string(name_of(std::max(cpu::chosen_vectors(), cpu::native_vectors().front())));
 }
 
 std::string exact_target_for(const Driver& driver) {

@@ -8,7 +8,7 @@ namespace lambent::backends {
 
 /// The devices for which the algorithms cut up their work alike.
 enum class DeviceClass : std::uint8_t {
-    sse2,
+    sse2, ///< And NEON, whose vectors are as long.
     avx2,
     avx512,
     serial,    ///< OpenCL on a CPU.

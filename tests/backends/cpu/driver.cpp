@@ -176,7 +176,7 @@ TEST_CASE("a target's text makes the same compiler again") {
     CHECK(again->target() == own.target());
     CHECK(again->compile(jit::parse(scale)).code == own.compile(jit::parse(scale)).code);
     CHECK_THROWS_WITH_AS(backends::cpu::make_compiler("sm_90"),
-                         "lambent: a cpu target is avx512, avx2 or sse2 on an x86-64 machine, or portable, or "
+                         "lambent: a cpu target is avx512, avx2 or sse2 on an x86-64 machine, neon on AArch64, portable, or "
                          "\"VECTORS MATH TRIPLE PROCESSOR FEATURES\", but got \"sm_90\"",
                          Error);
 }
@@ -188,7 +188,7 @@ TEST_CASE("LAMBENT_CPU_TARGET is read loosely, and a wrong one is named") {
     }
     const TargetSetting setting("mmx");
     CHECK_THROWS_WITH_AS(backends::cpu::discover(),
-                         "lambent: LAMBENT_CPU_TARGET must be avx512, avx2, sse2 or portable, but it is \"mmx\"",
+                         "lambent: LAMBENT_CPU_TARGET must be avx512, avx2, sse2, neon or portable, but it is \"mmx\"",
                          DeviceError);
 }
 

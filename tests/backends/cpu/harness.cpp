@@ -15,9 +15,14 @@ namespace lambent::testing {
 
 const std::vector<std::string>& cpu_targets() {
     static const std::vector<std::string> targets = [] {
-        std::vector<std::string> names{"portable", "sse2", "avx2", "avx512"};
-        names.resize(static_cast<std::size_t>(backends::cpu::chosen_vectors()) + 1);
-        if (names.size() < 4) MESSAGE("skipped: running code for vectors wider than ", names.back());
+        std::vector<std::string> names{"portable"};
+        for (const backends::cpu::Vectors vectors : backends::cpu::native_vectors()) {
+            const std::string name(name_of(vectors));
+            if (includes(backends::cpu::chosen_vectors(), vectors))
+                names.push_back(name);
+            else
+                MESSAGE("skipped: running code for ", name);
+        }
         return names;
     }();
     return targets;

@@ -12,7 +12,7 @@ namespace lambent::testing {
 using Size = std::array<std::int64_t, jit::max_rank>;
 using Words = std::vector<std::uint32_t>;
 
-/// "portable", and whichever of "sse2", "avx2" and "avx512" this machine can run.
+/// "portable", and each other kind of vectors that this machine can run.
 const std::vector<std::string>& cpu_targets();
 
 backends::Driver& cpu_driver();

@@ -95,7 +95,7 @@ private:
     llvm::Value* real(double value) const { return llvm::ConstantFP::get(reals_, value); }
 
     llvm::Value* multiply_add(llvm::Value* a, llvm::Value* b, llvm::Value* c) {
-        if (packet_.target.vectors < Vectors::avx2) return code_.CreateFAdd(code_.CreateFMul(a, b), c);
+        if (!has_fused_product(packet_.target.vectors)) return code_.CreateFAdd(code_.CreateFMul(a, b), c);
         return code_.CreateIntrinsic(llvm::Intrinsic::fma, {reals_}, {a, b, c});
     }
 

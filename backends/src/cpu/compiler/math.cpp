@@ -24,15 +24,20 @@ llvm::Value* call_pure(llvm::IRBuilder<>& code, const std::string& name, llvm::A
     return code.CreateCall(callee, operands);
 }
 
-bool is_in_libmvec(Op op) { return op != Op::fmod && op != Op::remainder && op != Op::tgamma && op != Op::lgamma; }
+bool is_in_vector_library(Vectors vectors, Op op) {
+    // For large arguments SLEEF gives infinity where these have a finite value.
+    constexpr std::array cut_short{Op::sinh, Op::cosh, Op::asinh, Op::acosh, Op::log1p};
+    if (vectors == Vectors::neon && std::ranges::count(cut_short, op) != 0) return false;
+    return op != Op::fmod && op != Op::remainder && op != Op::tgamma && op != Op::lgamma;
+}
 
-/// Calls libmvec, a register at a time. Its names follow the x86-64 vector function ABI.
+/// Calls the library a register at a time. Its names follow the architecture's vector function ABI.
 llvm::Value* call_vector_library(Emitter& packet, const jit::Instruction& instruction, const Operands& operands) {
     const Vectors vectors = packet.target.vectors;
     const int lanes = packet.target.vector_bytes() / jit::size_of(instruction.type);
     const std::string name = std::string(vectors == Vectors::avx512 ? "_ZGVeN"
                                          : vectors == Vectors::avx2 ? "_ZGVdN"
-                                                                    : "_ZGVbN") +
+ : vectors == Vectors::neon ? "_ZGVnN" : "_ZGVbN") +
                              std::to_string(lanes) + std::string(operands.size(), 'v') + "_" +
                              std::string(jit::info(instruction.op).name) + (instruction.type == Type::f32 ? "f" : "");
     // Whatever an inactive lane holds could send the function down its slow path.
@@ -67,7 +72,7 @@ llvm::Value* emit_math(Emitter& packet, jit::Value value) {
     }
 
     if (llvm::Value* result = emit_elementary(packet, instruction.op, operands[0])) return result;
-    if (packet.target.has_vector_math && is_in_libmvec(instruction.op)) {
+    if (packet.target.has_vector_math && is_in_vector_library(packet.target.vectors, instruction.op)) {
         return call_vector_library(packet, instruction, operands);
     }
     if (uniform) return evaluate(packet, instruction, operands);

@@ -204,7 +204,7 @@ void place_outputs(const Kernel& kernel, const Target& target, Plan& plan) {
         if (accesses[number].empty()) continue;
         Placement& placement = plan.placements[number];
         placement.may_stream =
-            target.vectors != Vectors::portable && can_stream(kernel, regions, plan.fastest().lanes, accesses[number]);
+            is_of_x86(target.vectors) && can_stream(kernel, regions, plan.fastest().lanes, accesses[number]);
         if (plan.tallies < most_tallies && can_tally(kernel, plan, accesses[number])) {
             placement.tallied = accesses[number].front();
             placement.tally = plan.tallies++;

@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 namespace lambent::backends::cpu {
 namespace {
@@ -20,8 +19,10 @@ namespace {
 std::string features_of(Vectors vectors) {
     const std::string avx2 = "+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+popcnt";
     if (vectors == Vectors::avx512) return avx2 + ",+avx512bw,+avx512cd,+avx512dq,+avx512f,+avx512vl";
-    return vectors == Vectors::avx2 ? avx2 : "+sse2";
+    return vectors == Vectors::avx2 ? avx2 : "+" + std::string(name_of(vectors));
 }
+
+const char* vector_library(Vectors vectors) { return vectors == Vectors::neon ? "sleef" : "libmvec"; }
 
 Target detect() {
     Target target{.triple = llvm::sys::getProcessTriple(), .processor = llvm::sys::getHostCPUName().str()};
@@ -30,10 +31,12 @@ Target detect() {
         if (feature.getValue()) present.insert("+" + feature.getKey().str());
     }
     for (const std::string& feature : present) target.features += (target.features.empty() ? "" : ",") + feature;
-    if (!target.triple.starts_with("x86_64")) return target;
+    // The code is shaped for NEON, so SVE stays off. LSE has an instruction for each atomic operation.
+    if (is_arm) target.features = present.contains("+lse") ? "+neon,+lse" : "+neon";
 
     target.vectors = best_vectors();
-    target.has_vector_math = find_vector_function("_ZGVbN4v_erff") != nullptr; // among the last that glibc added
+    // It is among the last that glibc added.
+    target.has_vector_math = find_vector_function(is_arm ? "_ZGVnN4v_erff" : "_ZGVbN4v_erff") != nullptr;
     return target;
 }
 
@@ -44,23 +47,23 @@ Target Target::parse(std::string_view text) {
     llvm::SmallVector<llvm::StringRef> words;
     llvm::StringRef(text).split(words, ' ');
     const std::optional<Vectors> vectors = vectors_named(words[0]);
-    if (vectors && words.size() == 1) {
+    if (vectors && words.size() == 1 && includes(native_vectors().back(), *vectors)) {
         Target host = detect();
-        const bool is_x86 = std::exchange(host.vectors, *vectors) != Vectors::portable;
+        host.vectors = *vectors;
         host.has_vector_math &= *vectors != Vectors::portable;
         if (*vectors != Vectors::portable) host.features = features_of(*vectors);
-        if (is_x86 || *vectors == Vectors::portable) return host;
+        return host;
     }
-    if (vectors && words.size() == 5 && (words[1] == "libmvec" || words[1] == "libm")) {
-        return {*vectors, words[1] == "libmvec", words[2].str(), words[3].str(), words[4].str()};
+    if (vectors && words.size() == 5 && (words[1] == vector_library(*vectors) || words[1] == "libm")) {
+        return {*vectors, words[1] != "libm", words[2].str(), words[3].str(), words[4].str()};
     }
-    throw Error(fmt::format("a cpu target is avx512, avx2 or sse2 on an x86-64 machine, or portable, or "
+    throw Error(fmt::format("a cpu target is avx512, avx2 or sse2 on an x86-64 machine, neon on AArch64, portable, or "
                             "\"VECTORS MATH TRIPLE PROCESSOR FEATURES\", but got \"{}\"",
                             support::printable(text)));
 }
 
 std::string Target::text() const {
-    return fmt::format("{} {} {} {} {}", name_of(vectors), has_vector_math ? "libmvec" : "libm", triple, processor,
+    return fmt::format("{} {} {} {} {}", name_of(vectors), has_vector_math ? vector_library(vectors) : "libm", triple, processor,
                        features);
 }
 

@@ -7,13 +7,13 @@ namespace lambent::backends::cpu {
 /// A processor to compile for.
 struct Target {
     Vectors vectors = Vectors::portable;
-    bool has_vector_math = false; ///< glibc's libmvec, with all of its functions.
+    bool has_vector_math = false; ///< glibc's libmvec with all of its functions, or SLEEF.
     std::string triple{};
-    std::string processor{}; ///< On x86 it only tunes the code.
+    std::string processor{}; ///< It only tunes the code.
     std::string features{};
 
     /// The target that `text()` gave; "host", for all that this machine has; or this machine held to "avx512", "avx2",
-    /// "sse2" or "portable". Throws Error on anything else.
+    /// "sse2", "neon" or "portable". Throws Error on anything else.
     static Target parse(std::string_view text);
 
     std::string text() const;

@@ -217,7 +217,7 @@ std::string model_name() {
         const std::size_t colon = line.find(": ");
         if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
     }
-    return "unknown processor";
+    return is_arm ? "AArch64 processor" : "unknown processor"; // Linux names no model there.
 }
 
 class CpuDriver final : public HostDriver {

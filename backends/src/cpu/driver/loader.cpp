@@ -1,8 +1,9 @@
-// Links the compiler's objects: position-independent x86-64 code and constants, in which nothing is written. So one
+// Links the compiler's objects: position-independent code and constants, in which nothing is written. So one
 // mapping holds all the sections, and after them a slot for each function of the host that the code calls.
 
 #include "backends/src/cpu/driver/program.hpp"
 
+#include "backends/src/cpu/driver/relocation.hpp"
 #include "backends/src/cpu/vectors.hpp"
 #include "jit/src/evaluate.hpp"
 
@@ -18,8 +19,14 @@
 namespace lambent::backends::cpu {
 namespace {
 
+constexpr int machine = is_arm ? EM_AARCH64 : EM_X86_64;
+
+[[noreturn]] void refuse(std::string_view cause) {
+    throw DeviceError(fmt::format("cannot load a kernel on cpu: {}", cause));
+}
+
 void require(bool holds, std::string_view otherwise) {
-    if (!holds) throw DeviceError(fmt::format("cannot load a kernel on cpu: {}", otherwise));
+    if (!holds) refuse(otherwise);
 }
 
 void* find_function(const std::string& name) {
@@ -33,18 +40,12 @@ void* find_function(const std::string& name) {
     return dlsym(RTLD_DEFAULT, name.c_str()); // what LLVM calls where the processor lacks an instruction, such as fmaf
 }
 
-/// A function of the host, which may lie further away than an instruction reaches.
-struct Slot {
-    std::array<std::uint8_t, 8> jump{0xff, 0x25, 2, 0, 0, 0}; ///< To the address that follows.
-    void* address = nullptr;
-};
-
 class Linker {
 public:
     explicit Linker(std::string_view object) : object_(object) {
         const auto header = read<Elf64_Ehdr>(0);
-        require(object.starts_with(ELFMAG) && header.e_type == ET_REL && header.e_machine == EM_X86_64,
-                "it is no object file for x86-64");
+        require(object.starts_with(ELFMAG) && header.e_type == ET_REL && header.e_machine == machine,
+                is_arm ? "it is no object file for AArch64" : "it is no object file for x86-64");
         for (std::size_t index = 0; index < header.e_shnum; ++index) {
             Elf64_Shdr& section = sections_.emplace_back(read<Elf64_Shdr>(header.e_shoff, index));
             if (section.sh_type == SHT_SYMTAB) symbol_table_ = index;
@@ -72,7 +73,7 @@ public:
             const std::string name = name_of(symbol);
             if (name == entry_symbol) entry = memory + symbol.st_value;
             if (symbol.st_shndx != SHN_UNDEF) continue;
-            const Slot slot{.address = find_function(name)};
+            const Slot slot = slot_for(machine, find_function(name));
             require(slot.address != nullptr, "this machine lacks the function " + support::printable(name));
             std::memcpy(memory + symbol.st_value, &slot, sizeof slot);
         }
@@ -137,24 +138,18 @@ private:
 
     void relocate(std::byte* memory, const Elf64_Shdr& section, const Elf64_Rela& relocation) const {
         const Elf64_Sym& symbol = at(symbols_, ELF64_R_SYM(relocation.r_info));
-        const std::uint64_t target = symbol.st_value + relocation.r_addend;
+        const auto base = reinterpret_cast<std::uintptr_t>(memory);
         const std::uint64_t place = section.sh_addr + relocation.r_offset;
-        const auto put = [&](auto value) {
-            require(relocation.r_offset < section.sh_size && sizeof value <= section.sh_size - relocation.r_offset,
-                    "it has a relocation outside its section");
-            std::memcpy(memory + place, &value, sizeof value);
-        };
-        switch (ELF64_R_TYPE(relocation.r_info)) {
-        case R_X86_64_64: return put(reinterpret_cast<std::uintptr_t>(memory) + target);
-        case R_X86_64_PC32:
-        case R_X86_64_PLT32: return put(static_cast<std::uint32_t>(target - place));
-        case R_X86_64_GOTPCREL:
-        case R_X86_64_GOTPCRELX:
-        case R_X86_64_REX_GOTPCRELX:
-            require(symbol.st_shndx == SHN_UNDEF, "it looks up an address of its own");
-            return put(static_cast<std::uint32_t>(target + offsetof(Slot, address) - place));
-        default: require(false, fmt::format("it has a relocation of type {}", ELF64_R_TYPE(relocation.r_info)));
-        }
+        const std::uint32_t type = ELF64_R_TYPE(relocation.r_info);
+        const std::optional<Patch> patch = patch_for(
+            machine, type, {base + place, base + symbol.st_value + relocation.r_addend, symbol.st_shndx == SHN_UNDEF});
+        if (!patch) refuse(fmt::format("it has a relocation of type {}", type));
+        require(relocation.r_offset < section.sh_size && patch->size <= section.sh_size - relocation.r_offset,
+                "it has a relocation outside its section");
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, memory + place, patch->size);
+        bits = (bits & ~patch->mask) | (patch->bits & patch->mask);
+        std::memcpy(memory + place, &bits, patch->size);
     }
 
     std::string_view object_;
@@ -173,6 +168,7 @@ LoadedCode::LoadedCode(std::string_view object) {
     require(memory != MAP_FAILED, "the system has no memory for its code");
     memory_ = {static_cast<std::byte*>(memory), [size](std::byte* first) { munmap(first, size); }};
     entry_ = reinterpret_cast<Entry>(linker.link(memory_.get()));
+    __builtin___clear_cache(static_cast<char*>(memory), static_cast<char*>(memory) + size);
     require(mprotect(memory, size, PROT_READ | PROT_EXEC) == 0, "the system does not let this process run new code");
 }
 

@@ -36,9 +36,13 @@ ExportTarget plain_target(std::string name, DeviceClass device_class, const Code
 
 // The code is tuned for an early processor of each kind, whose gathers are slow, and not for the one that exports it.
 ExportTarget cpu_target(cpu::Vectors vectors) {
+    if (is_of_x86(vectors) == cpu::is_arm) {
+        throw UnknownTarget(fmt::format("kernels for cpu:{} must be exported on {}", name_of(vectors),
+                                        cpu::is_arm ? "an x86-64 machine" : "an AArch64 machine"));
+    }
     cpu::Target target = cpu::Target::parse(name_of(vectors));
-    const bool is_widest = vectors == cpu::Vectors::avx512, is_narrowest = vectors == cpu::Vectors::sse2;
-    target.processor = is_widest ? "icelake-server" : is_narrowest ? "x86-64" : "haswell";
+    const bool is_widest = vectors == cpu::Vectors::avx512, is_narrowest = vectors < cpu::Vectors::avx2;
+    target.processor = is_widest ? "icelake-server" : !is_narrowest ? "haswell" : cpu::is_arm ? "generic" : "x86-64";
     return plain_target(fmt::format("cpu:{}", name_of(vectors)),
                         is_widest      ? DeviceClass::avx512
                         : is_narrowest ? DeviceClass::sse2
@@ -113,7 +117,11 @@ std::vector<ExportTarget> targets_named(llvm::StringRef word) {
     using cpu::Vectors;
     if (word == "opencl") return opencl_targets();
     if (word == "check") return {plain_target("check", DeviceClass::sse2, {"check", "check"})};
-    if (word == "cpu") return {cpu_target(Vectors::sse2), cpu_target(Vectors::avx2), cpu_target(Vectors::avx512)};
+    if (word == "cpu") {
+        std::vector<ExportTarget> targets;
+        for (const Vectors vectors : cpu::native_vectors()) targets.push_back(cpu_target(vectors));
+        return targets;
+    }
     if (!word.consume_front("cuda")) {
         const bool is_cpu = word.consume_front("cpu");
         const std::optional<Vectors> vectors = cpu::vectors_named(word);
@@ -139,7 +147,7 @@ std::vector<ExportTarget> export_targets(std::string_view typed) {
     std::vector<ExportTarget> targets = targets_named(word);
     if (!targets.empty()) return targets;
     throw UnknownTarget(fmt::format(
-        "there is no target \"{}\"\n  the targets are cpu, cpu:sse2, cpu:avx2, cpu:avx512, opencl, check, and "
+        "there is no target \"{}\"\n  the targets are cpu, cpu:sse2, cpu:avx2, cpu:avx512, cpu:neon, opencl, check, and "
         "cuda:sm_N, or cuda:compute_N for PTX alone\n  N is the oldest compute capability to serve: {}",
         support::printable(typed), fmt::join(capabilities, ", ")));
 }
