@@ -212,3 +212,23 @@ TEST_CASE("ldexp scales the slope of a denormal as of any number") {
     launch(3, [&](Index i) { x[i] = jvp([](const Real& v) { return ldexp(v, 5); }, x[i], 1.0).slope; });
     CHECK(x.to_vector() == vector<double>{32, 32, 32});
 }
+
+TEST_CASE("zero over a divisor too small for a reciprocal has the slope zero") {
+    const Array<double> x = array_of({1e-320}), slopes(2);
+    const auto quotient = [](const Real& divisor) { return 0.0 / divisor; };
+    launch(1, [&](Index) {
+        slopes[0] = jvp(quotient, Real(x[0]), Real(1.0)).slope;
+        slopes[1] = gradient(quotient)(Real(x[0]));
+    });
+    CHECK(slopes.to_vector() == vector<double>{0, 0});
+
+    // That slope still changes with the dividend.
+    const auto by_divisor = [](const Real& dividend) {
+        return gradient([&](const Real& divisor) { return dividend / divisor; })(Real(2.0));
+    };
+    launch(1, [&](Index) {
+        slopes[0] = jvp(by_divisor, Real(0.0), Real(1.0)).slope;
+        slopes[1] = gradient(by_divisor)(Real(0.0));
+    });
+    CHECK(slopes.to_vector() == vector<double>{-0.25, -0.25});
+}

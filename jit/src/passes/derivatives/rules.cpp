@@ -24,6 +24,8 @@ struct Real {
     Value is(Op comparison, double constant) const { return with(comparison, number(constant)).value; }
     Real unless(Value condition, Real other) const { return {out, out->select(condition, other.value, value)}; }
     Real or_zero_if(Value condition) const { return unless(condition, number(0)); }
+    /// The product, which is zero wherever this is. Unlike with `or_zero_if`, it still has its own derivative there.
+    Real weighing(Real slope) const { return {out, out->compute(Op::weigh, {value, slope.value, number(-0.0).value})}; }
 };
 
 #define LAMBENT_REAL_OPERATOR(symbol, op)                                                                              \
@@ -59,7 +61,8 @@ Real partial(Op op, int operand, Real a, Real b, Real c, Real r) {
     case Op::fma:
     case Op::weigh: return is_first ? b : a;
     case Op::with_slope: return c;
-    case Op::divide: return is_first ? 1 / b : r.of(Op::negate) * (1 / b);
+    // Both share one reciprocal, which is infinite for some subnormal divisors.
+    case Op::divide: return is_first ? 1 / b : r.of(Op::negate).weighing(1 / b);
     case Op::abs: return a.number(1).with(Op::copysign, a).or_zero_if(a.is(Op::equal, 0));
     case Op::copysign: {
         const Real one = a.number(1);
