@@ -65,8 +65,8 @@ Outcome run_or_fail(const std::string& device, const Program& program) {
         const bool may_wait =
             device.starts_with("opencl") && message.find("may wait for another thread") != std::string::npos;
         if (may_wait && takes_lock(program.body)) throw Refused{};
-        // Slopes share their values' arrays here, where a store of zero can look like the release of a lock.
-        if (may_wait && program.derivative == Derivative::jvp)
+        // A constant stored beside an atomic sum, as a slope of zero is, can look like the release of a lock.
+        if (may_wait && program.derivative != Derivative::none)
             throw NoDerivative{message.substr(0, message.find('\n'))};
         if (message.find("bytes of shared memory for each block, and") != std::string::npos) throw Refused{};
         if (program.derivative != Derivative::none && message.find("detach()") != std::string::npos)
