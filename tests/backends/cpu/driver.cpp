@@ -175,10 +175,11 @@ TEST_CASE("a target's text makes the same compiler again") {
     const auto again = backends::cpu::make_compiler(own.target());
     CHECK(again->target() == own.target());
     CHECK(again->compile(jit::parse(scale)).code == own.compile(jit::parse(scale)).code);
-    CHECK_THROWS_WITH_AS(backends::cpu::make_compiler("sm_90"),
-                         "lambent: a cpu target is avx512, avx2 or sse2 on an x86-64 machine, neon on AArch64, portable, or "
-                         "\"VECTORS MATH TRIPLE PROCESSOR FEATURES\", but got \"sm_90\"",
-                         Error);
+    CHECK_THROWS_WITH_AS(
+        backends::cpu::make_compiler("sm_90"),
+        "lambent: a cpu target is avx512, avx2 or sse2 on an x86-64 machine, neon on AArch64, portable, or "
+        "\"VECTORS MATH TRIPLE PROCESSOR FEATURES\", but got \"sm_90\"",
+        Error);
 }
 
 TEST_CASE("LAMBENT_CPU_TARGET is read loosely, and a wrong one is named") {

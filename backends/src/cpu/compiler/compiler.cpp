@@ -80,9 +80,8 @@ private:
         const bool huge = kernel.code.size() > huge_kernel;
         const bool is_x86 = target_.triple.starts_with("x86_64");
         // The next level up only adds a second scheduler, which gains nothing and is quadratic in a block's stores.
-        const auto machine =
-            jit::make_target_machine(target_.triple, is_x86 ? "x86-64" : "generic", target_.features,
-                                     huge ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Less);
+        const auto machine = jit::make_target_machine(target_.triple, is_x86 ? "x86-64" : "generic", target_.features,
+                                                      huge ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Less);
         llvm::LLVMContext context;
         llvm::Module module("kernel", context);
         jit::set_target(module, *machine);

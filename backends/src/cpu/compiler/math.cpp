@@ -37,7 +37,8 @@ llvm::Value* call_vector_library(Emitter& packet, const jit::Instruction& instru
     const int lanes = packet.target.vector_bytes() / jit::size_of(instruction.type);
     const std::string name = std::string(vectors == Vectors::avx512 ? "_ZGVeN"
                                          : vectors == Vectors::avx2 ? "_ZGVdN"
- : vectors == Vectors::neon ? "_ZGVnN" : "_ZGVbN") +
+                                         : vectors == Vectors::neon ? "_ZGVnN"
+                                                                    : "_ZGVbN") +
                              std::to_string(lanes) + std::string(operands.size(), 'v') + "_" +
                              std::string(jit::info(instruction.op).name) + (instruction.type == Type::f32 ? "f" : "");
     // Whatever an inactive lane holds could send the function down its slow path.

@@ -63,8 +63,8 @@ Target Target::parse(std::string_view text) {
 }
 
 std::string Target::text() const {
-    return fmt::format("{} {} {} {} {}", name_of(vectors), has_vector_math ? vector_library(vectors) : "libm", triple, processor,
-                       features);
+    return fmt::format("{} {} {} {} {}", name_of(vectors), has_vector_math ? vector_library(vectors) : "libm", triple,
+                       processor, features);
 }
 
 bool Target::has_fast_gather() const {

@@ -146,10 +146,11 @@ std::vector<ExportTarget> export_targets(std::string_view typed) {
     std::erase_if(word, [](char letter) { return llvm::StringRef(" \t:_-.").contains(letter); });
     std::vector<ExportTarget> targets = targets_named(word);
     if (!targets.empty()) return targets;
-    throw UnknownTarget(fmt::format(
-        "there is no target \"{}\"\n  the targets are cpu, cpu:sse2, cpu:avx2, cpu:avx512, cpu:neon, opencl, check, and "
-        "cuda:sm_N, or cuda:compute_N for PTX alone\n  N is the oldest compute capability to serve: {}",
-        support::printable(typed), fmt::join(capabilities, ", ")));
+    throw UnknownTarget(
+        fmt::format("there is no target \"{}\"\n  the targets are cpu, cpu:sse2, cpu:avx2, cpu:avx512, cpu:neon, "
+                    "opencl, check, and "
+                    "cuda:sm_N, or cuda:compute_N for PTX alone\n  N is the oldest compute capability to serve: {}",
+                    support::printable(typed), fmt::join(capabilities, ", ")));
 }
 
 } // namespace lambent::backends
