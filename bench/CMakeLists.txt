@@ -50,7 +50,9 @@ if(OpenCL_FOUND)
 endif()
 
 # nvcc runs from a custom command, so that configuring needs neither the toolkit nor the time that its checks take.
-find_program(LAMBENT_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
+if(NOT CMAKE_CROSSCOMPILING)
+    find_program(LAMBENT_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
+endif()
 set(LAMBENT_BENCH_ARCH sm_90 CACHE STRING "The GPU that nvcc builds the benchmark's peers for")
 if(LAMBENT_NVCC)
     cmake_path(GET LAMBENT_NVCC PARENT_PATH nvcc_folder)

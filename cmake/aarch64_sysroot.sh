@@ -21,5 +21,7 @@ printf '%s\0' "$work"/cache/archives/*.deb | xargs -0 -P "$(nproc)" -I {} dpkg-d
 find "$work/files" -type l -lname '/*' -print0 | while IFS= read -r -d '' link; do
     ln -sfnr "$work/files$(readlink "$link")" "$link"
 done
+# So would the library that LLVM names by its path.
+sed -i "s|;/usr/lib/|;$root/usr/lib/|g" "$work"/files/usr/lib/llvm-*/lib/cmake/llvm/LLVMExports.cmake
 mv "$work/files" "$root"
 rm -rf "$work"

@@ -13,9 +13,12 @@ namespace lambent::algorithms {
 namespace {
 
 constexpr int64_t line_alignment = 16; ///< In bytes.
-constexpr int round_bytes = 128;       ///< Of the inner axis.
+constexpr int row_alignment = 128;     ///< Of a copy.
 constexpr int64_t shortest_side = 8;
 constexpr int64_t most_blocks_down = 65535;
+
+/// The numbers of the inner axis between two barriers.
+constexpr int round_depth(std::size_t number_bytes) { return number_bytes == 1 ? 128 : number_bytes == 2 ? 64 : 32; }
 
 struct BlockShape {
     int rows, columns, threads;
@@ -67,7 +70,7 @@ Matrices prepare(Formula operand, const Extents& batch, Device device, HostCall 
         return {oriented(*array), is_inner_major};
 
     if (!is_inner_major) std::swap(shape[rank - 2], shape[rank - 1]);
-    const int64_t width = shape.back(), unit = round_bytes / static_cast<int64_t>(operand.type().size);
+    const int64_t width = shape.back(), unit = row_alignment / static_cast<int64_t>(operand.type().size);
     shape.back() = divide_up(width, unit) * unit;
     Typed padded = allocate(device, operand.type(), shape, call);
     padded.array.layout.shape[rank - 1] = width;
@@ -84,7 +87,7 @@ struct Division {
 Division divide(const ThinProduct& product, std::size_t number_bytes, int units) {
     constexpr int64_t fewest_rounds = 8;
     constexpr double rounds_to_start = 4, rounds_to_sum = 12;
-    const int64_t rounds = divide_up(product.inner() * static_cast<int64_t>(number_bytes), round_bytes);
+    const int64_t rounds = divide_up(product.inner(), round_depth(number_bytes));
     Division best;
     double least = HUGE_VAL;
     for (const BlockShape& block : number_bytes == 8 ? std::span<const BlockShape>(double_shapes) : narrow_shapes) {
@@ -109,7 +112,7 @@ Division divide(const ThinProduct& product, std::size_t number_bytes, int units)
 void multiply_tiles(const std::array<Matrices, 2>& factors, const Typed& out, Scalar total, const Division& division,
                     HostCall call) {
     const BlockShape block = division.block;
-    const int depth = round_bytes / static_cast<int>(factors[0].array.type.size);
+    const int depth = round_depth(factors[0].array.type.size);
     const auto body = [&] {
         const LibraryScope library(call.location);
         const Var<unsigned> x = block_idx().x, across = parameter<unsigned>(division.across);

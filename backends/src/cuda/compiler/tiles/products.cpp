@@ -101,6 +101,10 @@ std::array<Value, 4> CoreExpansion::shared_fragment(const Product& plan, int sid
 
     std::array<Value, 4> fragment{};
     const Term line = lane / 4, share = lane % 4;
+    // Doubles that one load brings would have to be moved to the registers that an instruction wants. So each has a
+    // load of its own, in an order of two steps' terms that has no bank conflict along either axis.
+    const bool is_scrambled = plan.factors == Factors::f64 && plan.supplies[0].way != Way::registers &&
+                              plan.supplies[side].factor.extents[inner] % (2 * depth) == 0;
     for (int k = 0; k < 4; ++k) {
         const int further_line = 8 * (k % 2), half = k / 2;
         if (size == 1) {
@@ -110,6 +114,11 @@ std::array<Value, 4> CoreExpansion::shared_fragment(const Product& plan, int sid
                 word = word | number.as(Type::u8).as(Type::u32).with(Op::shift_left, 8 * part);
             }
             fragment[k] = word;
+            continue;
+        }
+        if (is_scrambled) {
+            const Term along = (share % 2 * 3 + share / 2 * 12).with(Op::bit_xor, (step % 2 * 4) + half);
+            fragment[k] = read(staged, byte(line, along, further_line, -(step % 2) * depth));
             continue;
         }
         fragment[k] = is_inner_major ? read(staged, byte(line, share * 2, further_line, 0) + (half * size),
