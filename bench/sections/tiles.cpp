@@ -43,7 +43,8 @@ public:
         run();
         require_right("lambent", c.to_vector(), rectifies);
         // Products of one size class share their tuning, so there may be none left to wait for.
-        if (rectifies || is_worth_tuning()) session_.settle(versions.front(), std::chrono::seconds(rectifies ? 20 : 5));
+        if (rectifies || is_worth_tuning())
+            session_.settle(versions.front(), std::chrono::seconds(rectifies ? 20 : 12));
         if (const auto peer = find_peer()) {
             peer->run();
             peer->wait();

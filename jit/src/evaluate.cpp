@@ -8,6 +8,12 @@
 namespace lambent::jit {
 namespace {
 
+#ifdef __aarch64__
+using Float16 = __fp16; // g++ 12 has no other name for it there.
+#else
+using Float16 = _Float16;
+#endif
+
 using Bits = std::uint64_t;
 
 template <class T>
@@ -216,8 +222,8 @@ Evaluator evaluator(Op op, Type result, Type operand) {
     case Op::select: return [](Bits condition, Bits then, Bits otherwise) { return condition != 0 ? then : otherwise; };
     case Op::cast: return conversion(result, operand);
     case Op::bit_cast: return [](Bits a, Bits, Bits) { return a; };
-    case Op::from_half: return on<_Float16>([](_Float16 a) { return static_cast<float>(a); });
-    case Op::to_half: return on<float>([](float a) { return static_cast<_Float16>(a); });
+    case Op::from_half: return on<Float16>([](Float16 a) { return static_cast<float>(a); });
+    case Op::to_half: return on<float>([](float a) { return static_cast<Float16>(a); });
     case Op::to_bfloat16: return on<float>([](float a) { return to_bfloat16(a); });
     default: break;
     }
