@@ -31,7 +31,9 @@ std::vector<bool> written_buffers(const Kernel& kernel) {
 std::int64_t bytes_in(const Kernel& kernel, Space space) {
     std::int64_t total = 0;
     for (const Buffer& buffer : kernel.buffers) {
-        if (buffer.space == space) total += (buffer.bytes + 15) / 16 * 16;
+        if (buffer.space != space) continue;
+        const std::int64_t alignment = std::max<std::int64_t>(buffer.alignment, 16);
+        total = ((total + alignment - 1) / alignment * alignment) + ((buffer.bytes + 15) / 16 * 16);
     }
     return total;
 }

@@ -245,7 +245,7 @@ constexpr bool is_warp_operation(Op op) { return op == Op::warp_barrier || info(
 /// For each buffer, whether any instruction writes to it.
 std::vector<bool> written_buffers(const Kernel& kernel);
 
-/// The bytes that the buffers of one space take when each starts at a multiple of 16.
+/// The bytes that the buffers of one space take in their order, when each is aligned, and to at least 16.
 std::int64_t bytes_in(const Kernel& kernel, Space space);
 
 } // namespace lambent::jit

@@ -13,6 +13,7 @@
 #include <cfenv>
 #include <cstdlib>
 #include <numeric>
+#include <regex>
 
 using namespace lambent;
 using namespace lambent::testing;
@@ -203,5 +204,52 @@ TEST_CASE("neighbouring items become whole vectors, whatever this machine has") 
     CHECK(assembly("avx2").find("zmm") == std::string::npos);
     CHECK(assembly("sse2").find("\tmulps") != std::string::npos);
     CHECK(assembly("sse2").find("ymm") == std::string::npos);
+}
+
+TEST_CASE("code for another architecture is refused") {
+    const TargetSetting setting("neon");
+    CHECK_THROWS_AS(backends::cpu::chosen_vectors(), DeviceError);
+    CHECK_THROWS_AS(backends::cpu::make_compiler("neon"), Error);
+}
+#else
+TEST_CASE("a map, a stencil and a loop that ends by its data are NEON's whole vectors") {
+    const auto assembly = [](const std::string& type, const std::string& work) {
+        const std::string access = type == "f32" ? " scale=4 alignment=4\n" : " scale=8 alignment=8\n";
+        const std::string text = "kernel \"\" rank=1 small_extent\n"
+                                 "buffer 0 global small\nbuffer 1 global small\n%item = item_index i32\n"
+                                 "%x = load " +
+                                 type + " %item buffer=0" + access + work + "\nstore %item %y buffer=1" + access;
+        return backends::cpu::make_compiler("neon")->list(jit::parse(text), backends::Listing::assembly);
+    };
+    const auto has = [](const std::string& code, const char* pattern) {
+        return std::regex_search(code, std::regex(pattern));
+    };
+
+    const std::string map = assembly("f32", "%square = multiply f32 %x %x\n%y = sin f32 %square");
+    CHECK(has(map, R"(fmul\s+v\d+\.4s)"));
+    CHECK(has(map, "_ZGVnN4v_sinf"));
+
+    const std::string stencil = assembly("f64", R"(
+        %right = load f64 %item buffer=0 scale=8 offset=8 alignment=8
+        %y = add f64 %x %right)");
+    CHECK(has(stencil, R"(fadd\s+v\d+\.2d)"));
+    CHECK_FALSE(has(stencil, R"(fadd\s+d\d)"));
+
+    const std::string loop = assembly("f32", R"(
+        %limit = constant f32 4
+        feed %x slot=0
+        %loop = begin_loop
+          %z = phi f32 slot=0
+          %is_far = less bool %limit %z
+          begin_if %is_far
+            feed %z slot=1
+            leave %loop
+          end
+          %next = fma f32 %z %z %x
+          feed %next slot=0
+        end
+        %y = phi f32 slot=1)");
+    CHECK(has(loop, R"(fmla\s+v\d+\.4s)"));
+    CHECK_FALSE(has(loop, "fmadd"));
 }
 #endif

@@ -177,6 +177,13 @@ TEST_CASE("shared memory past 48 KiB is given at launch") {
     CHECK(count(ptx_of(kernel), ".extern .shared") == 1);
 }
 
+TEST_CASE("the shared memory that a launch asks for includes the gap before an aligned buffer") {
+    Kernel kernel = every_operation(false);
+    kernel.buffers[1].bytes = 100;
+    kernel.buffers.push_back({.space = Space::shared, .alignment = 512, .bytes = 64 << 10, .small = true});
+    CHECK(cuda::make_compiler("sm_90")->compile(kernel).figure("shared_bytes") == 512 + (64 << 10));
+}
+
 TEST_CASE("600 arrays reach a kernel through one pointer") {
     Kernel kernel;
     kernel.rank = 1;

@@ -38,8 +38,7 @@ std::vector<int> layouts_for(const Shapes& shapes) {
 Spread::Spread(Kernel& kernel, int warps_across, std::int64_t shared_bytes)
     : Expansion(kernel, Kernel(kernel)), layout(kernel.block_threads(), warps_across, this),
       thread(term(thread_number(*this))), arena(static_cast<std::uint32_t>(kernel.buffers.size())),
-      shared_limit_(shared_bytes - bytes_in(kernel, Space::shared)), other_shared_bytes_(shared_bytes - shared_limit_),
-      held_(original.code.size()) {
+      shared_limit_(shared_bytes), held_(original.code.size()) {
     add_array(kernel, Space::shared, Type::u8, 0);
     find_lazy([&](Value tile) {
         return std::ranges::all_of(original[tile].inputs(),
@@ -59,16 +58,17 @@ Value Spread::held_element(Value /*tile*/, const Position& /*at*/) {
 int Spread::take(std::int64_t bytes, int alignment) {
     Buffer& buffer = kernel().buffers[arena];
     buffer.alignment = std::max<std::uint32_t>(buffer.alignment, alignment);
-    // The buffer comes last, and so has to make up for the alignment that those before it lack.
-    const std::int64_t gap = -other_shared_bytes_ & (buffer.alignment - 1);
     const int first = round_up(top_, alignment);
-    buffer.bytes = std::max(buffer.bytes, gap + first + ((bytes + 15) / 16 * 16));
-    if (buffer.bytes > shared_limit_) {
-        throw TilesTooLarge(site_now_, other_shared_bytes_ + buffer.bytes, other_shared_bytes_ + shared_limit_,
-                            "shared memory");
-    }
+    buffer.bytes = std::max(buffer.bytes, first + ((bytes + 15) / 16 * 16));
+    if (const std::int64_t needed = bytes_in(kernel(), Space::shared); needed > shared_limit_)
+        throw TilesTooLarge(site_now_, needed, shared_limit_, "shared memory");
     top_ = first + static_cast<int>(bytes);
     return first;
+}
+
+std::int64_t Spread::room_left() const {
+    const std::int64_t before_arena = bytes_in(kernel(), Space::shared) - kernel().buffers[arena].bytes;
+    return shared_limit_ - before_arena - top_;
 }
 
 Staged Spread::place(Staged staged) {

@@ -37,7 +37,7 @@ protected:
     /// Gives the first byte. Throws TilesTooLarge.
     int take(std::int64_t bytes, int alignment);
     Staged place(Staged staged);
-    std::int64_t room_left() const { return shared_limit_ - top_; }
+    std::int64_t room_left() const;
 
     Value read(const Staged& staged, Term byte, int alignment = 0);
     void write(const Staged& staged, Term byte, Value value, int alignment = 0);
@@ -103,7 +103,6 @@ private:
     Value fold_slot(const TileForm& form, Value total, int slot, Value next);
 
     std::int64_t shared_limit_;
-    std::int64_t other_shared_bytes_;
     std::uint32_t site_now_ = 0;
     std::vector<Values> held_;
     std::vector<Values> arms_{1};                  ///< For each open arm, the tiles that it holds.
