@@ -459,3 +459,21 @@ TEST_CASE("a shifted integer overflows a Half in a block of one thread, which ha
         CHECK(isnan(halves.read(2)));
     }
 }
+
+TEST_CASE("a signalling NaN is chosen and converted as any other NaN is") {
+    constexpr int count = 40;
+    const Array<std::uint32_t> bits(std::vector<std::uint32_t>(count, 0x7f80'0001));
+    const Array<float> chosen(count), least(std::vector<float>(count, 2)), clamped(count);
+    const Array<std::uint16_t> converted(count);
+    launch(count, [&](Index i) {
+        const Var<float> x = bit_cast<float>(bits[i]);
+        chosen[i] = select(x > 1.0f, x, 1.0f);
+        clamped[i] = min(max(x, 3.0f), 4.0f);
+        converted[i] = cast<std::uint16_t>(x);
+        atomic_min(least[i], x);
+    });
+    CHECK(chosen.to_vector() == std::vector<float>(count, 1));
+    CHECK(clamped.to_vector() == std::vector<float>(count, 3));
+    CHECK(converted.to_vector() == std::vector<std::uint16_t>(count, 0));
+    CHECK(least.to_vector() == std::vector<float>(count, 2));
+}

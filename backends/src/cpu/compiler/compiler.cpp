@@ -95,6 +95,7 @@ private:
         }
         for (llvm::Function& part : module) {
             if (target_.has_mask_registers()) keep_bit_merges_unmasked(part);
+            if (!is_x86) keep_choices_of_reals(part);
             jit::split_long_blocks(part);
         }
         if (listing == Listing::llvm) return jit::print_module(module);

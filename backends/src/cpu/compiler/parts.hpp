@@ -80,4 +80,8 @@ std::optional<Regular> find_regular(Emitter& packet, jit::Value value);
 /// give that instruction the wrong truth table (llvm-project issue 157929).
 void keep_bit_merges_unmasked(llvm::Function& function);
 
+/// For AArch64: keeps LLVM from turning a comparison and a choice into a minimum or a maximum. Those instructions give
+/// another result for a signalling NaN.
+void keep_choices_of_reals(llvm::Function& function);
+
 } // namespace lambent::backends::cpu
