@@ -343,7 +343,7 @@ std::vector<double> run(std::uint64_t seed, const std::string& place, std::map<s
     if (is_model) {
         for (const std::string& kind :
              test::launch_on_model(std::stoi(place.substr(3)), schedule, program.grid(), body, program.math))
-            ++tally[place + " with " + kind];
+            ++tally[fmt::format("{} with {}", place, kind)];
     } else {
         detail::schedule_number = schedule;
         launch(program.grid(), body, {.math = program.math});

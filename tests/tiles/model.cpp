@@ -241,6 +241,7 @@ std::set<std::string> launch_on_model(int capability, std::size_t schedule, cons
     expand_tiles(kernel, capability, schedules[schedule % schedules.size()], model);
 
     std::vector<std::uint64_t> parameters;
+    parameters.reserve(kernel.parameters.size());
     for (const jit::Parameter& parameter : kernel.parameters)
         parameters.push_back(Arguments{domain, arrays, {}}[built.bindings[parameter.source]]);
     std::vector<backends::Pointer> buffers;

@@ -47,9 +47,9 @@ std::vector<llvm::Value*> emit_machine(llvm::IRBuilderBase& builder, const Machi
     } else {
         call->setConvergent();
     }
-    std::vector<llvm::Value*> values;
+    std::vector<llvm::Value*> values(results.size());
     for (unsigned k = 0; k < results.size(); ++k)
-        values.push_back(results.size() == 1 ? call : builder.CreateExtractValue(call, k));
+        values[k] = results.size() == 1 ? call : builder.CreateExtractValue(call, k);
     return values;
 }
 

@@ -31,7 +31,7 @@ std::vector<int> layouts_for(const Shapes& shapes) {
     for (int across = 1; across <= warps; ++across) {
         if (warps % across == 0) choices.push_back(across);
     }
-    std::ranges::stable_sort(choices, {}, [&](int across) { return cost_of_layout(shapes, across); });
+    std::ranges::sort(choices, {}, [&](int across) { return std::pair(cost_of_layout(shapes, across), across); });
     return choices;
 }
 

@@ -133,6 +133,7 @@ void CoreExpansion::multiply_by_warps(const Product& plan, const TileForm& form,
     const TileExtents chunks{layout[0].chunks(form.extents[0]), layout[1].chunks(form.extents[1])};
     for (int step = 0; step < divide_up(form.depth, depth_of(plan.factors)); ++step) {
         std::vector<std::array<Value, 4>> lefts;
+        lefts.reserve(chunks[0]);
         for (int row = 0; row < chunks[0]; ++row) {
             lefts.push_back(plan.supplies[0].way == Way::registers
                                 ? register_fragment(plan, row, step)

@@ -8,7 +8,6 @@
 namespace lambent::backends::cuda {
 
 using namespace jit;
-using tiles::divide_up;
 
 namespace {
 
