@@ -277,6 +277,9 @@ void record_print(PrintFormat format, const Leaves* arguments, std::size_t count
                           .operands = {static_cast<StepId>(argument.operands[k].bits)}});
         }
     }
+    if (recorder.is_within_elements())
+        recorder.fail(
+            "the function that transform applies to each element of a tile cannot print; store the tile first");
     recorder.report(jit::Message::Kind::print, format.text, static_cast<std::uint32_t>(total));
 }
 

@@ -46,6 +46,20 @@ TEST_SUITE("model") {
         CHECK(kinds_for<double>(90, {32, 32, 16}, 64) == Kinds{"warp", "box"});
     }
 
+    TEST_CASE("an empty slice is never described to the copy engine") {
+        const Array<Half, 2> in({64, 64}, Device("check")), out({64, 64}, Device("check"));
+        const auto has_box = [&](bool is_empty) {
+            const auto body = [&] {
+                auto c = tile<float>(64, 64);
+                mma(c, load_tile(in, {0, 0}, {64, 64}), load_tile(in, {0, 0}, {64, 64}));
+                store_tile(is_empty ? View(out).slice({0, 0}) : View(out), {0, 0}, c);
+            };
+            return launch_on_model(90, 0, Grid{1, 128}, body, Math::standard).contains("box");
+        };
+        CHECK(has_box(false));
+        CHECK_FALSE(has_box(true));
+    }
+
     TEST_CASE("every schedule keeps to the same instructions") {
         for (std::size_t schedule = 1; schedule < 8; ++schedule) {
             const Kinds kinds = kinds_for<Half>(90, {64, 16, 16}, 128, Lie::aligned, Math::standard, schedule);

@@ -160,6 +160,32 @@ TEST_CASE("tiles mix with threads, shared memory and what the kernel itself has 
     CHECK(counter.read(0) == 1);
 }
 
+TEST_CASE("transform sees what threads wrote before it, and not what they write after it") {
+    const Array<int, 2> out({16, 16});
+    launch(Grid{1, 64}, [&] {
+        const auto memory = shared<int>(64);
+        memory[thread_idx().x] = thread_idx().x + 1;
+        const auto read = [&](const Var<int>& column) { return memory[(63 - column) & 63]; };
+        const auto t = transform(read, tile_index(tile<int>(16, 16), 1));
+        memory[thread_idx().x] = -1;
+        store_tile(out, {0, 0}, t);
+    });
+    CHECK(doubles(out) == table(16, 16, [](int, int x) { return 64 - x; }));
+}
+
+TEST_CASE("a tile operation orders the threads' own accesses on every device alike") {
+    const Array<int, 2> in({16, 16}), out({16, 16});
+    const Array<int> numbers(64);
+    launch(Grid{1, 64}, [&] {
+        const auto memory = shared<int>(64);
+        const Var<int> thread = thread_idx().x;
+        memory[thread] = thread + numbers[thread];
+        store_tile(out, {0, 0}, load_tile(in, {0, 0}, {16, 16}));
+        numbers[thread] = memory[63 - thread];
+    });
+    CHECK(doubles(numbers) == table(1, 64, [](int, int x) { return 63 - x; }));
+}
+
 TEST_CASE("a Kernel takes tiles of a chosen view, and a Graph replays it") {
     const Kernel copy([](View<float, 2> out, View<const float, 2> a, View<const float, 2> b) {
         const Var<int> top = block_idx().x * 4;

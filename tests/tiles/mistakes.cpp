@@ -67,7 +67,13 @@ TEST_CASE("the function of transform only gives a value") {
     };
     CHECK_HAS(refusal([&](const Var<int>& x) { out(x, 0) = 1; }), "writes to memory");
     CHECK_HAS(refusal([&](const Var<int>& x) { atomic_add(out(0, 0), x); }), "writes to memory");
-    CHECK_HAS(refusal([&](const Var<int>& x) { print("{}", x); }), "cannot print or write");
+    CHECK_HAS(refusal([&](const Var<int>& x) { print("{}", x); }), "cannot print");
+    CHECK_HAS(refusal([&](const Var<int>& x) {
+                  $if (x > 1) {
+                      print("{}", x);
+                  }
+              }),
+              "cannot print");
     CHECK_HAS(refusal([&](const Var<int>& x) { local<int>(4)[x] = 1; }), "cannot use local() memory");
     CHECK_HAS(refusal([&](const Var<int>&) { tile<int>(2, 2); }), "give the tile to transform as another operand");
     CHECK_HAS(refusal([&](const Var<int>& x) {

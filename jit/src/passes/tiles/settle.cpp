@@ -2,6 +2,7 @@
 #include "jit/src/passes/expand_support.hpp"
 #include "jit/src/passes/tiles/shapes.hpp"
 #include "jit/src/passes/tiles/tiles.hpp"
+#include "jit/src/waits.hpp"
 
 #include <fmt/format.h>
 
@@ -28,6 +29,7 @@ public:
         }
         find_collective_regions();
         find_losses();
+        for (Value value = 0; value < old_.code.size(); ++value) may_threads_race_ |= may_race(value);
         if (!losses_.empty() || std::ranges::any_of(demands_, [](const auto& entry) { return !entry.second.empty(); }))
             begin_notes();
         for (Value value = 0; value < old_.code.size(); ++value) rewrite(value);
@@ -59,15 +61,16 @@ private:
                 require_size(instruction, tiles::operand_extents(instruction, k));
         } else if (op == Op::forget ||
                    (is_access(op) && old_.buffers[instruction.access.buffer].space == Space::local)) {
-            refuse(value, "use local() memory");
+            refuse(value, "use local() memory, or write to a Var at an index that is known only at run time");
         } else if (op == Op::thread_index || info(op).effect == Effect::syncs || info(op).effect == Effect::gathers) {
             refuse(value, "depend on the thread that runs it, or work with others");
         } else if (info(op).effect == Effect::writes && (!is_owned || is_access(op))) {
-            refuse(value, "print or write; store the tile first");
+            refuse(value, "write; store the tile first");
         }
         require_size(instruction, shapes_.extents(value));
 
         last_tile_ = value;
+        if (op == Op::load && may_change(instruction.access.buffer)) reading_ends_.insert(shapes_.stretch(value).end);
         if (op == Op::phi && !is_owned) return collect(shapes_.slots.region(instruction.immediate, shapes_.regions));
         if (is_owned && shapes_.owner(value) != value) return;
         const tiles::Stretch stretch = shapes_.stretch(value);
@@ -168,7 +171,16 @@ private:
              [&] { note(Trouble::difference); });
     }
 
-    /// Whether another access may meet that of a tile, and one of the two writes.
+    bool may_change(std::uint32_t buffer) const { return old_.buffers[buffer].aliased || written_[buffer]; }
+
+    /// Whether it is a thread's own write, which another thread's access may meet.
+    bool may_race(Value value) const {
+        if (!is_write(old_[value].op)) return false;
+        const Buffer& buffer = old_.buffers[old_[value].access.buffer];
+        return buffer.space != Space::local && !buffer.internal && may_conflict(value);
+    }
+
+    /// Whether another access may meet this one, and one of the two writes.
     bool may_conflict(Value value) const {
         const std::uint32_t buffer = old_[value].access.buffer;
         if (old_.buffers[buffer].aliased) return true;
@@ -179,10 +191,17 @@ private:
         return shapes_.loop_around(value) != no_value || std::ranges::count_if(old_.code, meets) > 1;
     }
 
+    void order_threads() {
+        if (std::exchange(has_accessed_, false)) out_.emit(Op::barrier);
+    }
+
     void rewrite(Value value) {
         const Instruction instruction = out_.translate(value);
         const Op op = instruction.op;
+        if (reading_ends_.contains(value)) order_threads();
         if (const auto demand = demands_.find(value); demand != demands_.end()) {
+            // Devices differ in the barriers that their tiles and checks need. With this one, no race depends on those.
+            if (may_threads_race_) order_threads();
             if (first_loss_ < value && !has_called_roll_) call_roll(instruction.site);
             for (const Value wanted : demand->second) {
                 if (!compared_.insert(wanted).second) continue;
@@ -201,6 +220,8 @@ private:
         if (is_ordered) out_.emit(Op::barrier);
 
         const bool ends_arm = op == Op::begin_else || op == Op::end;
+        has_accessed_ =
+            !is_ordered && (has_accessed_ || ends_arm || op == Op::begin_loop || info(op).typing == Typing::memory);
         if (ends_arm) compared_.clear();
         if (ends_arm || op == Op::begin_loop) has_called_roll_ = false;
     }
@@ -215,10 +236,13 @@ private:
     std::map<Value, std::vector<Value>> demands_; ///< What may differ, by the instruction before which it must not.
     std::map<Value, Value> losses_;               ///< For each such exit, the first instruction that can follow it.
     Value last_tile_ = 0, first_loss_ = no_value;
+    std::set<Value> reading_ends_; ///< Of the stretches that read by element what the kernel writes.
+    bool may_threads_race_ = false;
 
     Rewriter out_;
     Access trouble_, sample_;
     bool has_called_roll_ = false;
+    bool has_accessed_ = false; ///< Since the last barrier, a thread may have.
     std::set<Value> compared_;
 };
 

@@ -43,7 +43,8 @@ int CoreExpansion::likely_major(Value access) const {
 bool CoreExpansion::is_bulk(Value access, int major) const {
     const auto is_known = [&](Value value) {
         const Op op = original[value].op;
-        return (op == Op::parameter || op == Op::constant) && ranges_[value].within(0, small_limit);
+        return (op == Op::parameter || op == Op::constant) &&
+               ranges_[value].within(op == Op::constant ? 1 : 0, small_limit);
     };
     const Value stride = axis_of(access, 1 - major)[2];
     const auto maps = static_cast<std::size_t>(std::ranges::count_if(original.code, is_tile_access, &Instruction::op));
