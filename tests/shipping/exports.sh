@@ -147,10 +147,12 @@ test_command() {
     exits 0 "$lambent" cache export app.kernels
     holds cmp first app.kernels
 
-    for target in cuda cuda:0 cuda:sm_8 cpu:neon ""; do
+    for target in cuda cuda:0 cuda:sm_8 cpu:mmx ""; do
         exits 2 "$lambent" cache export app.kernels --target "$target"
         has "$err" "cuda:sm_N"
     done
+    exits 2 "$lambent" cache export app.kernels --target cpu:neon
+    has "$err" "must be exported on an AArch64 machine"
     exits 1 "$lambent" cache export app.kernels -- "$full" scale=5 shift=1
     exits 3 "$lambent" cache export app.kernels -- "$shipped" scale=5
     exits 4 env LAMBENT_LIBDEVICE=/nowhere "$lambent" cache export app.kernels --target sm80
