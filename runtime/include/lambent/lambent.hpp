@@ -1,7 +1,7 @@
 #pragma once
 
 // All of Lambent but <lambent/fft.hpp>, <lambent/geometry.hpp>, <lambent/gradient.hpp>, <lambent/io.hpp>,
-// <lambent/sparse.hpp> and the headers for other libraries.
+// <lambent/sparse.hpp>, <lambent/tile.hpp> and the headers for other libraries.
 
 #include <lambent/array.hpp>
 #include <lambent/atomic.hpp>
